@@ -1,0 +1,164 @@
+//! `init`, `demo`, `methods`, `settings`, `actors` and `activity`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::Globals;
+use super::arguments::PagingArgs;
+use super::output::table;
+use crate::console::{self, Start};
+use crate::domain::actor::{Access, ActorKind};
+use crate::domain::error::Result;
+use crate::domain::json::Json;
+use crate::domain::settings::{DAILY_CAP, Use};
+use crate::engine::{admin, workspace};
+
+#[derive(Args)]
+pub struct Init {
+    /// The built-in judge's encoder: a hub name, a folder, or `ngrams` for none
+    #[arg(long, value_name = "MODEL")]
+    encoder: Option<String>,
+}
+
+impl Init {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let root = globals.folder.clone().unwrap_or(".".into());
+        workspace::init(&root, self.encoder.as_deref())?;
+        let root = globals.session_in(&root)?.engine().root().display().to_string();
+        let next =
+            "Next: `loupe triage FILE …` to sort a file, or `loupe methods add NAME` to put a person in a script.";
+        globals.output().emit(&Json::object([("workspace", root.as_str().into())]), |_| {
+            format!("{root} is a workspace now.\n{next}")
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// Where to keep it: loupe-demo by default. Run again, it opens what is there
+    dir: Option<PathBuf>,
+    /// Only make the workspace
+    #[arg(long)]
+    no_console: bool,
+}
+
+impl Demo {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let root = self.dir.or(globals.folder.clone()).unwrap_or("loupe-demo".into());
+        if !self.no_console {
+            console::require_terminal()?;
+        }
+        crate::demo::create(&root)?;
+        if !self.no_console {
+            console::open(globals.session_in(&root)?, Start::Anywhere)?;
+        }
+        let root = root.display().to_string();
+        let quoted = shlex::try_quote(&root).unwrap_or_default();
+        let sentence = format!("The made-up support desk is in {root}. Open it with: loupe -C {quoted}");
+        globals.output().say(&Json::object([("workspace", root.as_str().into())]), sentence)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Methods {
+    /// List the methods that loupe.toml declares
+    List,
+    /// Append a caller-applied method to loupe.toml
+    Add {
+        id: String,
+        /// The input's fields that identify the work
+        #[arg(long, value_delimiter = ',', value_name = "FIELD,…")]
+        subject: Vec<String>,
+    },
+}
+
+impl Methods {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, out) = (globals.session()?, globals.output());
+        match self {
+            Self::List => {
+                let columns = ["id", "kind", "autonomy", "subject", "roles", "window=attributionWindow"];
+                out.list(&session.run(admin::ListMethods)?, &columns, "No methods yet. Add one: loupe methods add NAME")
+            }
+            Self::Add { id, subject } => {
+                let method = session.run(admin::AddMethod { id, subject })?;
+                out.say(&method, format!("Added {0}. Propose with: loupe submit {0} --input JSON --wait", method.id))
+            }
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Settings {
+    /// Show the switches and the daily cap
+    Show,
+    /// Turn a switch on or off, or set the daily cap
+    Set {
+        /// agents, ai_columns, apps, guardrail or daily_cap
+        name: String,
+        /// on or off; for daily_cap, a number of requests
+        value: String,
+    },
+}
+
+impl Settings {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let session = globals.session()?;
+        let settings = match self {
+            Self::Show => session.run(admin::ShowSettings),
+            Self::Set { name, value } => session.run(admin::SetSetting { name, value }),
+        }?;
+        let switches = Use::ALL
+            .iter()
+            .map(|switch| vec![switch.to_string(), if settings.is_on(*switch) { "on" } else { "off" }.into()]);
+        let cap = vec![DAILY_CAP.into(), settings.daily_cap.to_string()];
+        globals.output().emit(&settings, |_| table(&["setting", "value"], switches.chain([cap])))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Actors {
+    /// Declare an actor, and show its token once
+    Add {
+        name: String,
+        /// person or agent
+        #[arg(long)]
+        kind: ActorKind,
+        /// reviewer, admin, or a role that a method names. Repeat it for more
+        #[arg(long = "role", value_delimiter = ',', value_name = "ROLE")]
+        roles: Vec<String>,
+        /// read, write or schema. By default write, or schema for an admin
+        #[arg(long, value_name = "LEVEL")]
+        access: Option<Access>,
+    },
+    /// List the declared actors
+    List,
+    /// Remove an actor and its token. Its decisions keep its name
+    Revoke { name: String },
+}
+
+impl Actors {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, out) = (globals.session()?, globals.output());
+        match self {
+            Self::Add { name, kind, roles, access } => {
+                let added = session.run(admin::AddActor { name, kind, roles, access })?;
+                out.emit(&added, |_| format!("Added {}. Its token is shown this once:\n{}", added.name, added.token))
+            }
+            Self::List => {
+                let if_empty =
+                    "No actors are declared, so you act as yourself. Add one: loupe actors add NAME --kind person";
+                out.list(&session.run(admin::ListActors)?, &["name", "kind", "roles", "access"], if_empty)
+            }
+            Self::Revoke { name } => {
+                out.say(&session.run(admin::RevokeActor { name: name.clone() })?, format!("Revoked {name}."))
+            }
+        }
+    }
+}
+
+pub fn activity(globals: &Globals, paging: PagingArgs) -> Result<()> {
+    let page = globals.session()?.run(admin::ListActivity { paging: paging.into() })?;
+    globals.output().list(&page, &["at", "actor", "action", "summary"], "Nothing has happened yet.")
+}

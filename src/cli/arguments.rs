@@ -1,0 +1,61 @@
+//! Arguments that several commands share.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::page::Paging;
+use crate::files::read_text;
+
+/// An argument that is literal, `@file`, or `@-` for standard input.
+pub fn text(argument: &str) -> Result<String> {
+    argument.strip_prefix('@').map_or_else(|| Ok(argument.to_owned()), |path| read_text(Path::new(path)))
+}
+
+/// A JSON argument. An error names the flag that it came with.
+pub fn json<T: DeserializeOwned>(flag: &str, argument: &str) -> Result<T> {
+    let read = || {
+        let text = text(argument)?;
+        limits::check_bytes("The JSON", text.len(), limits::REQUEST_BYTES)?;
+        let hint = |error: Error| match !argument.starts_with('@') && Path::new(argument).is_file() {
+            true => Error::invalid(format!("this is a file's name, not JSON. To read the file, write @{argument}")),
+            false => error,
+        };
+        text.parse::<Json>().map_err(hint)?.to()
+    };
+    read().map_err(
+        |error| if argument.starts_with('@') { error.at(format_args!("{flag} {argument}")) } else { error.at(flag) },
+    )
+}
+
+pub fn optional_json<T: DeserializeOwned>(flag: &str, argument: Option<&String>) -> Result<Option<T>> {
+    argument.map(|argument| json(flag, argument)).transpose()
+}
+
+/// `NAME=VALUE`, split at the last `=`.
+pub fn assignment<T: std::str::FromStr<Err: std::fmt::Display>>(argument: &str) -> Result<(String, T), String> {
+    let (name, value) = argument.rsplit_once('=').ok_or("write it with an = between its two parts")?;
+    Ok((name.trim().to_owned(), value.trim().parse().map_err(|cause: T::Err| cause.to_string())?))
+}
+
+#[derive(clap::Args)]
+pub struct PagingArgs {
+    /// How many to list: 100 by default, 1,000 at most
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on from the `next` of the page before
+    #[arg(long, value_name = "CURSOR", conflicts_with = "offset")]
+    after: Option<String>,
+    /// Pass over this many
+    #[arg(long, value_name = "N")]
+    offset: Option<u32>,
+}
+
+impl From<PagingArgs> for Paging {
+    fn from(PagingArgs { limit, after, offset }: PagingArgs) -> Self {
+        Self { limit, after, offset }
+    }
+}

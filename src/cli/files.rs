@@ -1,0 +1,168 @@
+//! `import` and `export`.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::arguments::{assignment, optional_json};
+use super::output::Stdout;
+use super::{Globals, progress};
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::table::Kind;
+use crate::domain::{safe, words};
+use crate::engine::tables::{self, Repeat};
+use crate::files::{Format, ReadOptions};
+
+/// A file, how to read it, and the table that it goes into.
+#[derive(Args)]
+pub struct FileArgs {
+    /// The file. `-` is standard input
+    pub file: PathBuf,
+    /// The table, which is made if there is none. By default, named after the file
+    #[arg(long)]
+    table: Option<String>,
+    /// Update the rows that have the same value in this field (or _id), and add the others
+    #[arg(long, value_name = "FIELD")]
+    key: Option<String>,
+    /// The kind of a new field, as in amount=number. Without it, a text file's values stay text
+    #[arg(long = "kind", id = "kinds", value_name = "FIELD=KIND", value_parser = assignment::<Kind>)]
+    kinds: Vec<(String, Kind)>,
+    /// csv, tsv, json, jsonl or xlsx, if the file's name does not say
+    #[arg(long)]
+    format: Option<Format>,
+    /// The separator: one character, `tab`, or `none` for one column
+    #[arg(long, value_name = "CHAR")]
+    delimiter: Option<String>,
+    /// The line that names the fields. The first is 1
+    #[arg(long, value_name = "N")]
+    header_row: Option<u64>,
+    /// The text's encoding if it is not UTF-8, as in windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The sheet, in a workbook that has several
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+impl FileArgs {
+    pub fn import(self, repeat: Repeat) -> Result<tables::Import> {
+        let Self { file: path, table, key, kinds, format, delimiter, header_row, encoding, sheet } = self;
+        let stem = path.file_stem().filter(|stem| *stem != "-").map(|stem| stem.to_string_lossy().into_owned());
+        let table = table.or(stem).ok_or_else(|| Error::invalid("Name the table, with --table."))?;
+        let options = ReadOptions { format, delimiter, header_row, encoding, sheet };
+        Ok(tables::Import { path, table, options, kinds: kinds.into_iter().collect(), key, repeat })
+    }
+}
+
+#[derive(Args)]
+pub struct Import {
+    #[command(flatten)]
+    file: FileArgs,
+    /// Add the rows although the table has had this file before
+    #[arg(long, conflicts_with = "key")]
+    again: bool,
+}
+
+impl Import {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, import) =
+            (globals.session()?, self.file.import(if self.again { Repeat::Add } else { Repeat::Refuse })?);
+        let keyed = import.key.is_some();
+        let imported = progress::show(&session, "Importing", None, || session.run(import))?;
+        let mut sentence = format!("Imported {} into {}", words::count(imported.rows, "row"), imported.table);
+        sentence +=
+            &if keyed { format!(": {} new, {} changed.", imported.inserted, imported.updated) } else { ".".into() };
+        if !imported.new_fields.is_empty() {
+            sentence += &format!(" New fields: {}.", words::some_of(&imported.new_fields));
+        }
+        if imported.title_lines > 0 {
+            sentence +=
+                &format!(" Passed over {} above the header.", words::count(imported.title_lines as u64, "title line"));
+        }
+        globals.output().say(&imported, sentence)
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    table: String,
+    /// csv, tsv, json, jsonl or xlsx. By default what --out is named, or csv
+    #[arg(long)]
+    format: Option<Format>,
+    /// The file to write, whole or not at all. By default, standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Only the rows that match a filter
+    #[arg(long = "where", value_name = "JSON")]
+    filter: Option<String>,
+    /// Add _id, _createdAt and _updatedAt
+    #[arg(long)]
+    ids: bool,
+    /// Add each AI cell's status, suggestion, confidence and reviewer
+    #[arg(long)]
+    details: bool,
+    /// Leave text that a spreadsheet would run as a formula as it is
+    #[arg(long)]
+    raw: bool,
+}
+
+impl Export {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, path) = (globals.session()?, self.out.as_deref().filter(|path| *path != Path::new("-")));
+        let format = self.format.or(path.and_then(Format::of_path)).unwrap_or(Format::Csv);
+        let filter = optional_json("--where", self.filter.as_ref())?;
+        let (table, ids, details, raw) = (self.table, self.ids, self.details, self.raw);
+        let export =
+            |out: &mut dyn Write| session.run(tables::Export { table, format, filter, ids, details, raw, out });
+        match path {
+            Some(path) => {
+                let rows = progress::show(&session, "Exporting", None, || write_whole(path, export))?;
+                let reply = Json::object([("rows", rows.into()), ("file", path.display().to_string().into())]);
+                globals.output().say(&reply, format!("Wrote {} to {}.", words::count(rows, "row"), path.display()))
+            }
+            None if !std::io::stdout().is_terminal() => export(&mut Stdout).map(drop),
+            None if format == Format::Xlsx => {
+                Err(Error::invalid("A workbook cannot be shown here. Name a file with --out."))
+            }
+            None => export(&mut Shown(Vec::new())).map(drop),
+        }
+    }
+}
+
+/// Puts the file in place once it is whole, so that a failure leaves what was there. A device or a pipe is written to.
+fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {
+    use std::os::unix::fs::PermissionsExt;
+    let failed = |cause: std::io::Error| Error::file("write", path, &cause);
+    let existing = path.metadata().ok();
+    if existing.as_ref().is_some_and(|meta| !meta.is_file()) {
+        return write(&mut std::fs::File::create(path).map_err(failed)?);
+    }
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    let permissions = existing.map_or(std::fs::Permissions::from_mode(0o666), |meta| meta.permissions());
+    let folder = target.parent().unwrap_or(&target);
+    let mut file = tempfile::Builder::new()
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .map_err(|cause| failed(cause.kind().into()))?;
+    let rows = write(&mut file)?;
+    file.as_file().sync_all().map_err(failed)?;
+    file.persist(&target).map(|_| rows).map_err(|cause| failed(cause.error))
+}
+
+/// An export to a terminal, where control characters in the data have to be marks.
+struct Shown(Vec<u8>);
+
+impl Write for Shown {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.extend(bytes);
+        let whole_lines = self.0.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        Stdout.write_all(safe::lines(&String::from_utf8_lossy(self.0.drain(..whole_lines).as_slice())).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Stdout.flush()
+    }
+}

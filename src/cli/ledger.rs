@@ -1,0 +1,97 @@
+//! `jewels …`: the ledger.
+
+use clap::{Args, Subcommand};
+
+use super::Globals;
+use super::arguments::PagingArgs;
+use crate::domain::agreement::Agreement;
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::time::Span;
+use crate::domain::words::percent;
+use crate::engine::ledger;
+
+#[derive(Args)]
+pub struct Window {
+    /// How far back to count, as in 24h or 90d: 30d by default
+    #[arg(long, value_name = "TIME")]
+    pub window: Option<Span>,
+}
+
+#[derive(Subcommand)]
+pub enum Jewels {
+    /// Show each method's agreement rate, with its 95% interval
+    Overview(Window),
+    /// List proposals beside what people did, the latest first
+    Pairs {
+        /// Only this method's
+        #[arg(long)]
+        method: Option<String>,
+        /// Only those with this verdict: agree, disagree, skip, expired or ungraded
+        #[arg(long, value_parser = ["agree", "disagree", "skip", "expired", "ungraded"], hide_possible_values = true)]
+        verdict: Option<String>,
+        #[command(flatten)]
+        paging: PagingArgs,
+    },
+    /// Show one pair: proposed, edited and final
+    Pair { id: ItemId },
+    /// Show a method's figures for each part of the window
+    Timeseries {
+        method: String,
+        #[command(flatten)]
+        window: Window,
+        /// How many parts: 24 by default
+        #[arg(long, value_name = "N")]
+        buckets: Option<u32>,
+    },
+}
+
+pub fn rate(rate: Option<f64>, interval: Option<[f64; 2]>) -> [String; 2] {
+    [
+        rate.map_or("-".into(), percent),
+        interval.map_or("-".into(), |[low, high]| format!("{} to {}", percent(low), percent(high))),
+    ]
+}
+
+fn figures(first: String, figures: &Agreement) -> Vec<String> {
+    let [agreement, interval] = rate(figures.agreement_rate, figures.interval);
+    let [coverage, edited] = [figures.coverage, figures.edit_rate].map(|share| share.map_or("-".into(), percent));
+    vec![
+        first,
+        agreement,
+        interval,
+        figures.pairs.total.to_string(),
+        coverage,
+        edited,
+        figures.queued_count.to_string(),
+    ]
+}
+
+impl Jewels {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, out) = (globals.session()?, globals.output());
+        let headings = |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued"];
+        match self {
+            Self::Overview(Window { window }) => {
+                let page = session.run(ledger::MethodOverview { window })?;
+                let if_empty = "No methods yet. Add one: loupe methods add NAME";
+                out.rows(&page, &headings("method"), |method| figures(method.method_id.clone(), method), if_empty)
+            }
+            Self::Pairs { method, verdict, paging } => {
+                let ungraded = verdict.as_deref() == Some("ungraded");
+                let verdict = verdict.filter(|_| !ungraded).map(|verdict| verdict.parse()).transpose()?;
+                let page = session.run(ledger::ListPairs { method, verdict, ungraded, paging: paging.into() })?;
+                out.list(
+                    &page,
+                    &["id", "method=methodId", "mode", "verdict", "resolution", "by=resolvedBy", "subject"],
+                    "No pairs.",
+                )
+            }
+            Self::Pair { id } => out.record(&session.run(ledger::ShowPair { id })?),
+            Self::Timeseries { method, window: Window { window }, buckets } => {
+                let page = session.run(ledger::Timeseries { method, window, buckets })?;
+                out.rows(&page, &headings("from (UTC)"), |part| figures(part.from.format("%Y-%m-%d %H:%M"), part), "")
+            }
+        }
+    }
+}

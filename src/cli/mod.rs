@@ -1,0 +1,153 @@
+//! The command line. Each command builds one operation, runs it through the door and prints the reply.
+
+mod admin;
+mod arguments;
+mod columns;
+mod decisions;
+mod files;
+mod globals;
+mod ledger;
+mod output;
+mod progress;
+mod question;
+mod queue;
+mod submit;
+mod tables;
+mod triage;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use globals::Globals;
+use output::Exit;
+
+use crate::console::{self, Start};
+use crate::domain::error::{Error, Result};
+use crate::domain::safe;
+
+const AFTER_HELP: &str = "With no command, loupe opens the console. To look around first: loupe demo
+
+A JSON argument is literal, @file, or @- for standard input.
+Exit status: 0 done, 1 failure, 2 usage, 3 a person said no, 4 no answer in time.";
+
+/// Models propose, people decide, and every decision is evidence.
+#[derive(Parser)]
+#[command(name = "loupe", version, after_help = AFTER_HELP, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make this folder a workspace, on the built-in judge
+    Init(admin::Init),
+    /// Open a made-up support desk, to look around in
+    Demo(admin::Demo),
+    /// Sort a file's rows: import it, add an AI column and start reviewing
+    Triage(Box<triage::Triage>),
+    /// Propose an input for a method
+    Submit(Box<submit::Submit>),
+    /// Run a method as yourself, which grades any proposal on the same subject
+    Call(submit::Call),
+    /// List and resolve the proposals that wait for a person
+    #[command(subcommand)]
+    Queue(queue::Queue),
+    /// List and declare methods
+    #[command(subcommand)]
+    Methods(admin::Methods),
+    /// See how often proposals agree with people
+    #[command(subcommand)]
+    Jewels(ledger::Jewels),
+    /// Read a CSV, TSV, JSON, JSON Lines or xlsx file into a table, all or nothing
+    Import(files::Import),
+    /// Write a table's rows
+    Export(files::Export),
+    /// List, create, rename and drop tables
+    #[command(subcommand)]
+    Tables(tables::Tables),
+    /// Add and remove a table's fields
+    #[command(subcommand)]
+    Fields(tables::Fields),
+    /// List, insert, update and delete rows
+    #[command(subcommand)]
+    Rows(tables::Rows),
+    /// Add, change and fill AI columns
+    #[command(subcommand)]
+    Columns(Box<columns::Columns>),
+    /// Accept or change the suggestions in AI columns
+    #[command(subcommand)]
+    Review(columns::Review),
+    /// Ask the judge closed questions about a text, an object or rows
+    Decide(decisions::Decide),
+    /// See the judge's status, and its answers of the last 90 days
+    #[command(subcommand)]
+    Decisions(decisions::Decisions),
+    /// Show and change the switches and the daily cap
+    #[command(subcommand)]
+    Settings(admin::Settings),
+    /// Declare the people and agents who act here
+    #[command(subcommand)]
+    Actors(admin::Actors),
+    /// Show who changed what, the latest first
+    Activity(arguments::PagingArgs),
+}
+
+impl Command {
+    fn run(self, globals: &Globals) -> Result<Exit> {
+        match self {
+            Self::Submit(command) => return command.run(globals),
+            Self::Queue(command) => return command.run(globals),
+            Self::Init(command) => command.run(globals),
+            Self::Demo(command) => command.run(globals),
+            Self::Triage(command) => command.run(globals),
+            Self::Call(command) => command.run(globals),
+            Self::Methods(command) => command.run(globals),
+            Self::Jewels(command) => command.run(globals),
+            Self::Import(command) => command.run(globals),
+            Self::Export(command) => command.run(globals),
+            Self::Tables(command) => command.run(globals),
+            Self::Fields(command) => command.run(globals),
+            Self::Rows(command) => command.run(globals),
+            Self::Columns(command) => command.run(globals),
+            Self::Review(command) => command.run(globals),
+            Self::Decide(command) => command.run(globals),
+            Self::Decisions(command) => command.run(globals),
+            Self::Settings(command) => command.run(globals),
+            Self::Actors(command) => command.run(globals),
+            Self::Activity(paging) => admin::activity(globals, paging),
+        }
+        .map(|()| Exit::Done)
+    }
+}
+
+/// The `loupe` program.
+pub fn main() -> ExitCode {
+    let Cli { command, globals } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(mistake) => return usage(&mistake).into(),
+    };
+    let result = match command {
+        Some(command) => command.run(&globals),
+        None => globals.session().and_then(|session| console::open(session, Start::Anywhere)).map(|()| Exit::Done),
+    };
+    result.unwrap_or_else(|error| globals.output().failure(&error)).into()
+}
+
+fn usage(mistake: &clap::Error) -> Exit {
+    let text = mistake.render().to_string();
+    if std::env::args_os().any(|argument| argument == "--json") {
+        let message = text.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
+        output::Output { json: true }.failure(&Error::invalid(message));
+    } else {
+        output::note(safe::lines(text.trim_end()));
+    }
+    Exit::Usage
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,130 @@
+//! `queue …`.
+
+use std::io::IsTerminal;
+
+use clap::Subcommand;
+
+use super::Globals;
+use super::arguments::{PagingArgs, optional_json};
+use super::output::{Exit, note};
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::proposal::Status;
+use crate::domain::time::Span;
+use crate::engine::{Session, queue};
+
+#[derive(Subcommand)]
+pub enum Queue {
+    /// List the pending items, oldest first
+    List {
+        /// Only this method's
+        #[arg(long)]
+        method: Option<String>,
+        /// Those with another status, such as approved, edited, dismissed, expired or interrupted
+        #[arg(long)]
+        status: Option<Status>,
+        /// Every resolved item, the latest first
+        #[arg(long, conflicts_with_all = ["status", "unacked"])]
+        resolved: bool,
+        /// The verdicts that their proposer has not acknowledged
+        #[arg(long)]
+        unacked: bool,
+        /// Only those that contain this text
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
+        #[command(flatten)]
+        paging: PagingArgs,
+    },
+    /// Show an item
+    Show {
+        id: ItemId,
+        /// Wait for its verdict, as `submit --wait` does
+        #[arg(long)]
+        wait: bool,
+        /// Give up waiting after this long, as in 10m
+        #[arg(long, requires = "wait", value_name = "TIME")]
+        timeout: Option<Span>,
+    },
+    /// Apply an item's method as yourself
+    Approve {
+        id: ItemId,
+        /// The whole edited input. Without it, the method runs with what was proposed
+        #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+        input: Option<String>,
+    },
+    /// End an item without running its method
+    Dismiss {
+        id: ItemId,
+        /// Why. The proposer receives it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Take back a pending item that you proposed
+    Withdraw { id: ItemId },
+    /// Say that you have acted on the verdict of a caller-applied method
+    Ack {
+        id: ItemId,
+        /// Say instead why you could not. The reviewer sees it
+        #[arg(long, value_name = "REASON", allow_hyphen_values = true)]
+        failed: Option<String>,
+    },
+    /// Run an interrupted item's method again, with the same LOUPE_CALL_ID
+    Rerun { id: ItemId },
+    /// Record that an interrupted item did take effect
+    Done { id: ItemId },
+}
+
+impl Queue {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let (session, out) = (globals.session()?, globals.output());
+        let item = match self {
+            Self::List { method, status, resolved, unacked, search, paging } => {
+                let waiting = !resolved && !unacked && status.is_none() && search.is_none();
+                let page = session.run(queue::ListItems {
+                    method,
+                    status,
+                    resolved,
+                    unacked,
+                    search,
+                    paging: paging.into(),
+                })?;
+                let columns = ["id", "method=methodId", "status", "subject", "by=proposedBy", "proposed"];
+                return out
+                    .list(&page, &columns, if waiting { "Nothing waits." } else { "No item matches." })
+                    .map(|()| Exit::Done);
+            }
+            Self::Show { id, wait: true, timeout } => return wait(globals, &session, id, timeout),
+            Self::Show { id, .. } => session.run(queue::ShowItem { id }),
+            Self::Approve { id, input } => session.run(queue::Approve {
+                id,
+                input: optional_json("--input", input.as_ref())?,
+                ..Default::default()
+            }),
+            Self::Dismiss { id, reason } => session.run(queue::Dismiss { id, reason, ..Default::default() }),
+            Self::Withdraw { id } => session.run(queue::Withdraw { id }),
+            Self::Ack { id, failed } => session.run(queue::Acknowledge { id, failed }),
+            Self::Rerun { id } => session.run(queue::Rerun { id }),
+            Self::Done { id } => session.run(queue::MarkDone { id }),
+        };
+        out.record(&item?).map(|()| Exit::Done)
+    }
+}
+
+/// Prints the item once it has ended, or as it stands when the time is up.
+pub fn wait(globals: &Globals, session: &Session, id: ItemId, timeout: Option<Span>) -> Result<Exit> {
+    if std::io::stderr().is_terminal() {
+        note(format!("Item {id} waits for a reviewer. `loupe` in another terminal opens the queue."));
+    }
+    let item = session.run(queue::WaitForItem { id, timeout })?;
+    globals.output().record(&item)?;
+    Ok(match item.status {
+        Status::Approved | Status::Edited => Exit::Done,
+        Status::Dismissed => Exit::SaidNo,
+        Status::Expired => Exit::NoAnswer,
+        Status::Superseded | Status::Withdrawn | Status::Interrupted => Exit::Failed,
+        Status::Pending | Status::Scheduled | Status::Applying => {
+            note(format!("No verdict in time. The item is still in the queue: loupe queue show {id} --wait"));
+            Exit::NoAnswer
+        }
+    })
+}

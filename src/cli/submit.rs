@@ -1,0 +1,149 @@
+//! `submit` and `call`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::arguments::{json, optional_json};
+use super::output::{Exit, note};
+use super::{Globals, queue::wait};
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::proposal::Outcome;
+use crate::domain::time::Span;
+use crate::engine::queue::{self, NewProposal, Submitted};
+use crate::files::read_text;
+
+#[derive(Args)]
+pub struct Submit {
+    method: String,
+    /// What the method should run with. `null` declines to propose
+    #[arg(long, value_name = "JSON", required_unless_present = "batch", allow_hyphen_values = true)]
+    input: Option<String>,
+    /// What the work is about, for a method that declares no subject fields
+    #[arg(long, value_name = "JSON")]
+    subject: Option<String>,
+    /// Why, in a few sentences, for the reviewer
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reasoning: Option<String>,
+    /// Whatever helps the reviewer, such as the customer's message
+    #[arg(long, value_name = "JSON")]
+    context: Option<String>,
+    /// The model's transcript
+    #[arg(long, value_name = "JSON")]
+    trace: Option<String>,
+    /// An idempotency key: a repeat gets the first outcome, and does nothing more
+    #[arg(long, value_name = "KEY")]
+    key: Option<String>,
+    /// Supersede your earlier proposal on the same subject
+    #[arg(long)]
+    replace: bool,
+    /// Wait for the verdict, and print the item. The exit status is 0 only if the method may run, or ran
+    #[arg(long)]
+    wait: bool,
+    /// Give up waiting after this long, as in 10m. The item stays in the queue
+    #[arg(long, requires = "wait", value_name = "TIME")]
+    timeout: Option<Span>,
+    /// JSON Lines of {input, subject, reasoning, context, trace, idempotencyKey}, all or none. `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "subject", "reasoning", "context", "trace", "key", "wait"])]
+    batch: Option<PathBuf>,
+}
+
+impl Submit {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        if let Some(path) = &self.batch {
+            return self.batch(globals, path).map(|()| Exit::Done);
+        }
+        let proposal = NewProposal {
+            input: optional_json("--input", self.input.as_ref())?.unwrap_or_default(),
+            subject: optional_json("--subject", self.subject.as_ref())?,
+            context: optional_json("--context", self.context.as_ref())?,
+            trace: optional_json("--trace", self.trace.as_ref())?,
+            reasoning: self.reasoning,
+            idempotency_key: self.key,
+            replace: self.replace,
+        };
+        let session = globals.script_session()?;
+        let submitted = session.run(queue::Submit { method: self.method, proposal })?;
+        if let Some(id) = submitted.queue_item_id.filter(|_| self.wait) {
+            return wait(globals, &session, id, self.timeout);
+        }
+        globals.output().say(&submitted, describe(&submitted))?;
+        Ok(match submitted.outcome {
+            _ if !self.wait => Exit::Done,
+            Outcome::Committed => Exit::Done,
+            Outcome::Failed => Exit::Failed,
+            _ => {
+                note("It did not enter the queue, so there is no verdict to wait for.");
+                Exit::NoAnswer
+            }
+        })
+    }
+
+    fn batch(&self, globals: &Globals, path: &Path) -> Result<()> {
+        let path = path.to_str().and_then(|path| path.strip_prefix('@')).map_or(path, Path::new);
+        let text = read_text(path)?;
+        let lines: Vec<(&str, usize)> = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).collect();
+        let locate = |error: Error, number: usize| {
+            error.at(format_args!("{}, line {number}", path.display())).with("line", number)
+        };
+        let read = |(line, number): &(&str, usize)| {
+            let new = line
+                .parse::<Json>()
+                .and_then(|body| body.to::<NewProposal>())
+                .map_err(|error| locate(error, *number))?;
+            Ok(NewProposal { replace: new.replace || self.replace, ..new })
+        };
+        let batch = queue::SubmitBatch {
+            method: self.method.clone(),
+            proposals: lines.iter().map(read).collect::<Result<_>>()?,
+        };
+        let page = globals.script_session()?.run(batch).map_err(|error| {
+            let line = error.details.get("index").and_then(Json::as_f64).and_then(|index| lines.get(index as usize));
+            line.iter().fold(error, |error, (_, number)| locate(error, *number))
+        })?;
+        let tally = Outcome::ALL
+            .iter()
+            .map(|outcome| (page.items.iter().filter(|item| item.outcome == *outcome).count(), outcome));
+        let tally: Vec<String> =
+            tally.filter(|(count, _)| *count > 0).map(|(count, outcome)| format!("{count} {outcome}")).collect();
+        globals
+            .output()
+            .say(&page, if tally.is_empty() { "The file has no proposals.".into() } else { tally.join(", ") })
+    }
+}
+
+fn describe(submitted: &Submitted) -> String {
+    let detail = match submitted.outcome {
+        Outcome::Queued => format!("item {} waits for a reviewer", submitted.queue_item_id.unwrap_or_default()),
+        Outcome::Committed => {
+            submitted.output.as_ref().filter(|output| !output.is_null()).map_or("the method ran".into(), Json::text)
+        }
+        Outcome::Failed => submitted.failure.clone().unwrap_or_default(),
+        Outcome::Recorded => "it will be graded when a person acts on the same subject".into(),
+        Outcome::Abstained => "no proposal is made, and that is recorded".into(),
+        Outcome::Skipped => "it fell outside the method's sample_rate".into(),
+        Outcome::Disabled => "the method's autonomy is manual".into(),
+        Outcome::Pending => "an earlier submission with this key is still running".into(),
+    };
+    format!("{}: {detail}", submitted.outcome)
+}
+
+#[derive(Args)]
+pub struct Call {
+    method: String,
+    /// What the method runs with
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    input: String,
+    /// What the work is about, for a method that declares no subject fields
+    #[arg(long, value_name = "JSON")]
+    subject: Option<String>,
+}
+
+impl Call {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (input, subject) = (json("--input", &self.input)?, optional_json("--subject", self.subject.as_ref())?);
+        let called = globals.session()?.run(queue::Call { method: self.method, input, subject })?;
+        globals.output().emit(&called, |_| if called.output.is_null() { "Done.".into() } else { called.output.text() })
+    }
+}

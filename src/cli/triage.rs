@@ -1,0 +1,158 @@
+//! `triage`: from a file to the review of its first suggestion, in one step.
+
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+
+use clap::Args;
+
+use super::files::FileArgs;
+use super::output::note;
+use super::question::QuestionArgs;
+use super::{Globals, columns, progress};
+use crate::console::{self, Start};
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::judge_config::{DEFAULT_ENCODER, MULTILINGUAL_ENCODER};
+use crate::domain::manifest::FILE;
+use crate::domain::page::Paging;
+use crate::domain::question::Question;
+use crate::domain::settings::Use;
+use crate::domain::words;
+use crate::engine::admin::{Describe, SetSetting};
+use crate::engine::columns::{AddColumn, Column, SetColumn, ShowColumn};
+use crate::engine::tables::{DropTable, Import, ListRows, Repeat, ShowTable};
+use crate::engine::{Session, workspace};
+
+#[derive(Args)]
+pub struct Triage {
+    #[command(flatten)]
+    file: FileArgs,
+    /// The fields that the judge reads
+    #[arg(long, required = true, value_delimiter = ',', value_name = "FIELD,…")]
+    source: Vec<String>,
+    /// The field to fill. If the file has it, its values are kept, and teach the judge
+    #[arg(long, value_name = "FIELD")]
+    into: String,
+    #[command(flatten)]
+    question: QuestionArgs,
+    /// Write nothing without a person
+    #[arg(long)]
+    advisory: bool,
+    /// For a new workspace, the encoder: a hub name, a folder, or `ngrams` for none
+    #[arg(long, value_name = "MODEL")]
+    encoder: Option<String>,
+    /// Fill the column, and show it, without opening the console
+    #[arg(long)]
+    no_console: bool,
+}
+
+impl Triage {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (question, import) = (self.question.build(&self.into, None)?, self.file.import(Repeat::Resume)?);
+        if !self.no_console {
+            console::require_terminal()?;
+        }
+        let root = globals.root();
+        let (is_new, had_folder, had_data) =
+            (!root.join(FILE).exists(), root.exists(), root.join(workspace::PRIVATE).exists());
+        match (is_new, &self.encoder) {
+            (true, encoder) => workspace::init(&root, encoder.as_deref())?,
+            (false, Some(_)) => {
+                note(format!("This workspace keeps its judge. To change the encoder, set `model` in {FILE}."))
+            }
+            (false, None) => {}
+        }
+        let add = AddColumn {
+            table: import.table.clone(),
+            field: self.into,
+            source_fields: self.source,
+            question,
+            advisory: self.advisory,
+        };
+        let prepared = globals
+            .session_in(&root)
+            .and_then(|session| prepare(&session, import, add).map(|column| (session, column)));
+        // A mistake leaves nothing behind.
+        let (session, column) = prepared.inspect_err(|_| {
+            drop(is_new.then(|| std::fs::remove_file(root.join(FILE))));
+            drop((is_new && !had_data).then(|| std::fs::remove_dir_all(root.join(workspace::PRIVATE))));
+            drop((!had_folder).then(|| std::fs::remove_dir(&root)));
+        })?;
+        if self.encoder.is_none() && column.model.is_none() {
+            offer_multilingual(&session, &column, is_new.then_some(&root))?;
+        }
+        let Column { table, name: field, .. } = column;
+        let column = if self.no_console {
+            columns::fill(&session, table, field)?
+        } else {
+            console::open(session.clone(), Start::Triage { table: table.clone(), field: field.clone() })?;
+            session.run(ShowColumn { table, field })?
+        };
+        let export = format!("loupe export {} --out sorted.csv", shlex::try_quote(&column.table).unwrap_or_default());
+        globals.output().emit(&column, |_| {
+            format!("{}\n\nThe same command resumes. To get the rows back: {export}", columns::describe(&column))
+        })
+    }
+}
+
+fn prepare(session: &Session, import: Import, add: AddColumn) -> Result<Column> {
+    let table = import.table.clone();
+    let (had_table, was_on) =
+        (session.run(ShowTable { table: table.clone() }).is_ok(), session.run(Describe)?.settings.ai_columns);
+    progress::show(session, "Importing", None, || session.run(import))?;
+    let switch = |on: &str| if was_on { Ok(()) } else { session.run(SetSetting::new(Use::AiColumns, on)).map(drop) };
+    let column =
+        switch("on").and_then(|()| match session.run(ShowColumn { table: table.clone(), field: add.field.clone() }) {
+            Ok(existing) => resume(session, existing, add),
+            Err(_) => session.run(add),
+        });
+    column.inspect_err(|_| {
+        drop(switch("off"));
+        drop((!had_table).then(|| session.run(DropTable { table })));
+    })
+}
+
+/// The column may have gained options in the console, and those stay.
+fn resume(session: &Session, existing: Column, asked: AddColumn) -> Result<Column> {
+    let folded = |names: &[String]| names.iter().map(|name| words::fold(name)).collect::<Vec<_>>();
+    let has =
+        |question: &Question| asked.question.options().keys().all(|option| question.options().contains_key(option));
+    let same_words = existing.question.text() == asked.question.text() || !existing.options.is_empty();
+    if !(has(&existing.question) && same_words && folded(&existing.source_fields) == folded(&asked.source_fields)) {
+        return Err(Error::conflict(format!(
+            "'{}' in {} asks another question, or reads other fields. Change it with `loupe columns set`, or choose \
+             another --into.",
+            existing.name, existing.table
+        )));
+    }
+    let review = asked.question.review().or(existing.question.review());
+    if review == existing.question.review() && (existing.advisory || !asked.advisory) {
+        return Ok(existing);
+    }
+    let (question, advisory) = (Some(existing.question.with_review(review)?), asked.advisory.then_some(true));
+    session.run(SetColumn { table: asked.table, field: asked.field, question, advisory, ..SetColumn::default() })
+}
+
+/// The default encoder knows English only. `new_root` is a workspace whose manifest was just written.
+fn offer_multilingual(session: &Session, column: &Column, new_root: Option<&Path>) -> Result<()> {
+    let rows =
+        session.run(ListRows { table: column.table.clone(), paging: Paging::first(200), ..ListRows::default() })?.items;
+    let values =
+        rows.iter().flat_map(|row| column.source_fields.iter().filter_map(|name| row.get(name).and_then(Json::as_str)));
+    let sample: String = values.flat_map(|text| text.chars().take(200).chain([' '])).take(8_000).collect();
+    let language = whatlang::detect(&sample).filter(|found| found.is_reliable() && found.lang() != whatlang::Lang::Eng);
+    let is_default = session.run(Describe)?.judge.is_some_and(|judge| judge.model == DEFAULT_ENCODER);
+    let Some(language) = language.filter(|_| is_default).map(|found| found.lang().eng_name()) else { return Ok(()) };
+    let lead = format!("The text looks like {language}, and the default encoder knows English only.");
+    let Some(root) = new_root.filter(|_| std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) else {
+        note(format!("{lead} For a multilingual one, set under [judge] in {FILE}: model = \"{MULTILINGUAL_ENCODER}\""));
+        return Ok(());
+    };
+    drop(write!(std::io::stderr(), "{lead}\nUse the multilingual one instead (a download of about 470 MB)? [Y/n] "));
+    let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or("n".into());
+    if answer.trim().is_empty() || crate::domain::value::boolean(&answer) == Some(true) {
+        std::fs::remove_file(root.join(FILE)).map_err(|cause| Error::file("replace", &root.join(FILE), &cause))?;
+        workspace::init(root, Some(MULTILINGUAL_ENCODER))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,307 @@
+//! The console's state, and how each event reaches the part that it is for.
+
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+
+use super::config::Config;
+use super::dialog::Dialog;
+use super::effects::{Effect, Loads, Part};
+use super::keys::{Action, Key, Mode, Offer};
+use super::paint::{Click, Text, Tone};
+use super::undo::Undo;
+use super::widgets::Stroke;
+use super::{agreement, cards, data, queue, settings};
+use crate::domain::error::Error;
+use crate::domain::ids::{FieldId, ItemId, RowId};
+use crate::domain::time::Timestamp;
+use crate::engine::admin::{Describe, Workspace};
+use crate::engine::columns::Seen;
+
+/// How long decision keys are ignored after something has appeared by itself.
+const GUARD: Duration = Duration::from_millis(500);
+
+pub enum Start {
+    Anywhere,
+    Triage { table: String, field: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Screen {
+    Queue,
+    Data,
+    Cards,
+    Agreement,
+    Settings,
+}
+
+impl Screen {
+    pub const ALL: [(Self, Action); 5] = [
+        (Self::Queue, Action::Queue),
+        (Self::Data, Action::Data),
+        (Self::Cards, Action::Cards),
+        (Self::Agreement, Action::Agreement),
+        (Self::Settings, Action::Settings),
+    ];
+}
+
+/// What a decision key would act on.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Item { id: ItemId, revision: i64 },
+    Cell { field: FieldId, row: RowId, seen: Seen, runners_up: Vec<String> },
+}
+
+/// What the last frame showed.
+#[derive(Default)]
+pub struct Drawn {
+    pub target: Option<Target>,
+    pub dialogs: usize,
+    pub clicks: Vec<(Rect, Click)>,
+    /// Half a screen, in lines. Zero while the terminal is too small to show anything.
+    pub page: usize,
+}
+
+pub struct Notice {
+    pub text: Text,
+    pub until: Timestamp,
+    pub is_error: bool,
+}
+
+pub struct App {
+    pub config: Config,
+    pub now: Timestamp,
+    pub workspace: Workspace,
+    pub screen: Screen,
+    pub queue: queue::State,
+    pub data: data::State,
+    pub cards: cards::State,
+    pub agreement: agreement::State,
+    pub settings: settings::State,
+    /// The last is on top.
+    pub dialogs: Vec<Dialog>,
+    pub notice: Option<Notice>,
+    pub undo: Undo,
+    pub drawn: Drawn,
+    pub loads: Loads,
+    pub effects: Vec<Effect>,
+    guarded_until: Timestamp,
+    last_key: Timestamp,
+}
+
+impl App {
+    pub fn new(config: Config, workspace: Workspace, start: Start, now: Timestamp) -> Self {
+        let has_only_data = workspace.methods.is_empty() && !workspace.tables.is_empty();
+        let screen = if has_only_data || matches!(start, Start::Triage { .. }) { Screen::Data } else { Screen::Queue };
+        let data = data::State::new(&workspace, start);
+        let (queue, cards, agreement, settings, dialogs, notice, undo, drawn, loads, effects) = Default::default();
+        let (guarded_until, last_key) = Default::default();
+        Self {
+            config,
+            now,
+            workspace,
+            screen,
+            queue,
+            data,
+            cards,
+            agreement,
+            settings,
+            dialogs,
+            notice,
+            undo,
+            drawn,
+            loads,
+            effects,
+            guarded_until,
+            last_key,
+        }
+    }
+
+    /// Follows each batch of events: starts the loads that are due, and returns when to be called again.
+    pub fn settle(&mut self) -> Timestamp {
+        self.notice.take_if(|notice| notice.until <= self.now);
+        self.loads.tick(self.now);
+        self.load(Part::Workspace, |session| session.run(Describe), Self::take_workspace);
+        queue::settle(self);
+        match self.screen {
+            Screen::Queue => {}
+            Screen::Data => data::settle(self),
+            Screen::Cards => cards::settle(self),
+            Screen::Agreement => agreement::settle(self),
+            Screen::Settings => settings::settle(self),
+        }
+        self.notice.iter().map(|notice| notice.until).fold(self.loads.wake, Timestamp::min)
+    }
+
+    fn take_workspace(&mut self, workspace: Workspace) {
+        let old = std::mem::replace(&mut self.workspace, workspace);
+        let has_arrivals = self.workspace.pending_items > old.pending_items
+            || self.workspace.interrupted_items > old.interrupted_items;
+        // Someone who is at the keys needs no bell, least of all for their own undo.
+        if has_arrivals && self.config.bell && self.now.since(self.last_key) > Duration::from_secs(1) {
+            self.effects.push(Effect::Bell);
+        }
+        data::follow_tables(self);
+    }
+
+    pub fn event(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                self.last_key = self.now;
+                self.key(key.into());
+            }
+            Event::Paste(text) if self.mode() == Mode::Typing => self.stroke(&Stroke::Paste(text)),
+            Event::Mouse(mouse) => self.mouse(mouse),
+            _ => {}
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        let is_editing = self.screen == Screen::Queue && self.queue.is_editing();
+        if self.dialogs.last().map_or(is_editing, Dialog::takes_text) { Mode::Typing } else { Mode::Browsing }
+    }
+
+    fn key(&mut self, key: Key) {
+        let mode = self.mode();
+        match (self.config.keys.action(mode, key), mode) {
+            (Some(action), _) => self.act(action),
+            // Esc and a quick next key arrive as one, with Alt.
+            (None, Mode::Browsing) if key.alt => {
+                [Key { code: crossterm::event::KeyCode::Esc, alt: false, control: false }, Key { alt: false, ..key }]
+                    .into_iter()
+                    .for_each(|key| self.key(key))
+            }
+            (None, Mode::Browsing) => {}
+            (None, Mode::Typing) => self.stroke(&Stroke::Key(key)),
+        }
+    }
+
+    fn stroke(&mut self, stroke: &Stroke) {
+        if self.dialogs.is_empty() { queue::type_into_edit(self, stroke) } else { self.dialog_stroke(stroke) }
+    }
+
+    pub fn act(&mut self, action: Action) {
+        let step = |by: usize| Screen::ALL[(self.screen as usize + by) % Screen::ALL.len()].0;
+        match action {
+            Action::Quit if !self.dialogs.is_empty() => self.dialog_action(Action::Back),
+            Action::TypingQuit if !self.dialogs.is_empty() => self.stroke(&Stroke::Action(Action::Leave)),
+            Action::Quit | Action::TypingQuit => self.effects.push(Effect::Quit),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            // Nothing is done blind.
+            _ if self.drawn.page == 0 => {}
+            Action::TypingHelp => self.show_help(),
+            _ if action.entry().mode == Mode::Typing => self.stroke(&Stroke::Action(action)),
+            _ if !self.dialogs.is_empty() => self.dialog_action(action),
+            Action::Back if self.notice.take_if(|notice| notice.is_error).is_some() => {}
+            Action::Help => self.show_help(),
+            Action::Commands => self.show_palette(),
+            Action::Undo => self.undo_last(),
+            Action::NextScreen => self.go(step(1)),
+            Action::PreviousScreen => self.go(step(Screen::ALL.len() - 1)),
+            _ => match (Screen::ALL.iter().find(|(_, goes)| *goes == action), self.screen) {
+                (Some((screen, _)), _) => self.go(*screen),
+                (_, Screen::Queue) => queue::act(self, action),
+                (_, Screen::Data) => data::act(self, action),
+                (_, Screen::Cards) => cards::act(self, action),
+                (_, Screen::Agreement) => agreement::act(self, action),
+                (_, Screen::Settings) => settings::act(self, action),
+            },
+        }
+    }
+
+    pub fn go(&mut self, screen: Screen) {
+        self.queue.stop_editing();
+        self.screen = screen;
+        self.loads.reload_all();
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let under =
+            self.drawn.clicks.iter().rev().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
+        let (under, is_browsing) = (under.map(|(_, click)| *click), self.mode() == Mode::Browsing);
+        match (mouse.kind, under) {
+            (MouseEventKind::ScrollDown, _) if !is_browsing => {
+                self.key(Key { code: crossterm::event::KeyCode::Down, control: false, alt: false })
+            }
+            (MouseEventKind::ScrollUp, _) if !is_browsing => {
+                self.key(Key { code: crossterm::event::KeyCode::Up, control: false, alt: false })
+            }
+            (MouseEventKind::ScrollDown, Some(Click::Detail)) => self.act(Action::ScrollDown),
+            (MouseEventKind::ScrollUp, Some(Click::Detail)) => self.act(Action::ScrollUp),
+            (MouseEventKind::ScrollDown, _) => self.act(Action::Down),
+            (MouseEventKind::ScrollUp, _) => self.act(Action::Up),
+            (MouseEventKind::Down(MouseButton::Left), Some(click)) if is_browsing && self.dialogs.is_empty() => {
+                match (click, self.screen) {
+                    (Click::Do(action), _) => self.act(action),
+                    (Click::Select { row, .. }, Screen::Queue) => self.queue.list_mut().select(row),
+                    (Click::Select { row, .. }, Screen::Cards) => self.cards.list.select(row),
+                    (Click::Select { row, column }, Screen::Data) => data::select(self, row, column),
+                    (Click::Select { row, .. }, Screen::Agreement) => self.agreement.cursor = row,
+                    (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
+                    (Click::Detail, _) => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// What the screen under any dialogs can do now, the most useful first.
+    pub fn offers(&self) -> Vec<Offer> {
+        match self.screen {
+            Screen::Queue => queue::offers(self),
+            Screen::Data => data::offers(self),
+            Screen::Cards => cards::offers(self),
+            Screen::Agreement => agreement::offers(),
+            Screen::Settings => settings::offers(),
+        }
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        match self.screen {
+            Screen::Queue => self.queue.list().target(),
+            Screen::Cards => self.cards.list.target(),
+            Screen::Data => data::target(self),
+            Screen::Agreement | Screen::Settings => None,
+        }
+    }
+
+    /// Ignores decision keys for a moment if what they would act on is no longer `before`.
+    pub fn guard_against_change(&mut self, before: Option<&Target>) {
+        if self.target().as_ref() != before {
+            self.guarded_until = self.now + GUARD;
+        }
+    }
+
+    /// Whether the reviewer has had the chance to see what a decision would act on.
+    pub fn may_decide(&mut self) -> bool {
+        let is_seen = self.target() == self.drawn.target && self.now >= self.guarded_until && !self.undo.is_under_way();
+        if !is_seen {
+            self.tell(Tone::Warning.of("That key came too soon, and decided nothing. Look, then press it again."));
+        }
+        is_seen
+    }
+
+    pub fn tell(&mut self, text: impl Into<Text>) {
+        // An error must outlast the next few decisions of someone who is quick.
+        let is_fresh = |notice: &Notice| notice.is_error && notice.until.since(self.now) > Duration::from_secs(8);
+        if !self.notice.as_ref().is_some_and(is_fresh) {
+            self.notice = Some(Notice { text: text.into(), until: self.now + Duration::from_secs(4), is_error: false });
+        }
+    }
+
+    pub fn complain(&mut self, message: impl AsRef<str>) {
+        let text = Tone::Error.of("✗ ").and(Tone::Plain, message.as_ref());
+        self.notice = Some(Notice { text, until: self.now + Duration::from_secs(12), is_error: true });
+    }
+
+    pub fn fail(&mut self, error: &Error) {
+        self.complain(&error.message);
+    }
+
+    /// The key for an action, for use in a sentence.
+    pub fn key_of(&self, action: Action) -> String {
+        self.config.keys.of(action)
+    }
+}

@@ -1,0 +1,215 @@
+//! Adding an AI column, changing its question, and Refill.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::triage::Triage;
+use super::{column, field, table};
+use crate::console::app::App;
+use crate::console::effects::Part;
+use crate::console::widgets::Form;
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::question::{Question, QuestionType};
+use crate::domain::table::{AiColumn, Field, Kind, Table};
+use crate::domain::words;
+use crate::engine::admin::Describe;
+use crate::engine::columns::{AddColumn, Refill, SetColumn};
+use crate::engine::{Operation, Session};
+
+const SCHEMA: &str = include_str!("column_form.json");
+
+/// The form's value.
+#[derive(Serialize, Deserialize)]
+struct Filled {
+    name: String,
+    #[serde(rename = "type")]
+    kind: QuestionType,
+    #[serde(default)]
+    options: String,
+    #[serde(default)]
+    ask: String,
+    reads: IndexMap<String, bool>,
+    review: Option<f64>,
+    advisory: bool,
+}
+
+impl Filled {
+    /// `sources` are ticked among the fields that a column may read.
+    fn of(table: &Table, name: &str, sources: &[String], column: Option<&AiColumn>) -> Self {
+        let readable = table.fields.iter().filter(|field| field.ai.is_none() && field.kind != Kind::Relation);
+        let question = column.map(|column| &column.question);
+        let options =
+            question.filter(|question| question.kind() != QuestionType::Check).into_iter().flat_map(Question::options);
+        let line = |(name, about): (&String, &Option<String>)| {
+            about.as_ref().map_or(name.clone(), |about| format!("{name}: {about}"))
+        };
+        Self {
+            name: name.into(),
+            kind: question.map_or(QuestionType::Choice, Question::kind),
+            options: options.map(line).collect::<Vec<_>>().join("\n"),
+            ask: question.map(Question::text).unwrap_or_default().into(),
+            reads: readable.map(|field| (field.name.clone(), sources.contains(&field.name))).collect(),
+            review: question.and_then(Question::review),
+            advisory: column.is_some_and(|column| column.advisory),
+        }
+    }
+
+    fn form(&self, locked: &[&str]) -> Form {
+        let schema = SCHEMA.parse::<Json>().and_then(TryInto::try_into).ok();
+        Form::new(
+            Json::of(self).unwrap_or_default(),
+            None,
+            schema,
+            locked.iter().map(|key| (*key).to_owned()).collect(),
+        )
+    }
+
+    fn sources(&self) -> Vec<String> {
+        self.reads.iter().filter(|(_, is_read)| **is_read).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The question, and the options that `old -> new` renames. `known` are names that are taken as they stand.
+    fn question(&self, known: &[String]) -> Result<(Question, IndexMap<String, String>)> {
+        let is_list = !self.options.trim().contains('\n') && !self.options.contains(": ");
+        let (mut options, mut renames) = (IndexMap::new(), IndexMap::new());
+        for line in self.options.split(if is_list { ',' } else { '\n' }).map(str::trim).filter(|line| !line.is_empty())
+        {
+            let whole = known
+                .iter()
+                .filter(|name| line.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with(": ")))
+                .max_by_key(|name| name.len());
+            let (name, about) = line.split_at(whole.map_or_else(|| line.find(": ").unwrap_or(line.len()), String::len));
+            let rename =
+                name.split_once("->").filter(|(old, _)| whole.is_none() && known.iter().any(|name| name == old.trim()));
+            renames.extend(rename.map(|(old, new)| (old.trim().to_owned(), new.trim().to_owned())));
+            let described = options.entry(rename.map_or(name, |(_, new)| new).trim().to_owned()).or_insert(None);
+            *described = described.take().or(about.strip_prefix(": ").map(str::to_owned));
+        }
+        let ask = Some(self.ask.clone())
+            .filter(|ask| !ask.trim().is_empty())
+            .unwrap_or_else(|| Question::default_instructions(self.kind, &self.name));
+        let question = match self.kind {
+            QuestionType::Choice => Question::choice(&ask, options),
+            QuestionType::Score => Question::score(&ask, options.into_keys()),
+            QuestionType::Check if self.ask.trim().is_empty() => {
+                Err(Error::invalid("A check needs its statement in `ask`."))
+            }
+            QuestionType::Check => Question::check(&self.ask),
+        };
+        Ok((question?.with_review(self.review)?, renames))
+    }
+}
+
+fn may(app: &mut App, about: crate::About) -> bool {
+    app.workspace.actor.check(about.need, about.doing).inspect_err(|refusal| app.fail(refusal)).is_ok()
+}
+
+pub fn add(app: &mut App) {
+    let Some(table) = table(app).cloned().filter(|_| may(app, AddColumn::ABOUT)) else { return };
+    let is_text = |field: &&Field| field.ai.is_none() && field.kind == Kind::Text;
+    let longest = || table.fields.iter().filter(is_text).max_by_key(|field| app.data.grid.widths.get(&field.id));
+    let source: Vec<String> =
+        longest().or(field(app).filter(is_text)).map(|field| field.name.clone()).into_iter().collect();
+    app.form(
+        &format!("New AI column in {}", table.name),
+        Filled::of(&table, "", &source, None).form(&[]),
+        move |app, value| {
+            let filled: Filled = value.to()?;
+            let (field, question) = (filled.name.trim().to_owned(), filled.question(&[])?.0);
+            let add = AddColumn {
+                table: table.name.clone(),
+                field,
+                source_fields: filled.sources(),
+                question,
+                advisory: filled.advisory,
+            };
+            let job = |session: &Session| Ok((session.run(add)?, session.run(Describe)?));
+            app.change(Part::Data, job, |app, result| {
+                app.end_form(result.as_ref().err().map(|error| error.message.clone()));
+                if let Ok((column, workspace)) = result {
+                    app.workspace = workspace;
+                    app.data.field = self::table(app)
+                        .and_then(|table| table.find(&column.name))
+                        .map_or(app.data.field, |field| field.id);
+                    start_over(app);
+                }
+            });
+            Ok(())
+        },
+    );
+}
+
+/// The cell on view may no longer be waiting.
+fn start_over(app: &mut App) {
+    app.data.triage.iter_mut().for_each(|triage| *triage = Triage::default());
+    app.loads.reload(Part::Data);
+}
+
+pub fn change(app: &mut App) {
+    let Some((table, field, column)) = column(app) else { return };
+    let (filled, known) = (Filled::of(table, &field.name, &column.source_fields, Some(column)), field.options.clone());
+    let (table, old) = (table.name.clone(), column.clone());
+    if !may(app, SetColumn::ABOUT) {
+        return;
+    }
+    app.form(&format!("The question of {}", filled.name), filled.form(&["name"]), move |app, value| {
+        let now: Filled = value.to()?;
+        let (question, renames) =
+            match (now.kind, &now.options, &now.ask) == (filled.kind, &filled.options, &filled.ask) {
+                true => (old.question.clone().with_review(now.review)?, IndexMap::new()),
+                false => now.question(&known)?,
+            };
+        let source_fields = Some(now.sources()).filter(|_| now.reads != filled.reads);
+        let (question, advisory, clear_review) = (Some(question), Some(now.advisory), now.review.is_none());
+        set(
+            app,
+            SetColumn {
+                table: table.clone(),
+                field: now.name,
+                question,
+                source_fields,
+                advisory,
+                clear_review,
+                renames,
+                confirm: false,
+            },
+        );
+        Ok(())
+    });
+}
+
+fn set(app: &mut App, change: SetColumn) {
+    let confirmed = SetColumn { confirm: true, ..change.clone() };
+    app.change(
+        Part::Data,
+        |session| session.run(change),
+        |app, result| {
+            let emptied = result.as_ref().err().and_then(|error| error.details.get("emptied")?.as_f64());
+            let Some(emptied) = emptied.map(|emptied| words::count(emptied as u64, "cell")) else {
+                start_over(app);
+                return app.end_form(result.err().map(|error| error.message));
+            };
+            app.end_form(Some("To keep an option's values, rename it: old -> new".into()));
+            let question =
+                format!("This empties {emptied}, people's own included, whose values are no longer options.");
+            app.confirm("Empty cells", question, "empty them", |app| {
+                app.dialogs.pop();
+                set(app, confirmed);
+            });
+        },
+    );
+}
+
+pub fn refill(app: &mut App) {
+    let Some((table, field, column)) = column(app) else { return };
+    let (counts, refill) = (column.counts, Refill { table: table.name.clone(), field: field.name.clone() });
+    let (asked, kept) = (words::count(counts.total() - counts.manual, "cell"), words::count(counts.manual, "cell"));
+    let question = format!(
+        "The judge is asked again for {asked} of '{}', and its own values are replaced. The {kept} that someone set will stay.",
+        field.name
+    );
+    if may(app, Refill::ABOUT) {
+        app.confirm("Refill", question, "refill", |app| app.perform(Part::Data, refill, |app, _| start_over(app)));
+    }
+}

@@ -1,0 +1,190 @@
+//! The Data screen: a table as a grid, or its waiting cells one at a time.
+
+mod cells;
+mod column_form;
+mod grid;
+mod grid_view;
+mod review;
+mod row_form;
+mod triage;
+mod triage_view;
+
+use ratatui::layout::Rect;
+
+pub use review::{Place, restore, target};
+
+use self::grid::Grid;
+use self::triage::Triage;
+use super::app::{App, Screen, Start};
+use super::effects::Part;
+use super::keys::{self, Action, Offer};
+use super::paint::{Canvas, Panel, Text, Tone};
+use super::widgets::{Choice, Picker};
+use crate::domain::ids::{FieldId, TableId};
+use crate::domain::table::{AiColumn, Field, Table};
+use crate::domain::words;
+use crate::engine::admin::Workspace;
+
+#[derive(Default)]
+pub struct State {
+    table: Option<TableId>,
+    /// The column under the cursor.
+    field: FieldId,
+    grid: Grid,
+    /// Shown in place of the grid while there is one.
+    triage: Option<Triage>,
+}
+
+impl State {
+    pub fn new(workspace: &Workspace, start: Start) -> Self {
+        let to_review = |table: &&Table| table.ai_columns().map(|(_, column)| column.counts.review).sum::<u64>();
+        match start {
+            Start::Triage { table, field } => {
+                Self { triage: Some(Triage::default()), ..Self::named(workspace, &table, &field) }
+            }
+            Start::Anywhere => workspace.tables.iter().rev().max_by_key(to_review).map(Self::of).unwrap_or_default(),
+        }
+    }
+
+    /// The table, with the cursor on the column that has the most to review.
+    fn of(table: &Table) -> Self {
+        let busiest =
+            table.fields.iter().rev().max_by_key(|field| field.ai.as_ref().map(|column| column.counts.review));
+        Self { table: Some(table.id), field: busiest.map(|field| field.id).unwrap_or_default(), ..Self::default() }
+    }
+
+    fn named(workspace: &Workspace, table: &str, field: &str) -> Self {
+        let Some(table) = workspace.tables.iter().find(|known| known.name == table) else { return Self::default() };
+        let state = Self::of(table);
+        Self { field: table.find(field).map_or(state.field, |field| field.id), ..state }
+    }
+}
+
+fn table(app: &App) -> Option<&Table> {
+    app.workspace.tables.iter().find(|table| Some(table.id) == app.data.table)
+}
+
+fn field(app: &App) -> Option<&Field> {
+    table(app)?.fields.iter().find(|field| field.id == app.data.field)
+}
+
+/// The column under the cursor, if it is an AI column.
+fn column(app: &App) -> Option<(&Table, &Field, &AiColumn)> {
+    Some((table(app)?, field(app)?, field(app)?.ai.as_ref()?))
+}
+
+/// Finds another table or column if the one on view has gone, or if the first has just come.
+pub fn follow_tables(app: &mut App) {
+    let state = match table(app) {
+        None if app.data.table.is_some() || !app.workspace.tables.is_empty() => {
+            State::new(&app.workspace, Start::Anywhere)
+        }
+        Some(table) if field(app).is_none() && !table.fields.is_empty() => State::of(table),
+        _ => return,
+    };
+    show(app, state);
+}
+
+fn show(app: &mut App, state: State) {
+    app.data = state;
+    app.loads.reload(Part::Data);
+}
+
+pub fn show_column(app: &mut App, table: &str, field: &str) {
+    app.data = State::named(&app.workspace, table, field);
+    app.go(Screen::Data);
+}
+
+pub fn settle(app: &mut App) {
+    if app.data.triage.is_some() { triage::settle(app) } else { grid::settle(app) }
+}
+
+pub fn select(app: &mut App, row: usize, column: Option<usize>) {
+    app.data.field = column.and_then(|at| table(app)?.fields.get(at)).map_or(app.data.field, |field| field.id);
+    grid::select(app, row);
+}
+
+/// An offer with no word is in the help and the palette, and not in the footer.
+pub fn offers(app: &App) -> Vec<Offer> {
+    let (is_ai, is_triage) = (column(app).is_some(), app.data.triage.is_some());
+    let mut offers = match (table(app), is_ai, is_triage) {
+        (None, ..) => return keys::offers(&[Action::Quit]),
+        (_, _, true) => vec![
+            (Action::Approve, "accept"),
+            (Action::Edit, "change"),
+            (Action::Refuse, "none fits"),
+            (Action::Later, "later"),
+            (Action::Undo, "undo"),
+            (Action::Triage, "grid"),
+        ],
+        (_, true, _) => vec![
+            (Action::Approve, "accept"),
+            (Action::Edit, "change"),
+            (Action::Triage, "triage"),
+            (Action::Undo, "undo"),
+            (Action::Filter, "filter"),
+            (Action::Refuse, "none fits"),
+            (Action::HandBack, "hand back"),
+        ],
+        _ => keys::offers(&[Action::Edit, Action::AddColumn, Action::Triage, Action::Filter]),
+    };
+    if is_ai {
+        offers.extend(Action::RUNNERS_UP.map(|action| (action, "")));
+        offers.extend(keys::offers(&[Action::ChangeColumn, Action::Refill]));
+    }
+    if !is_triage {
+        offers.extend(keys::offers(&[Action::Sort, Action::Open, Action::Tables, Action::AddRow, Action::DeleteRow]));
+        offers.extend(is_ai.then_some((Action::AddColumn, "add column")));
+    }
+    offers
+}
+
+pub fn act(app: &mut App, action: Action) {
+    match action {
+        Action::Tables => pick_table(app),
+        Action::Triage | Action::Back if app.data.triage.is_some() => triage::close(app),
+        Action::Triage => triage::open(app),
+        Action::AddColumn => column_form::add(app),
+        Action::ChangeColumn => column_form::change(app),
+        Action::Refill => column_form::refill(app),
+        Action::Edit if column(app).is_none() => row_form::edit(app),
+        Action::Approve | Action::Edit | Action::Refuse => review::decide(app, action),
+        _ if Action::RUNNERS_UP.contains(&action) => review::decide(app, action),
+        _ if app.data.triage.is_some() => triage::act(app, action),
+        Action::HandBack => review::hand_back(app),
+        Action::AddRow => row_form::add(app),
+        Action::DeleteRow => row_form::delete(app),
+        _ => grid::act(app, action),
+    }
+}
+
+fn pick_table(app: &mut App) {
+    let tables = app.workspace.tables.clone();
+    let choice = |table: &Table| {
+        let waiting: u64 = table.ai_columns().map(|(_, column)| column.counts.review).sum();
+        Choice::new(
+            &table.name,
+            format!("{}, {} to review", words::count(table.rows, "row"), words::thousands(waiting)),
+        )
+    };
+    app.pick("Tables", Picker::new(tables.iter().map(choice).collect(), false), move |app, (i, _)| {
+        show(app, State::of(&tables[i]))
+    });
+}
+
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    match (table(app), app.data.triage.as_ref().zip(column(app))) {
+        (_, Some((triage, column))) => triage_view::draw(app, canvas, area, triage, column),
+        (Some(table), _) => grid_view::draw(app, canvas, area, table),
+        (None, _) => {
+            let inside = canvas.panel(area, Panel::titled("Data"));
+            let command = |lead: &str, command: &str| Text::from(lead).and(Tone::Suggestion, command);
+            let import = command("Bring a file in, and it appears here:\n", "loupe import FILE --table NAME");
+            let triage = command(
+                "Or start sorting one in a single step:\n",
+                "loupe triage FILE --source text --into team --choices a,b,c",
+            );
+            canvas.message(inside, &[Tone::Strong.of("This workspace has no tables yet."), import, triage]);
+        }
+    }
+}

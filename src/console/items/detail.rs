@@ -1,0 +1,120 @@
+//! An item as fields for a person: where it stands, what it is about, and what would run.
+
+use super::compare;
+use super::view::age;
+use crate::console::app::App;
+use crate::console::keys::Action;
+use crate::console::paint::fields::{self, Entry};
+use crate::console::paint::{Row, Text, Tone};
+use crate::domain::item::Item;
+use crate::domain::json::Json;
+use crate::domain::proposal::Status;
+use crate::domain::words;
+
+/// The edit that an approval would run with, if there is one.
+pub fn working_input(item: &Item) -> Option<&Json> {
+    item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref()).filter(|edit| **edit != item.proposed)
+}
+
+pub fn tone(status: Status) -> Tone {
+    match status {
+        Status::Approved => Tone::Good,
+        Status::Edited => Tone::Suggestion,
+        Status::Interrupted => Tone::Error,
+        _ => Tone::Warning,
+    }
+}
+
+/// What has happened to it, and what has gone wrong.
+pub fn standing(app: &App, item: &Item) -> Vec<Text> {
+    let by = item.resolved_by.as_deref().unwrap_or("someone");
+    let when = item
+        .resolved_at
+        .map(|at| age(app.now, at))
+        .map_or(String::new(), |age| if age == "now" { " just now".into() } else { format!(" {age} ago") });
+    let state = match item.status {
+        Status::Pending => item
+            .claimed_by
+            .as_ref()
+            .filter(|name| **name != app.workspace.actor.name)
+            .map(|name| format!("{name} has this open.")),
+        Status::Scheduled | Status::Applying => Some(format!("Decided by {by} just now.")),
+        Status::Approved => Some(format!("Approved by {by}{when}.")),
+        Status::Edited => Some(format!("Edited and approved by {by}{when}.")),
+        Status::Dismissed => Some(format!(
+            "Dismissed by {by}{when}{}",
+            item.reason.as_ref().map_or(".".into(), |reason| format!(": {reason}"))
+        )),
+        Status::Expired => Some(format!("Expired{when}.")),
+        Status::Superseded => Some(format!("Superseded{when}.")),
+        Status::Withdrawn => Some(format!("Withdrawn by {by}{when}.")),
+        Status::Interrupted => Some(format!("Interrupted while it ran for {by}. It may or may not have taken effect.")),
+    };
+    let trouble = |lead: &str, why: &String| Tone::Error.of(format!("! {lead}")).and(Tone::Plain, why.trim_end());
+    let error =
+        item.error.as_ref().map(|why| trouble(if item.status == Status::Pending { "Rejected: " } else { "" }, why));
+    let unmet = item.ack_error.as_ref().map(|why| trouble(&format!("{} could not act on it: ", item.proposed_by), why));
+    state.map(|state| tone(item.status).of(state)).into_iter().chain(error).chain(unmet).collect()
+}
+
+/// The context and the reasoning.
+pub fn background(item: &Item) -> Vec<Entry> {
+    let context = item.context.iter().flat_map(|context| fields::entries(context, "context"));
+    context.chain(item.reasoning.iter().map(|reasoning| Entry::new("why", reasoning.trim_end()))).collect()
+}
+
+/// Each field of `edit` against the proposal, defaults included. With `brief`, only what differs.
+pub fn changes(app: &App, item: &Item, edit: &Json, brief: bool) -> Vec<Entry> {
+    let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
+    let [old, new] =
+        [&item.proposed, edit].map(|input| method.map_or_else(|| input.clone(), |method| method.with_defaults(input)));
+    let leaves = fields::aligned([Some(&old), Some(&new)]).into_iter().filter(|(_, [old, new])| !brief || old != new);
+    let entry = |(path, [old, new]): (crate::domain::json::Path, [Option<&Json>; 2])| {
+        let note = if new.is_some() && edit.at(&path.0).is_none() { "  (default)" } else { "" };
+        Entry::new(fields::label(&path, "input"), fields::change(old, new, brief).and(Tone::Quiet, note))
+    };
+    leaves.map(entry).collect()
+}
+
+/// Given a `height`, a long background is cut, so that it cannot push what would run out of sight.
+pub fn rows(app: &App, item: &Item, width: usize, height: Option<usize>) -> Vec<Row> {
+    let (above, edit) = (background(item), working_input(item));
+    let mut below = Vec::new();
+    let indent = match item.resolved_at {
+        Some(_) => {
+            below.extend(compare::rows(item, width));
+            if let Some(draft) = item
+                .draft
+                .as_ref()
+                .filter(|draft| draft.input != item.proposed && Some(&draft.input) != item.edited.as_ref())
+            {
+                below.push(fields::heading("your unfinished edit", width));
+                below.extend(fields::rows(&fields::entries(&draft.input, "input"), width));
+            }
+            fields::label_width(above.iter().map(|entry| &entry.label), width)
+        }
+        None => {
+            let input = changes(app, item, edit.unwrap_or(&item.proposed), false);
+            let indent = fields::label_width(above.iter().chain(&input).map(|entry| &entry.label), width);
+            below.push(fields::heading(
+                &format!("proposed by {}{}", item.proposed_by, if edit.is_some() { ", with edits" } else { "" }),
+                width,
+            ));
+            below.extend(fields::indented(&input, indent, width));
+            indent
+        }
+    };
+    let mut rows: Vec<Row> = standing(app, item).iter().flat_map(|text| text.wrap(width)).collect();
+    rows.extend((!rows.is_empty()).then(Row::default));
+    rows.extend(fields::indented(&above, indent, width));
+    let room = height.map_or(usize::MAX, |height| height.saturating_sub(below.len()).max(height / 3).max(2));
+    if rows.len() > room {
+        let hidden = words::count((rows.len() + 1 - room) as u64, "more line");
+        rows.truncate(room - 1);
+        rows.push(Tone::Warning.of(format!("… {hidden}; {} shows all", app.key_of(Action::Open))).fit(width));
+    } else if !above.is_empty() && rows.len() < room {
+        rows.push(Row::default());
+    }
+    rows.extend(below);
+    rows
+}

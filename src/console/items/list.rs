@@ -1,0 +1,158 @@
+use std::cell::Cell;
+
+use crate::console::app::Target;
+use crate::console::keys::Action;
+use crate::console::paint::Scroll;
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::item::Item;
+use crate::domain::page::Paging;
+use crate::engine::Session;
+use crate::engine::queue::{ListItems, ShowItem};
+
+const PAGE: usize = 100;
+
+#[derive(Default)]
+pub struct ItemList {
+    pub items: Vec<Item>,
+    /// The cursor is an id, so that nothing that happens to the list can move it.
+    pub current: Option<ItemId>,
+    pub is_loaded: bool,
+    pub has_more: bool,
+    pub is_raw: bool,
+    pub is_zoomed: bool,
+    /// The current item has left the list, and stays only until the cursor moves.
+    is_ghost: bool,
+    pub(super) list_scroll: Scroll,
+    pub(super) detail_scroll: Scroll,
+    /// Where the cursor was when the list was last read, which says how far to read.
+    reach: Cell<usize>,
+}
+
+pub struct Fetched {
+    items: Vec<Item>,
+    has_more: bool,
+    /// The item under the cursor, if it is no longer in the list.
+    gone: Option<Item>,
+}
+
+impl ItemList {
+    pub fn position(&self) -> Option<usize> {
+        self.items.iter().position(|item| Some(item.id) == self.current)
+    }
+
+    pub fn item(&self) -> Option<&Item> {
+        self.items.get(self.position()?)
+    }
+
+    pub fn item_mut(&mut self) -> Option<&mut Item> {
+        self.items.iter_mut().find(|item| Some(item.id) == self.current)
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        self.item().map(|item| Target::Item { id: item.id, revision: item.revision })
+    }
+
+    /// Whether the cursor has come near the end of what was read.
+    pub fn wants_more(&self) -> bool {
+        let at = self.position().unwrap_or(0);
+        self.has_more && at + PAGE / 2 > self.items.len() && self.reach.replace(at) != at
+    }
+
+    /// The job that reads the list, to a page past the cursor.
+    pub fn fetch(&self, query: ListItems) -> impl FnOnce(&Session) -> Result<Fetched> + Send + use<> {
+        let (wanted, current) = (self.position().unwrap_or(0) + PAGE, self.current);
+        move |session| {
+            let (mut items, mut after) = (Vec::new(), None);
+            while items.len() < wanted && (items.is_empty() || after.is_some()) {
+                let paging = Paging {
+                    after: after.take(),
+                    ..Paging::first((wanted - items.len()).min(crate::domain::limits::PAGE))
+                };
+                let page = session.run(ListItems { paging, ..query.clone() })?;
+                if page.items.is_empty() {
+                    break;
+                }
+                items.extend(page.items);
+                after = page.next;
+            }
+            let gone = current.filter(|id| items.iter().all(|item: &Item| item.id != *id));
+            Ok(Fetched {
+                has_more: after.is_some(),
+                gone: gone.map(|id| session.run(ShowItem { id })).transpose()?,
+                items,
+            })
+        }
+    }
+
+    /// Returns false if the item under the cursor has to be read again.
+    pub fn take(&mut self, fetched: Fetched) -> bool {
+        let held = self.position().map(|at| (at, self.items.remove(at)));
+        (self.items, self.has_more, self.is_loaded) = (fetched.items, fetched.has_more, true);
+        let Some((at, held)) = held.filter(|_| self.position().is_none()) else {
+            self.is_ghost = false;
+            return true;
+        };
+        let fresh = fetched.gone.filter(|gone| gone.id == held.id);
+        let is_fresh = fresh.is_some();
+        self.items.insert(at.min(self.items.len()), fresh.unwrap_or(held));
+        self.is_ghost = true;
+        is_fresh
+    }
+
+    pub fn go_to(&mut self, id: Option<ItemId>) {
+        if id != self.current {
+            if std::mem::take(&mut self.is_ghost) {
+                self.items.retain(|item| Some(item.id) != self.current);
+            }
+            self.current = id;
+            self.detail_scroll.reset();
+        }
+    }
+
+    pub fn select(&mut self, at: usize) {
+        self.go_to(self.items.get(at).map(|item| item.id).or(self.current));
+    }
+
+    /// The next item after the cursor that is `wanted`, going round to the start if need be.
+    pub fn next(&self, wanted: impl Fn(&Item) -> bool) -> Option<ItemId> {
+        let (before, after) = self.items.split_at(self.position().map_or(0, |at| at + 1));
+        after.iter().chain(before).find(|item| Some(item.id) != self.current && wanted(item)).map(|item| item.id)
+    }
+
+    /// Takes the item out, and if the cursor was on it, moves that to `next`.
+    pub fn remove(&mut self, id: ItemId, next: Option<ItemId>) {
+        if self.current == Some(id) {
+            self.go_to(next);
+        }
+        self.items.retain(|item| item.id != id);
+    }
+
+    /// Moves, scrolls, zooms or switches to raw. Returns false if the action is none of those.
+    pub fn browse(&mut self, action: Action, page: usize) -> bool {
+        match (action, action.steps(page), action.scrolls()) {
+            (_, Some(lines), _) if self.is_zoomed && self.current.is_some() => self.detail_scroll.by(lines),
+            (_, _, Some(lines)) => self.detail_scroll.by(lines),
+            (Action::Back, ..) if self.is_zoomed || self.is_raw => (self.is_zoomed, self.is_raw) = (false, false),
+            (Action::Back, ..) if self.is_ghost => self.go_to(self.next(|_| true)),
+            (_, Some(steps), _) => {
+                let at = self
+                    .position()
+                    .map_or(0, |at| at.saturating_add_signed(steps))
+                    .min(self.items.len().saturating_sub(1));
+                if self.is_ghost && Some(at) == self.position() {
+                    self.go_to(self.next(|_| true))
+                } else {
+                    self.select(at)
+                }
+            }
+            (Action::Open, ..) => self.is_zoomed = !self.is_zoomed && self.current.is_some(),
+            (Action::Raw, ..) => {
+                self.is_raw = !self.is_raw;
+                self.detail_scroll.reset();
+            }
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,139 @@
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use super::{ItemList, detail, working_input};
+use crate::console::app::App;
+use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
+use crate::domain::item::Item;
+use crate::domain::json::Json;
+use crate::domain::proposal::Status;
+use crate::domain::time::{Span, Timestamp};
+use crate::domain::words;
+
+fn method_name(app: &App, item: &Item) -> String {
+    let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
+    method.map_or(&item.method_id, |method| &method.name).clone()
+}
+
+/// `Send reply · ticket 4182`
+pub fn title(app: &App, item: &Item) -> String {
+    let part = |(path, leaf): (_, &Json)| {
+        format!("{} {}", fields::label(&path, ""), words::excerpt(&leaf.text())).trim_start().to_owned()
+    };
+    let subject = item
+        .subject
+        .as_ref()
+        .map(|subject| subject.leaves().into_iter().take(4).map(part).collect::<Vec<_>>().join(", "));
+    format!("{} · {}", method_name(app, item), subject.unwrap_or_else(|| format!("item {}", item.id)))
+}
+
+/// Under a minute it stands still, so that an idle screen is not drawn every second.
+pub fn age(now: Timestamp, then: Timestamp) -> String {
+    Some(Span(now.since(then))).filter(|age| *age >= Span::seconds(60)).map_or("now".into(), Span::rough)
+}
+
+fn list_row(app: &App, item: &Item, width: usize) -> Row {
+    let first = item.subject.as_ref().unwrap_or(&item.proposed).leaves().into_iter().next().map(|(_, leaf)| leaf);
+    let about = first.map(|leaf| {
+        format!(
+            "{}{}",
+            if leaf.as_f64().is_some() && item.subject.is_some() { "#" } else { "" },
+            words::excerpt(&leaf.text())
+        )
+    });
+    let mut marks = Text::default();
+    for (is_so, tone, mark) in [
+        (item.error.is_some() || item.ack_error.is_some(), Tone::Error, "!"),
+        (working_input(item).is_some() && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
+        (item.status == Status::Pending && app.queue.later.contains(&item.id), Tone::Quiet, "later"),
+        (
+            item.status != Status::Pending && (item.status != Status::Interrupted || width > 40),
+            detail::tone(item.status),
+            item.status.as_str(),
+        ),
+    ] {
+        marks = if is_so { marks.and(tone, format!(" {mark}")) } else { marks };
+    }
+    let colleague = item.claimed_by.as_ref().filter(|name| **name != app.workspace.actor.name);
+    let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40));
+    let marks = marks.and(
+        if colleague.is_some() { Tone::Warning } else { Tone::Quiet },
+        person.map(|name| format!(" {name}")).unwrap_or_default(),
+    );
+    let marks =
+        marks.fit(width / 2).then(Tone::Quiet.of(age(app.now, item.resolved_at.unwrap_or(item.proposed_at))).right(4));
+    let (room, about) = (width.saturating_sub(marks.width()), Text::from(about.unwrap_or_default()));
+    let name = Text::from(method_name(app, item)).fit(room.saturating_sub(about.width(room / 2) + 1));
+    let rest = room.saturating_sub(name.width() + 1);
+    name.then(Row::default().pad(1)).then(about.pad(rest)).then(marks)
+}
+
+pub fn draw_list(app: &App, canvas: &mut Canvas, area: Rect, list: &ItemList, mut panel: Panel) {
+    let place =
+        list.position().map(|at| format!("{} of {}{}", at + 1, list.items.len(), if list.has_more { "+" } else { "" }));
+    panel.corner = Tone::Quiet.of(place.unwrap_or_default());
+    let inside = canvas.panel(area, panel);
+    let top = list.list_scroll.follow(list.position().unwrap_or(0), list.items.len(), inside.height.into());
+    for (at, item) in list.items.iter().enumerate().skip(top).take(inside.height.into()) {
+        canvas.choice(inside, at - top, &list_row(app, item, inside.width.into()), Some(item.id) == list.current);
+        canvas.clicks.push((Canvas::line_of(inside, at - top), Click::Select { row: at, column: None }));
+    }
+}
+
+pub fn item_panel(app: &App, item: &Item) -> Panel {
+    let left = Span(item.expires_at.since(app.now));
+    let corner = match item.status {
+        Status::Pending if left < Span::seconds(60) => Tone::Warning.of("about to expire"),
+        Status::Pending => if left < Span::seconds(3_600) { Tone::Warning } else { Tone::Quiet }
+            .of(format!("expires in {}", left.rough())),
+        _ => Tone::Quiet.of(format!("item {}", item.id)),
+    };
+    let figures = app.queue.rates.iter().find(|figures| figures.method_id == item.method_id);
+    let record = figures.and_then(|figures| {
+        let pairs = words::count(figures.pairs.agree + figures.pairs.disagree, "pair");
+        Some(format!("agrees with the team {} of the time ({pairs})", words::percent(figures.agreement_rate?)))
+    });
+    Panel { corner, bottom: Tone::Quiet.of(record.unwrap_or_default()), ..Panel::titled(title(app, item)) }
+}
+
+/// With `is_stacked` the list goes above the item, which then has the whole width. `idle` is for when there is no item.
+pub fn draw(
+    app: &App,
+    canvas: &mut Canvas,
+    area: Rect,
+    list: &ItemList,
+    panel: Panel,
+    is_stacked: bool,
+    idle: &[Text],
+) {
+    if list.items.is_empty() {
+        let inside = canvas.panel(area, panel);
+        return canvas.message(inside, if list.is_loaded { idle } else { &[] });
+    }
+    let [list_area, item_area] = match (list.is_zoomed && list.current.is_some(), is_stacked) {
+        (true, _) => [Rect::default(), area],
+        (_, true) => Layout::vertical([
+            Constraint::Length((area.height / 3).min(list.items.len().min(99) as u16 + 2)),
+            Constraint::Fill(1),
+        ])
+        .areas(area),
+        _ => Layout::horizontal([Constraint::Length((area.width * 3 / 10).clamp(28, 52)), Constraint::Fill(1)])
+            .areas(area),
+    };
+    if !list_area.is_empty() {
+        draw_list(app, canvas, list_area, list, panel);
+    }
+    let inside = canvas.panel(item_area, list.item().map(|item| item_panel(app, item)).unwrap_or_default());
+    let Some(item) = list.item() else { return canvas.message(inside, idle) };
+    let width = usize::from(inside.width);
+    let rows = match list.is_raw {
+        true => Text::from(Json::of(item).unwrap_or_default().pretty()).wrap(width),
+        false => detail::rows(
+            app,
+            item,
+            width,
+            Some(inside.height.into()).filter(|_| !list.is_zoomed && list.detail_scroll.at() == 0),
+        ),
+    };
+    canvas.scrolled(inside, &rows, &list.detail_scroll);
+    canvas.clicks.push((item_area, Click::Detail));
+}

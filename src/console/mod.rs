@@ -1,0 +1,24 @@
+//! The terminal console. Events change the [`App`](app::App) and leave effects, views only read it, and
+//! `shell` alone touches the terminal and the engine.
+
+mod agreement;
+mod app;
+mod cards;
+mod config;
+mod data;
+mod dialog;
+mod effects;
+mod frame;
+mod items;
+mod keys;
+mod paint;
+mod queue;
+mod settings;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod undo;
+mod widgets;
+
+pub use app::Start;
+pub use shell::{open, require_terminal};

@@ -1,0 +1,89 @@
+//! JSON laid out for a person: a label and a value for each leaf.
+
+use indexmap::IndexMap;
+
+use super::{Row, Text, Tone, diff};
+use crate::domain::json::{Json, Path};
+
+pub struct Entry {
+    pub label: String,
+    pub value: Text,
+}
+
+impl Entry {
+    pub fn new(label: impl Into<String>, value: impl Into<Text>) -> Self {
+        Self { label: label.into(), value: value.into() }
+    }
+}
+
+/// A string is bare, unless it would pass for another type or for nothing.
+pub fn shown(value: &Json) -> String {
+    match value.as_str() {
+        Some(text) if text.trim().is_empty() || (text.len() < 40 && text.parse::<Json>().is_ok()) => {
+            format!("\"{text}\"")
+        }
+        _ => value.text(),
+    }
+}
+
+/// `whole` labels a value that has no fields.
+pub fn label(path: &Path, whole: &str) -> String {
+    if path.0.is_empty() { whole.to_owned() } else { path.to_string() }
+}
+
+pub fn entries(value: &Json, whole: &str) -> Vec<Entry> {
+    value.leaves().into_iter().map(|(path, leaf)| Entry::new(label(&path, whole), shown(leaf))).collect()
+}
+
+/// Every leaf of any of the values, with what each of them has there.
+pub fn aligned<const N: usize>(values: [Option<&Json>; N]) -> IndexMap<Path, [Option<&Json>; N]> {
+    let mut leaves = IndexMap::new();
+    for (i, value) in values.into_iter().enumerate() {
+        for (path, leaf) in value.map(Json::leaves).unwrap_or_default() {
+            leaves.entry(path).or_insert([None; N])[i] = Some(leaf);
+        }
+    }
+    leaves
+}
+
+/// A leaf, with what has changed in it.
+pub fn change(old: Option<&Json>, new: Option<&Json>, brief: bool) -> Text {
+    match (old, new) {
+        (Some(old), Some(new)) if old == new => shown(new).into(),
+        (Some(Json::String(old)), Some(Json::String(new))) => diff::words(old, new, brief),
+        _ => diff::replaced(&old.map(shown).unwrap_or_default(), &new.map(shown).unwrap_or_default()),
+    }
+}
+
+/// The width of the labels' column, with the gap after it.
+pub fn label_width<'a>(labels: impl IntoIterator<Item = &'a String>, width: usize) -> usize {
+    let most = (width / 3).min(26);
+    let widths = labels.into_iter().map(|label| Text::from(label).width(most + 1) + 2);
+    widths.filter(|width| *width <= most).max().unwrap_or(2)
+}
+
+/// A label beside its value's rows, or above them if it is too long.
+pub fn labelled(label: &Text, indent: usize, width: usize, value: Vec<Row>) -> Vec<Row> {
+    let is_beside = label.width(indent) + 2 <= indent;
+    let above = if is_beside { Vec::new() } else { label.wrap(width) };
+    let lead = |y: usize| if y == 0 && is_beside { label.pad(indent) } else { Row::default().pad(indent) };
+    above.into_iter().chain(value.into_iter().enumerate().map(|(y, row)| lead(y).then(row))).collect()
+}
+
+pub fn indented(entries: &[Entry], indent: usize, width: usize) -> Vec<Row> {
+    let rows = |entry: &Entry| {
+        labelled(&Tone::Quiet.of(&entry.label), indent, width, entry.value.wrap(width.saturating_sub(indent)))
+    };
+    entries.iter().flat_map(rows).collect()
+}
+
+pub fn rows(entries: &[Entry], width: usize) -> Vec<Row> {
+    indented(entries, label_width(entries.iter().map(|entry| &entry.label), width), width)
+}
+
+/// A rule across the pane, with a name in it.
+pub fn heading(name: &str, width: usize) -> Row {
+    let name = Tone::Border.of("── ").and(Tone::Quiet, format!("{name} ")).fit(width);
+    let rest = width.saturating_sub(name.width());
+    name.then(Tone::Border.of("─".repeat(rest)).fit(rest))
+}

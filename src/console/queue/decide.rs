@@ -1,0 +1,103 @@
+//! Approving, dismissing and putting off.
+
+use super::{edit, load};
+use crate::console::app::{App, Screen};
+use crate::console::effects::Part;
+use crate::console::items::{self, working_input};
+use crate::console::keys::Action;
+use crate::console::paint::Tone;
+use crate::console::undo::Step;
+use crate::domain::actor::Need;
+use crate::domain::item::Item;
+use crate::domain::json::Json;
+use crate::domain::proposal::Status;
+use crate::engine::Operation;
+use crate::engine::queue::{Approve, Dismiss};
+
+/// The item under the cursor, if it still waits and this actor may decide on it.
+pub fn open_item(app: &mut App, doing: &str) -> Option<Item> {
+    let item = app.queue.waiting.item()?.clone();
+    let refusal = match item.status {
+        Status::Pending => app.workspace.actor.check(Need::Reviewer, doing).err().map(|error| error.message),
+        status => Some(format!("This item is {status} already, and no longer waits.")),
+    };
+    refusal.iter().for_each(|refusal| app.complain(refusal));
+    refusal.is_none().then_some(item)
+}
+
+pub fn approve(app: &mut App) {
+    let Some(item) = open_item(app, Approve::ABOUT.doing).filter(|_| app.may_decide()) else { return };
+    // An edit may be unfinished, and the form says what it lacks.
+    if item.draft.is_some() || working_input(&item).is_some() {
+        edit::open(app);
+        return edit::submit(app);
+    }
+    send_approval(app, &item, None);
+}
+
+pub fn send_approval(app: &mut App, item: &Item, input: Option<Json>) {
+    let done = if input.is_some() { "Approved with your edits" } else { "Approved" };
+    let approve =
+        Approve { id: item.id, input, revision: Some(item.revision), undo_window: Some(app.config.undo_window) };
+    send(app, item, approve, done);
+}
+
+pub fn dismiss(app: &mut App) {
+    let Some(item) = open_item(app, Dismiss::ABOUT.doing).filter(|_| app.may_decide()) else { return };
+    let hint = format!("A reason, if you like. {} receives it.", item.proposed_by);
+    app.prompt(&format!("Dismiss {}", items::title(app, &item)), &hint, "dismiss", "", move |app, reason| {
+        let dismiss = Dismiss {
+            id: item.id,
+            reason: Some(reason),
+            revision: Some(item.revision),
+            undo_window: Some(app.config.undo_window),
+        };
+        send(app, &item, dismiss, "Dismissed");
+    });
+}
+
+/// Moves on at once. If the engine refuses, the next load brings the item back.
+fn send(app: &mut App, item: &Item, decision: impl Operation<Reply = Item> + Send + 'static, done: &str) {
+    let (id, name, window) = (item.id, items::title(app, item), app.config.undo_window.0);
+    let undo = if window.is_zero() { String::new() } else { format!("  {} undoes", app.key_of(Action::Undo)) };
+    app.tell(Tone::Good.of(format!("✓ {done}: ")).and(Tone::Plain, &name).and(Tone::Quiet, undo));
+    app.undo.steps.push(Step::Item { id, until: app.now + window });
+    app.queue.stop_editing();
+    app.queue.later.remove(&id);
+    load::place(app, load::next_free(app));
+    app.queue.waiting.remove(id, None);
+    app.change(
+        Part::Queue,
+        |session| session.run(decision),
+        move |app, result| match result {
+            Ok(_) => load::watch(app, id),
+            Err(error) => {
+                app.undo.steps.retain(|step| !matches!(step, Step::Item { id: sent, .. } if *sent == id));
+                app.complain(format!("{name}: {}", error.message));
+            }
+        },
+    );
+}
+
+pub fn leave_for_later(app: &mut App) {
+    let Some(id) = app.queue.waiting.current else { return };
+    app.queue.later.insert(id);
+    match load::next_free(app) {
+        Some(next) => load::place(app, Some(next)),
+        None => app.tell("No other item is free."),
+    }
+}
+
+/// Puts an undone item back, under the cursor.
+pub fn restore(app: &mut App, item: Item) {
+    app.notice = None;
+    app.tell(format!("Undone: {} waits again.", items::title(app, &item)));
+    app.queue.sent.retain(|id| *id != item.id);
+    (app.queue.history, app.queue.method, app.queue.placed) = (None, None, None);
+    app.go(Screen::Queue);
+    let list = &mut app.queue.waiting;
+    list.go_to(None);
+    list.items.retain(|listed| listed.id != item.id);
+    list.go_to(Some(item.id));
+    list.items.insert(list.items.partition_point(|listed| listed.id < item.id), item);
+}

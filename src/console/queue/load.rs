@@ -1,0 +1,117 @@
+//! Keeping the queue current: the list, this reviewer's claim, and what became of their decisions.
+
+use crate::console::app::{App, Screen};
+use crate::console::effects::{Lane, Part};
+use crate::console::items::{self, Fetched};
+use crate::console::keys::Action;
+use crate::domain::actor::Need;
+use crate::domain::ids::ItemId;
+use crate::domain::item::Item;
+use crate::domain::proposal::Status;
+use crate::engine::ledger::MethodOverview;
+use crate::engine::queue::{Claim, ListItems, ShowItem};
+
+/// How many decisions are watched for a late failure, such as a proposer's `ack --failed`.
+const WATCHED: usize = 50;
+
+pub fn settle(app: &mut App) {
+    let sent = app.queue.sent.clone();
+    let job = move |session: &crate::engine::Session| {
+        let sent = sent.into_iter().map(|id| session.run(ShowItem { id })).collect::<crate::Result<Vec<Item>>>()?;
+        Ok((session.run(MethodOverview::default())?.items, sent))
+    };
+    app.load(Part::Rates, job, |app, (rates, sent)| {
+        app.queue.rates = rates;
+        sent.iter().for_each(|item| follow_up(app, item));
+    });
+    if app.screen == Screen::Queue {
+        let queue = &app.queue;
+        let search = Some(queue.search.clone()).filter(|search| !search.is_empty());
+        let job = queue.list().fetch(ListItems {
+            method: queue.method.clone(),
+            resolved: queue.history.is_some(),
+            search,
+            ..ListItems::default()
+        });
+        if queue.list().wants_more() {
+            app.loads.refresh(Part::Queue);
+        }
+        app.load(Part::Queue, job, take);
+    }
+    claim(app);
+}
+
+fn take(app: &mut App, fetched: Fetched) {
+    if !app.queue.list_mut().take(fetched) {
+        app.loads.refresh(Part::Queue);
+    }
+    match &mut app.queue.history {
+        Some(history) => history.go_to(history.current.or(history.next(|_| true))),
+        None if app.queue.waiting.current.is_none() => place(app, next_free(app)),
+        None => {}
+    }
+}
+
+/// The next item that no colleague has open, one that was left for later last.
+pub fn next_free(app: &App) -> Option<ItemId> {
+    let is_free = |item: &Item| {
+        item.status == Status::Pending && item.claimed_by.as_ref().is_none_or(|name| *name == app.workspace.actor.name)
+    };
+    let list = &app.queue.waiting;
+    list.next(|item| is_free(item) && !app.queue.later.contains(&item.id)).or_else(|| list.next(is_free))
+}
+
+pub fn place(app: &mut App, id: Option<ItemId>) {
+    app.queue.waiting.go_to(id);
+    app.queue.placed = id;
+}
+
+fn claim(app: &mut App) {
+    let shown = app.queue.waiting.item().filter(|item| item.status == Status::Pending);
+    let id = shown.filter(|_| app.screen == Screen::Queue && app.queue.history.is_none()).map(|item| item.id);
+    let (held, since) = app.queue.claim;
+    let is_held = id == held && (id.is_none() || app.now.since(since) < Claim::LEASE / 4);
+    if is_held || app.workspace.actor.check(Need::Reviewer, "").is_err() {
+        return;
+    }
+    app.queue.claim = (id, app.now);
+    // A claim is only a courtesy, so its failure is not worth a word.
+    app.ask(
+        Lane::Write,
+        move |session| session.run(Claim { id }),
+        move |app, colleague| {
+            let was_placed = app.queue.placed.take_if(|placed| Some(*placed) == id).is_some();
+            let is_idle = app.queue.waiting.current == id && app.dialogs.is_empty() && !app.queue.is_editing();
+            // Two consoles reached for the same item at once, and this one lost.
+            if let (Ok(Some(colleague)), true) = (colleague, was_placed && is_idle) {
+                let before = app.target();
+                app.queue.waiting.item_mut().into_iter().for_each(|item| item.claimed_by = Some(colleague.clone()));
+                place(app, next_free(app));
+                app.guard_against_change(before.as_ref());
+            }
+        },
+    );
+}
+
+pub fn watch(app: &mut App, id: ItemId) {
+    app.queue.sent.push(id);
+    app.queue.sent.drain(..app.queue.sent.len().saturating_sub(WATCHED));
+    app.loads.reload(Part::Rates);
+}
+
+/// A decision takes effect after the reviewer has moved on, so they have to be told if it did not.
+fn follow_up(app: &mut App, item: &Item) {
+    let is_over = !matches!(item.status, Status::Scheduled | Status::Applying) && !item.unacked;
+    if !is_over || app.queue.sent.extract_if(.., |id| *id == item.id).count() == 0 {
+        return;
+    }
+    let (name, why) = (items::title(app, item), item.error.as_deref().unwrap_or_default().trim_end());
+    match (item.status, &item.ack_error) {
+        (Status::Pending, _) if !why.is_empty() => app.complain(format!("{name} was rejected, and waits again: {why}")),
+        (Status::Interrupted, _) => {
+            app.complain(format!("{name} was interrupted, and waits in Cards ({}): {why}", app.key_of(Action::Cards)))
+        }
+        (_, Some(why)) => app.complain(format!("{} could not act on {name}: {why}", item.proposed_by)),
+        _ => {}
+    }
+}

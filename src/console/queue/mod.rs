@@ -1,0 +1,126 @@
+//! The Queue screen: the items that wait, their history, and the edit form.
+
+mod decide;
+mod edit;
+mod load;
+mod view;
+
+use std::collections::HashSet;
+
+pub use decide::restore;
+pub use edit::type_into_edit;
+pub use load::settle;
+pub use view::draw;
+
+use super::app::{App, Screen};
+use super::effects::Part;
+use super::items::{ItemList, working_input};
+use super::keys::{self, Action, Offer};
+use super::widgets::Form;
+use crate::domain::agreement::Agreement;
+use crate::domain::ids::ItemId;
+use crate::domain::proposal::Status;
+use crate::domain::time::Timestamp;
+
+#[derive(Default)]
+pub struct State {
+    waiting: ItemList,
+    /// Shown in place of `waiting` while there is one.
+    history: Option<ItemList>,
+    search: String,
+    /// The history of one method, as opened from Agreement.
+    method: Option<String>,
+    edit: Option<Form>,
+    pub later: HashSet<ItemId>,
+    pub rates: Vec<Agreement>,
+    /// This sitting's decisions whose end has not been seen yet.
+    pub sent: Vec<ItemId>,
+    /// What was last claimed, and when.
+    claim: (Option<ItemId>, Timestamp),
+    /// An item that loupe put the cursor on, and would step past if a colleague has it.
+    placed: Option<ItemId>,
+}
+
+impl State {
+    pub fn list(&self) -> &ItemList {
+        self.history.as_ref().unwrap_or(&self.waiting)
+    }
+
+    pub fn list_mut(&mut self) -> &mut ItemList {
+        self.history.as_mut().unwrap_or(&mut self.waiting)
+    }
+
+    pub fn is_editing(&self) -> bool {
+        self.edit.is_some()
+    }
+
+    /// The edit is saved as it is typed, so nothing is lost.
+    pub fn stop_editing(&mut self) {
+        self.edit = None;
+    }
+}
+
+pub fn offers(app: &App) -> Vec<Offer> {
+    let (queue, item) = (&app.queue, app.queue.list().item());
+    if let Some(form) = &queue.edit {
+        return [(Action::Submit, "approve"), (Action::Leave, "keep and go back")]
+            .into_iter()
+            .chain(form.offers())
+            .collect();
+    }
+    let look = [(Action::Open, "zoom"), (Action::Raw, "raw")];
+    match item {
+        _ if queue.history.is_some() => {
+            [(Action::History, "waiting"), (Action::Filter, "filter")].into_iter().chain(look).collect()
+        }
+        Some(item) if item.status == Status::Pending => {
+            let discard = working_input(item).map(|_| Action::DiscardEdit);
+            let first =
+                [Action::Approve, Action::Edit, Action::EditOutside, Action::Dismiss, Action::Undo, Action::Filter];
+            let actions: Vec<Action> =
+                first.into_iter().chain(discard).chain([Action::Later, Action::History]).collect();
+            keys::offers(&actions).into_iter().chain(look).collect()
+        }
+        Some(_) => [(Action::Down, "next"), (Action::History, "history")].into_iter().chain(look).collect(),
+        None => keys::offers(&[Action::Undo, Action::History, Action::Filter, Action::Quit]),
+    }
+}
+
+pub fn act(app: &mut App, action: Action) {
+    app.queue.placed = None;
+    if app.queue.list_mut().browse(action, app.drawn.page) {
+        return;
+    }
+    match action {
+        Action::Back if !app.queue.search.is_empty() => filter(app, String::new()),
+        Action::History | Action::Back if app.queue.history.is_some() => {
+            (app.queue.history, app.queue.method) = (None, None);
+            app.loads.reload(Part::Queue);
+        }
+        Action::History => show_history(app, None),
+        Action::Filter => {
+            let hint = "Text anywhere in an item: its method, subject, input, context or people.";
+            app.prompt("Filter", hint, "filter", &app.queue.search.clone(), filter);
+        }
+        _ if app.queue.history.is_some() => {}
+        Action::Approve => decide::approve(app),
+        Action::Dismiss => decide::dismiss(app),
+        Action::Later => decide::leave_for_later(app),
+        Action::Edit => edit::open(app),
+        Action::EditOutside => edit::open_outside(app),
+        Action::DiscardEdit => edit::discard(app),
+        _ => {}
+    }
+}
+
+fn filter(app: &mut App, search: String) {
+    app.queue.search = search;
+    app.queue.waiting = ItemList::default();
+    app.queue.history.iter_mut().for_each(|history| *history = ItemList::default());
+    app.loads.reload(Part::Queue);
+}
+
+pub fn show_history(app: &mut App, method: Option<String>) {
+    (app.queue.history, app.queue.method) = (Some(ItemList::default()), method);
+    app.go(Screen::Queue);
+}

@@ -1,0 +1,115 @@
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use crate::console::app::App;
+use crate::console::items;
+use crate::console::keys::Action;
+use crate::console::paint::{Canvas, Panel, Row, Scroll, Text, Tone, fields};
+use crate::console::widgets::Form;
+use crate::domain::item::Item;
+use crate::domain::method::Autonomy;
+use crate::domain::proposal::Status;
+use crate::domain::words;
+
+/// From this width on, the list stays beside an edit or a comparison.
+const WIDE: u16 = 130;
+
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let queue = &app.queue;
+    let name = if queue.history.is_some() { "History" } else { "Waiting" };
+    let mut panel = Panel::titled(queue.method.as_ref().map_or(name.into(), |method| format!("{name} · {method}")));
+    panel.bottom = Tone::Accent.of(if queue.search.is_empty() { String::new() } else { format!("/{}", queue.search) });
+    match queue.edit.as_ref().zip(queue.waiting.item()) {
+        Some((form, item)) if area.width < WIDE => draw_edit(app, canvas, area, item, form),
+        Some((form, item)) => {
+            let [list, rest] =
+                Layout::horizontal([Constraint::Length((area.width * 3 / 10).min(52)), Constraint::Fill(1)])
+                    .areas(area);
+            items::draw_list(app, canvas, list, &queue.waiting, panel);
+            draw_edit(app, canvas, rest, item, form);
+        }
+        None => items::draw(
+            app,
+            canvas,
+            area,
+            queue.list(),
+            panel,
+            queue.history.is_some() && area.width < WIDE,
+            &idle(app),
+        ),
+    }
+}
+
+/// Why there is no item to show, and what to do next.
+fn idle(app: &App) -> Vec<Text> {
+    let (queue, methods) = (&app.queue, &app.workspace.methods);
+    let command = |lead: &str, command: String| Text::from(format!("{lead}\n")).and(Tone::Suggestion, command);
+    let holders: indexmap::IndexSet<&str> =
+        queue.waiting.items.iter().filter_map(|item| item.claimed_by.as_deref()).collect();
+    let queuing = methods.iter().find(|method| method.autonomy == Autonomy::Approve);
+    let (headline, next) = match (&queue.method, queuing) {
+        _ if queue.history.is_none() && !holders.is_empty() => (
+            format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(holders)),
+            format!("{} opens one anyway.", app.key_of(Action::Down)).into(),
+        ),
+        _ if !queue.search.is_empty() => (
+            format!("No item matches '{}'.", queue.search),
+            format!("{} clears the filter.", app.key_of(Action::Back)).into(),
+        ),
+        (Some(method), _) => (
+            format!("Nothing of {method} has been through the queue."),
+            command("Its other pairs, such as those in shadow:", format!("loupe jewels pairs --method {method}")),
+        ),
+        _ if queue.history.is_some() => (
+            "Nothing has been resolved yet.".into(),
+            format!("{} goes back to what waits.", app.key_of(Action::History)).into(),
+        ),
+        (_, Some(method)) => (
+            "Nothing is waiting.".into(),
+            command(
+                "New proposals appear here by themselves. To make one:",
+                format!("loupe submit {} --input '{{…}}'", method.id),
+            ),
+        ),
+        _ if methods.is_empty() => (
+            "This workspace has no methods yet.".into(),
+            command(
+                "Declare one, and propose an input for it:",
+                "loupe methods add send-reply\nloupe submit send-reply --input '{\"body\":\"Hello\"}'".into(),
+            ),
+        ),
+        _ => (
+            "No method sends its proposals here.".into(),
+            command("For one that should, set in loupe.toml:", "autonomy = \"approve\"".into()),
+        ),
+    };
+    vec![Tone::Strong.of(headline), next]
+}
+
+/// The background, the form, and the diff, which always stays in view.
+fn draw_edit(app: &App, canvas: &mut Canvas, area: Rect, item: &Item, form: &Form) {
+    let mut panel = items::item_panel(app, item);
+    panel.title = Tone::Accent.of("Editing ").then(panel.title);
+    let inside = canvas.panel(area, panel);
+    let (width, height) = (usize::from(inside.width), usize::from(inside.height));
+    let mut standing = items::standing(app, item);
+    if item.status != Status::Pending {
+        standing.push(Tone::Warning.of("Your edit can no longer be approved. It stays here, and in the history."));
+    }
+    let mut above: Vec<Row> = standing.iter().flat_map(|text| text.wrap(width)).collect();
+    above.extend(fields::rows(&items::background(item), width));
+    let changes = items::changes(app, item, &form.draft().input, true);
+    let below =
+        if changes.is_empty() { Tone::Quiet.of("None yet.").wrap(width) } else { fields::rows(&changes, width) };
+    let (wanted, diff) = (form.height(width), below.len().max(2));
+    let diff = diff.min((height / 4).max(height.saturating_sub(wanted + above.len() + 2)));
+    let context = above.len().min((height / 4).max(height.saturating_sub(wanted + diff + 2)));
+    let lines = [context, 1, (wanted + 1).min(height.saturating_sub(context + diff + 2)), 1]
+        .map(|lines| Constraint::Length(lines as u16));
+    let [top, rule, middle, second_rule, bottom] =
+        Layout::vertical(lines.into_iter().chain([Constraint::Fill(1)])).areas(inside);
+    canvas.scrolled(top, &above, &Scroll::default());
+    canvas.put(rule, 0, &fields::heading("input", width));
+    canvas.put(second_rule, 0, &fields::heading("changes", width));
+    canvas.scrolled(bottom, &below, &Scroll::default());
+    form.draw(canvas, middle);
+}

@@ -1,0 +1,180 @@
+//! The Settings screen: the switches, the judge, today's budget, the actors and the activity feed.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use super::app::App;
+use super::effects::Part;
+use super::keys::{Action, Offer};
+use super::paint::fields::{self, Entry};
+use super::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
+use crate::domain::actor::{Actor, Need};
+use crate::domain::judge_config::Provider;
+use crate::domain::log::Activity;
+use crate::domain::page::Paging;
+use crate::domain::settings::{DAILY_CAP, Use};
+use crate::domain::words;
+use crate::engine::admin::{ListActivity, ListActors, SetSetting};
+use crate::engine::decisions::{DecisionStatus, EncoderState, JudgeStatus};
+use crate::engine::{Operation, Session};
+
+#[derive(Default)]
+pub struct State {
+    /// A switch, or after them the cap.
+    pub cursor: usize,
+    status: Option<JudgeStatus>,
+    actors: Vec<Actor>,
+    activity: Vec<Activity>,
+    scroll: Scroll,
+}
+
+pub fn settle(app: &mut App) {
+    let job = |session: &Session| {
+        Ok((
+            session.run(DecisionStatus)?,
+            session.run(ListActors)?,
+            session.run(ListActivity { paging: Paging::first(200) })?,
+        ))
+    };
+    app.load(Part::Settings, job, |app, (status, actors, activity)| {
+        (app.settings.status, app.settings.actors, app.settings.activity) =
+            (Some(status), actors.items, activity.items);
+    });
+}
+
+pub fn offers() -> Vec<Offer> {
+    vec![(Action::Edit, "change"), (Action::ScrollDown, "older"), (Action::ScrollUp, "newer"), (Action::Quit, "quit")]
+}
+
+fn covers(switch: Use) -> &'static str {
+    match switch {
+        Use::Agents => "direct questions to the judge (loupe decide)",
+        Use::AiColumns => "filling AI columns from their source fields",
+        Use::Apps => "the questions that apps declare",
+        Use::Guardrail => "screening agents' risky actions",
+    }
+}
+
+pub fn act(app: &mut App, action: Action) {
+    let state = &mut app.settings;
+    state.scroll.by(action.scrolls().unwrap_or(0));
+    state.cursor = state.cursor.saturating_add_signed(action.steps(app.drawn.page).unwrap_or(0)).min(Use::ALL.len());
+    if !matches!(action, Action::Edit | Action::Open) {
+        return;
+    }
+    if let Err(refusal) = app.workspace.actor.check(Need::Admin, SetSetting::ABOUT.doing) {
+        return app.fail(&refusal);
+    }
+    let Some(&switch) = Use::ALL.get(app.settings.cursor) else {
+        let cap = app.workspace.settings.daily_cap.to_string();
+        return app.prompt("Daily cap", "Requests to a hosted judge per UTC day.", "set", &cap, |app, cap| {
+            set(app, DAILY_CAP, &cap)
+        });
+    };
+    let (value, verb, consequence) = match (app.workspace.settings.is_on(switch), &app.workspace.judge) {
+        (true, _) => ("off", "turn off", "Nothing more will be sent to the judge for it. What is stored stays.".into()),
+        (_, Some(judge)) if judge.provider != Provider::Local => {
+            ("on", "turn on", format!("Its text will be sent to {} ({}).", judge.provider, judge.model))
+        }
+        (_, Some(_)) => ("on", "turn on", "The built-in judge answers, so nothing leaves this machine.".into()),
+        (_, None) => ("on", "turn on", "No judge is set yet, so nothing will be sent.".into()),
+    };
+    let question = format!("This switch covers {}. {consequence}", covers(switch));
+    app.confirm(&format!("Turn {switch} {value}"), question, verb, move |app| set(app, switch.as_str(), value));
+}
+
+fn set(app: &mut App, name: &str, value: &str) {
+    let done = format!("{name} is now {value}.");
+    app.perform(Part::Settings, SetSetting::new(name, value), move |app, settings| {
+        app.workspace.settings = settings;
+        app.tell(done);
+    });
+}
+
+fn judge(app: &App) -> Vec<Entry> {
+    let (Some(judge), Some(status)) = (&app.workspace.judge, &app.settings.status) else {
+        return vec![Entry::new(
+            "judge",
+            if app.workspace.judge.is_some() { "" } else { "none; add a [judge] section to loupe.toml" },
+        )];
+    };
+    let (budget, is_local) = (status.budget, judge.provider == Provider::Local);
+    let key = match status.key_found {
+        None => Tone::Plain.of("none needed"),
+        Some(true) => Tone::Good.of("found"),
+        Some(false) => Tone::Error.of("not found; see key_env or key_command in loupe.toml"),
+    };
+    let state = match judge.encoder {
+        EncoderState::Lacking { .. } => " (not to be had)",
+        EncoderState::Loading | EncoderState::Fetching { .. } => " (loading)",
+        _ => "",
+    };
+    let spent =
+        format!("{} of {} used today (UTC)", words::thousands(budget.used), words::count(budget.cap, "request"));
+    vec![
+        Entry::new(
+            "judge",
+            format!("{}, {}{state}", if is_local { "built in" } else { judge.provider.as_str() }, judge.model),
+        ),
+        Entry::new("key", key),
+        Entry::new("budget", if is_local { format!("{spent}; the built-in judge is free") } else { spent }),
+    ]
+}
+
+pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let (state, settings) = (&app.settings, &app.workspace.settings);
+    let [top, bottom] = Layout::vertical([Constraint::Length(11), Constraint::Fill(1)]).areas(area);
+    let inside = canvas.panel(top, Panel::titled("Switches and judge"));
+    let width = usize::from(inside.width);
+    let switch = |switch: &Use| {
+        (
+            switch.as_str(),
+            if settings.is_on(*switch) { Tone::Good.of("● on") } else { Tone::Quiet.of("○ off") },
+            covers(*switch),
+        )
+    };
+    let cap =
+        (DAILY_CAP, Text::from(words::thousands(settings.daily_cap)), "hosted requests a day; filling stops at 90%");
+    for (y, (name, value, about)) in Use::ALL.iter().map(switch).chain([cap]).enumerate() {
+        let row = Text::from(name).pad(12).then(value.pad(14)).then(Tone::Quiet.of(about).fit(width - 26));
+        canvas.choice(inside, y, &row, y == state.cursor);
+        canvas.clicks.push((Canvas::line_of(inside, y), Click::Select { row: y, column: None }));
+    }
+    canvas.scrolled(
+        Rect { y: inside.y + 6, height: 3, ..inside },
+        &fields::indented(&judge(app), 12, width),
+        &Scroll::default(),
+    );
+
+    let [left, right] =
+        Layout::horizontal([Constraint::Length((area.width * 3 / 10).max(28)), Constraint::Fill(1)]).areas(bottom);
+    let inside = canvas.panel(left, Panel::titled("Actors"));
+    let me = &app.workspace.actor;
+    let actor = |actor: &Actor| {
+        let about = [actor.kind.to_string(), actor.access.to_string()]
+            .into_iter()
+            .chain(actor.roles.clone())
+            .collect::<Vec<_>>()
+            .join(", ");
+        Tone::Strong.of(&actor.name).and(Tone::Quiet, format!(" {about}")).wrap(inside.width.into())
+    };
+    let rows: Vec<Row> =
+        [me].into_iter().chain(state.actors.iter().filter(|actor| actor.name != me.name)).flat_map(actor).collect();
+    // One key scrolls both lists, and the shorter must not hold the longer back.
+    let along = Scroll::default();
+    along.by(state.scroll.at().cast_signed());
+    canvas.scrolled(inside, &rows, &along);
+    let actors = rows.len();
+
+    let inside = canvas.panel(right, Panel { corner: Tone::Quiet.of("UTC"), ..Panel::titled("Activity") });
+    let entry = |line: &Activity| {
+        Entry::new(
+            line.at.format("%b %d %H:%M"),
+            Tone::Strong.of(&line.actor).and(Tone::Plain, format!(" {}", line.summary)),
+        )
+    };
+    let mut rows = fields::indented(&state.activity.iter().map(entry).collect::<Vec<_>>(), 14, inside.width.into());
+    rows.extend(rows.is_empty().then(|| Tone::Quiet.of("Nothing has been changed yet.").fit(inside.width.into())));
+    rows.resize(rows.len().max(actors), Row::default());
+    canvas.scrolled(inside, &rows, &state.scroll);
+    canvas.clicks.push((bottom, Click::Detail));
+}

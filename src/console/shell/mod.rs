@@ -1,0 +1,127 @@
+//! The main loop. It waits for keys, replies and signals, drains them, and draws once if anything changed.
+
+mod editor;
+mod inbox;
+mod terminal;
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGCONT, SIGINT, SIGQUIT, SIGWINCH};
+
+use self::inbox::{Inbox, Message};
+use self::terminal::Terminal;
+use super::app::{App, Start};
+use super::config::Config;
+use super::effects::{Effect, Lane};
+use crate::domain::error::{Error, Result};
+use crate::domain::proposal::Status;
+use crate::domain::safe;
+use crate::engine::Session;
+use crate::engine::admin::Describe;
+use crate::engine::queue::{Claim, EndUndoWindows, ShowItem};
+
+pub fn require_terminal() -> Result<()> {
+    if std::io::stdout().is_terminal() && terminal::keyboard().is_ok() {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "The console needs a terminal, and there is none here. Commands do all that it does: see `loupe --help`, \
+         `loupe queue list` and `loupe review list`. `demo` and `triage` take --no-console.",
+    ))
+}
+
+pub fn open(session: Session, start: Start) -> Result<()> {
+    require_terminal()?;
+    let engine = session.engine();
+    let config = Config::load()?;
+    let lost = |cause: std::io::Error| Error::internal(format!("The terminal failed: {cause}."));
+    let mut inbox = Inbox::new(session.clone()).map_err(lost)?;
+    let post = inbox.post();
+    let subscription = engine.subscribe(move |topic| post.send(Message::Changed(topic)))?;
+    let mut app = App::new(config, session.run(Describe)?, start, engine.now());
+    let background = engine.start_background()?;
+    let ended =
+        Terminal::open(app.config.mouse).and_then(|mut terminal| run(&mut app, &session, &mut terminal, &mut inbox));
+    drop(subscription);
+
+    app.notice = None;
+    inbox.finish().into_iter().for_each(|done| done(&mut app));
+    drop(session.run(Claim::default()));
+    let show = |id| session.run(ShowItem { id }).ok();
+    let unfinished: Vec<_> =
+        app.queue.sent.iter().filter_map(|id| show(*id)).filter(|item| !item.status.is_end()).collect();
+    drop(background);
+    let say = |text: &str| drop(writeln!(std::io::stderr(), "loupe: {}", safe::line(text)));
+    app.notice.iter().filter(|notice| notice.is_error).for_each(|notice| say(&notice.text.plain()));
+    for item in unfinished
+        .iter()
+        .filter_map(|item| show(item.id))
+        .filter(|item| matches!(item.status, Status::Pending | Status::Interrupted))
+    {
+        say(&format!(
+            "Item {} did not go through, and is {}: {}",
+            item.id,
+            item.status,
+            item.error.unwrap_or_default().trim_end()
+        ));
+    }
+    ended.map_err(lost)
+}
+
+fn run(app: &mut App, session: &Session, terminal: &mut Terminal, inbox: &mut Inbox) -> std::io::Result<()> {
+    // Signals from the keyboard while the editor had it were meant for the editor.
+    let mut was_editing = false;
+    loop {
+        let wake = app.settle();
+        for effect in std::mem::take(&mut app.effects) {
+            match effect {
+                Effect::Run(lane, job) => inbox.run(lane, job),
+                Effect::Bell => terminal.ring()?,
+                Effect::Redraw => terminal.resume()?,
+                Effect::Quit => return Ok(()),
+                Effect::Suspend => {
+                    // A stopped process could not carry them out, and programs may be waiting.
+                    app.ask(
+                        Lane::Write,
+                        |session| session.run(EndUndoWindows),
+                        |app, _| app.effects.push(Effect::Stop),
+                    );
+                }
+                Effect::Stop => terminal.suspend()?,
+                Effect::Edit(text, extension, done) => {
+                    let edited = terminal.lend(|| editor::edit(&text, extension))?;
+                    (app.now, was_editing) = (session.engine().now(), true);
+                    match edited {
+                        Ok(text) => done(app, text),
+                        Err(error) => app.fail(&error),
+                    }
+                }
+            }
+        }
+        terminal.show(|area| app.draw(area))?;
+        let pause =
+            if app.effects.is_empty() && !was_editing { wake.since(session.engine().now()) } else { Duration::ZERO };
+        if !terminal.wait(inbox.doorbell(), pause)? {
+            return Ok(());
+        }
+        app.now = session.engine().now();
+        for message in inbox.drain() {
+            match message {
+                Message::Done(done) => done(app),
+                Message::Changed(topic) => app.loads.changed(topic),
+                Message::Signal(SIGWINCH) => {}
+                Message::Signal(SIGCONT) => terminal.resume()?,
+                Message::Signal(SIGINT | SIGQUIT) if was_editing => {}
+                Message::Signal(_) => return Ok(()),
+            }
+        }
+        was_editing = false;
+        // What is typed after a key that hands the terminal on is not loupe's to read.
+        while app.effects.iter().all(|effect| matches!(effect, Effect::Run(..)))
+            && let Some(event) = terminal.next_event()?
+        {
+            app.event(event);
+        }
+    }
+}

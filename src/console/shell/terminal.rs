@@ -1,0 +1,141 @@
+//! Taking the terminal, and always giving it back.
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use crossterm::style::Print;
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Signal, kill_current_process_group};
+
+use crate::console::frame::Frame;
+
+/// Clicks and the wheel only. crossterm's own mouse mode also reports every movement.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+
+/// Where keys come from: standard input, unless that is a file or a pipe.
+pub fn keyboard() -> io::Result<File> {
+    if io::stdin().is_terminal() {
+        io::stdin().as_fd().try_clone_to_owned().map(File::from)
+    } else {
+        File::open("/dev/tty")
+    }
+}
+
+pub struct Terminal {
+    /// Never dropped: its own clean-up panics when the terminal has gone.
+    screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    keyboard: File,
+    has_mouse: bool,
+    shown: Option<Frame>,
+    /// crossterm may hold more keys than it has handed over, and no poll of the keyboard would show those.
+    has_had_keys: bool,
+}
+
+fn give_back() {
+    // There is nobody to tell if the terminal has gone.
+    drop(execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show));
+    drop(terminal::disable_raw_mode());
+}
+
+impl Terminal {
+    pub fn open(has_mouse: bool) -> io::Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report(panic);
+            // Whichever thread it was, a console without it would only seem to work.
+            std::process::exit(101);
+        }));
+        let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
+        let mut terminal = Self {
+            screen: std::mem::ManuallyDrop::new(screen),
+            keyboard: keyboard()?,
+            has_mouse,
+            shown: None,
+            has_had_keys: false,
+        };
+        terminal.resume().map(|()| terminal)
+    }
+
+    /// Takes the terminal, whatever state it is in, and has the next frame drawn in full.
+    pub fn resume(&mut self) -> io::Result<()> {
+        terminal::disable_raw_mode().and_then(|()| terminal::enable_raw_mode())?;
+        let mouse = Print(if self.has_mouse { MOUSE_ON } else { "" });
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            mouse,
+            terminal::Clear(terminal::ClearType::All)
+        )?;
+        self.screen.swap_buffers();
+        self.shown = None;
+        Ok(())
+    }
+
+    /// Nothing of loupe's reads the keyboard during `work`.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        give_back();
+        let value = work();
+        self.resume().map(|()| value)
+    }
+
+    pub fn suspend(&mut self) -> io::Result<()> {
+        Ok(self.lend(|| kill_current_process_group(Signal::TSTP))??)
+    }
+
+    pub fn ring(&mut self) -> io::Result<()> {
+        io::stdout().write_all(b"\x07").and_then(|()| io::stdout().flush())
+    }
+
+    /// Writes nothing at all if the frame is the one on view.
+    pub fn show(&mut self, draw: impl FnOnce(Rect) -> Frame) -> io::Result<()> {
+        let size = self.screen.size()?;
+        let frame = draw(Rect::new(0, 0, size.width, size.height));
+        if self.shown.as_ref() == Some(&frame) {
+            return Ok(());
+        }
+        self.screen.draw(|screen| {
+            // If the size has just changed, its signal brings another frame.
+            if screen.area() == frame.buffer.area {
+                screen.buffer_mut().clone_from(&frame.buffer);
+                frame.cursor.into_iter().for_each(|cursor| screen.set_cursor_position(cursor));
+            }
+        })?;
+        self.shown = Some(frame);
+        Ok(())
+    }
+
+    /// Waits for a key or the doorbell. Returns false if the terminal has gone.
+    pub fn wait(&mut self, doorbell: &impl AsFd, most: Duration) -> io::Result<bool> {
+        let most = if std::mem::take(&mut self.has_had_keys) { most.min(Duration::from_millis(20)) } else { most };
+        let mut sources = [PollFd::new(&self.keyboard, PollFlags::IN), PollFd::new(doorbell, PollFlags::IN)];
+        match rustix::event::poll(&mut sources, Timespec::try_from(most).ok().as_ref()) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {
+                Ok(!sources[0].revents().intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL))
+            }
+            Err(cause) => Err(cause.into()),
+        }
+    }
+
+    pub fn next_event(&mut self) -> io::Result<Option<Event>> {
+        // With no time at all, crossterm does not look.
+        let event = event::poll(Duration::from_micros(200))?.then(event::read).transpose()?;
+        self.has_had_keys |= event.is_some();
+        Ok(event)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}

@@ -1,0 +1,100 @@
+use ratatui::layout::{Position, Rect};
+
+use super::Form;
+use super::form_fields::{Field, Input};
+use crate::console::paint::{Canvas, Panel, Row, Text, Tone, fields};
+use crate::domain::json::Json;
+
+impl Form {
+    fn value_text(&self, field: &Field, is_focused: bool) -> Text {
+        let (value, is_given) = (self.value_at(&field.path), self.draft.input.at(&field.path.0).is_some());
+        let text = match (&field.input, value.filter(|value| !value.is_null())) {
+            _ if field.is_typed() && !field.area.text().is_empty() => field.area.text().into(),
+            (Input::Toggle, Some(Json::Bool(on))) => if *on { "[x] true" } else { "[ ] false" }.into(),
+            (Input::Choice(_), Some(value)) => Text::from(fields::shown(value)).and(Tone::Quiet, " ▾"),
+            (Input::Choice(_), None) => Tone::Quiet.of("(not set) ▾"),
+            (_, Some(value)) if !is_given => fields::shown(value).into(),
+            (_, Some(_)) => Tone::Quiet.of("(empty)"),
+            (_, None) => Tone::Quiet.of("(not set)"),
+        };
+        let note = match field.input {
+            _ if field.is_locked => "  (subject)",
+            Input::Toggle if is_focused => "  Space switches",
+            Input::Choice(_) if is_focused => "  type, or ← →",
+            _ if !is_given && value.is_some() => "  (default)",
+            _ => "",
+        };
+        text.and(Tone::Quiet, note)
+    }
+
+    /// Every row, and the cursor's column and row.
+    fn rows(&self, width: usize) -> (Vec<Row>, (usize, usize)) {
+        let titled = |field: &Field| {
+            self.schema.as_ref()?.keyword(&field.path, "title").filter(|_| field.path.0.len() == 1)?.as_str()
+        };
+        let label = |field: &Field| {
+            format!("  {}", titled(field).map_or_else(|| fields::label(&field.path, "input"), str::to_owned))
+        };
+        let labels: Vec<String> = self.fields.iter().map(label).collect();
+        let indent = fields::label_width(&labels, width);
+        let (room, mut cursor) = (width.saturating_sub(indent), (0, 0));
+        let flagged = |problem: &str, room: usize| Tone::Error.of(format!("✗ {problem}")).wrap(room);
+        let mut rows = Vec::new();
+        for (i, (field, label)) in self.fields.iter().zip(&labels).enumerate() {
+            let is_focused = i == self.focus && !field.is_locked;
+            let (mut value, (x, y)) = match is_focused && field.is_typed() {
+                true => field.area.rows(room),
+                false => (self.value_text(field, is_focused).wrap(room), (0, 0)),
+            };
+            value.extend(
+                self.problems
+                    .iter()
+                    .filter(|(path, _)| *path == field.path)
+                    .take(1)
+                    .flat_map(|(_, problem)| flagged(problem, room)),
+            );
+            let about = self
+                .schema
+                .as_ref()
+                .filter(|_| is_focused)
+                .and_then(|schema| schema.keyword(&field.path, "description")?.as_str());
+            value.extend(about.into_iter().flat_map(|about| Tone::Quiet.of(about).wrap(room)));
+            let (height, label) = (
+                value.len(),
+                if is_focused { Tone::Accent.of(label.replacen(' ', "›", 1)) } else { Tone::Quiet.of(label) },
+            );
+            rows.extend(fields::labelled(&label, indent, width, value));
+            if is_focused {
+                cursor = (indent + x, rows.len() - height + y);
+            }
+        }
+        for (path, problem) in
+            self.problems.iter().filter(|(path, _)| self.fields.iter().all(|field| field.path != *path))
+        {
+            rows.extend(flagged(
+                &if path.0.is_empty() { problem.clone() } else { format!("{path}: {problem}") },
+                width,
+            ));
+        }
+        (rows, cursor)
+    }
+
+    pub fn height(&self, width: usize) -> usize {
+        self.rows(width).0.len()
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
+        let (rows, (x, y)) = self.rows(area.width.into());
+        let top = self.scroll.follow(y, rows.len(), area.height.into());
+        canvas.scrolled(area, &rows, &self.scroll);
+        let cursor = Position::new(area.x + (x as u16).min(area.width), area.y + y.saturating_sub(top) as u16);
+        canvas.cursor = self.focused().map(|_| cursor);
+        if let Some(picker) = &self.picker {
+            let screen = canvas.buffer.area;
+            let size = Rect::new(cursor.x.saturating_sub(2), cursor.y + 1, 48, (picker.height() + 2).min(12) as u16);
+            let inside =
+                canvas.panel(size.clamp(Rect { height: screen.height.saturating_sub(1), ..screen }), Panel::default());
+            picker.draw(canvas, inside);
+        }
+    }
+}

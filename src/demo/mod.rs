@@ -1,0 +1,45 @@
+//! `loupe demo`: a made-up support desk. Its month of history is played through the engine, on a clock of its own.
+
+mod desk;
+mod history;
+
+use std::path::Path;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::manifest::FILE;
+
+const MANIFEST: &str = include_str!("../../assets/demo/loupe.toml");
+const FILES: [(&str, &str); 4] = [
+    (FILE, MANIFEST),
+    ("methods/record.sh", include_str!("../../assets/demo/methods/record.sh")),
+    ("schemas/reply.json", include_str!("../../assets/demo/schemas/reply.json")),
+    ("schemas/refund.json", include_str!("../../assets/demo/schemas/refund.json")),
+];
+
+/// Makes the demo in `root`, unless it is there already. A folder that holds anything else is left alone.
+pub fn create(root: &Path) -> Result<()> {
+    if std::fs::read_to_string(root.join(FILE)).is_ok_and(|manifest| manifest.lines().next() == MANIFEST.lines().next())
+    {
+        return Ok(());
+    }
+    let failed = |cause: std::io::Error| Error::file("create", root, &cause);
+    std::fs::create_dir_all(root).map_err(failed)?;
+    if root.read_dir().map_err(failed)?.next().is_some() {
+        return Err(Error::conflict(format!(
+            "{} has other files in it. Name a new folder: loupe demo DIR",
+            root.display()
+        )));
+    }
+    let draft = tempfile::tempdir_in(root).map_err(failed)?;
+    for (name, text) in FILES {
+        let path = draft.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(root))
+            .and_then(|()| std::fs::write(&path, text))
+            .map_err(failed)?;
+    }
+    history::play(draft.path())?;
+    // The manifest goes last, so that half a demo is never taken for a whole one.
+    let mut names: Vec<_> = draft.path().read_dir().map_err(failed)?.flatten().map(|entry| entry.file_name()).collect();
+    names.sort_by_key(|name| name == FILE);
+    names.iter().try_for_each(|name| std::fs::rename(draft.path().join(name), root.join(name))).map_err(failed)
+}

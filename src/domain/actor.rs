@@ -1,0 +1,106 @@
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+
+pub const ADMIN: &str = "admin";
+pub const REVIEWER: &str = "reviewer";
+
+names! {
+    pub enum ActorKind {
+        Person = "person",
+        Agent = "agent",
+    }
+}
+
+names! {
+    /// What an actor may do to tables. Each level includes the ones before it.
+    pub enum Access {
+        Read = "read",
+        Write = "write",
+        Schema = "schema",
+    }
+}
+
+/// Who is acting.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Actor {
+    pub name: String,
+    pub kind: ActorKind,
+    pub roles: Vec<String>,
+    pub access: Access,
+}
+
+/// What an operation asks of its actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    Access(Access),
+    /// A person with the `reviewer` role.
+    Reviewer,
+    /// A person with the `admin` role.
+    Admin,
+}
+
+impl Need {
+    pub const READ: Self = Self::Access(Access::Read);
+    pub const WRITE: Self = Self::Access(Access::Write);
+    pub const SCHEMA: Self = Self::Access(Access::Schema);
+}
+
+impl Actor {
+    pub(crate) const CLI: &str = "cli";
+
+    /// The built-in agent that scripts act as when they name no actor.
+    pub(crate) fn cli() -> Self {
+        Self { name: Self::CLI.into(), kind: ActorKind::Agent, roles: Vec::new(), access: Access::Write }
+    }
+
+    /// Whoever can write the workspace's folder.
+    pub(crate) fn owner(name: &str) -> Self {
+        Self { name: name.into(), kind: ActorKind::Person, roles: vec![ADMIN.into()], access: Access::Schema }
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.kind == ActorKind::Person
+    }
+
+    pub fn has_role(&self, role: &str) -> bool {
+        self.roles.iter().any(|held| held == role || (held == ADMIN && role == REVIEWER))
+    }
+
+    /// `doing` completes "… cannot", as in "approve an item".
+    pub(crate) fn check(&self, need: Need, doing: &str) -> Result<()> {
+        let name = &self.name;
+        let role = match need {
+            Need::Access(level) if self.access >= level => return Ok(()),
+            Need::Access(level) => {
+                return Err(Error::forbidden(format!(
+                    "{name} cannot {doing}: that takes {level} access, and {name} has {}. Ask an admin.",
+                    self.access
+                )));
+            }
+            Need::Reviewer => REVIEWER,
+            Need::Admin => ADMIN,
+        };
+        if !self.is_person() {
+            Err(Error::forbidden(format!("{name} is an agent, and only a person can {doing}. Ask a person to.")))
+        } else if !self.has_role(role) {
+            Err(Error::forbidden(format!("{name} cannot {doing}: that takes the {role} role. Ask an admin.")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Names of actors, roles and methods go into environment variables, routes and logs, so they are plain.
+pub fn check_identifier(what: &str, name: &str) -> Result<()> {
+    let plain = |c: char| c.is_alphanumeric() || "-_.@".contains(c);
+    if name.starts_with(char::is_alphanumeric) && name.chars().all(plain) && name.len() <= 100 {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "'{}' cannot be {what}. Use up to 100 letters, digits and - _ . @, starting with a letter or a digit.",
+        super::words::excerpt(name)
+    )))
+}

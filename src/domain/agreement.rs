@@ -1,0 +1,215 @@
+//! What each decision adds to the hourly counts, and the figures that are made from them.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::proposal::{Proposal, Status, Verdict};
+use super::time::{HOUR_MS, Span, Timestamp};
+
+/// Sums that are kept per method and hour, so that no dashboard reads the pairs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub total: u64,
+    pub agree: u64,
+    pub disagree: u64,
+    pub skip: u64,
+    pub expired: u64,
+    pub queued: u64,
+    /// Queue items whose method ran for a person, edited or not.
+    pub approved: u64,
+    pub edited: u64,
+    /// Runs of the method for a person, and those among them that have a pair.
+    pub human: u64,
+    pub covered: u64,
+}
+
+/// One pair's share of the counts.
+#[derive(Debug, PartialEq)]
+pub struct Contribution {
+    /// When it was resolved, or else proposed.
+    pub hour: i64,
+    pub tally: Tally,
+    pub edited_fields: Vec<String>,
+    /// How long a reviewer took to get to it, in seconds, to two significant digits.
+    pub wait: Option<u64>,
+}
+
+impl Contribution {
+    pub fn of(proposal: &Proposal) -> Self {
+        let state = &proposal.state;
+        let verdict = |verdict: Verdict| u64::from(state.verdict == Some(verdict));
+        let approved = state.actual.is_some() && matches!(state.status, Some(Status::Approved | Status::Edited));
+        let reviewed = approved || state.status == Some(Status::Dismissed);
+        Self {
+            hour: state.resolved_at.unwrap_or(proposal.proposed_at).hour(),
+            tally: Tally {
+                total: 1,
+                agree: verdict(Verdict::Agree),
+                disagree: verdict(Verdict::Disagree),
+                skip: verdict(Verdict::Skip),
+                expired: verdict(Verdict::Expired),
+                queued: state.status.is_some().into(),
+                approved: approved.into(),
+                edited: (state.status == Some(Status::Edited)).into(),
+                ..Tally::default()
+            },
+            edited_fields: state.edited_fields.clone(),
+            wait: state.resolved_at.filter(|_| reviewed).map(|at| two_digits(at.since(proposal.proposed_at).as_secs())),
+        }
+    }
+}
+
+fn two_digits(n: u64) -> u64 {
+    let unit = 10u64.pow(n.max(10).ilog10() - 1);
+    (n + unit / 2) / unit * unit
+}
+
+/// The lower median of `(value, count)` pairs that are sorted by value.
+pub fn median(histogram: &[(u64, u64)]) -> Option<u64> {
+    let middle = histogram.iter().map(|(_, count)| count).sum::<u64>().div_ceil(2);
+    let mut seen = 0;
+    histogram.iter().find_map(|(value, count)| {
+        seen += count;
+        (*count > 0 && seen >= middle).then_some(*value)
+    })
+}
+
+pub fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// The 95% Wilson score interval of a share, as `[low, high]`.
+pub fn wilson(part: u64, whole: u64) -> Option<[f64; 2]> {
+    const Z: f64 = 1.959_963_984_540_054;
+    let (p, n) = (share(part, whole)?, whole as f64);
+    let scale = 1.0 + Z * Z / n;
+    let centre = (p + Z * Z / (2.0 * n)) / scale;
+    let half = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
+    Some([if part == 0 { 0.0 } else { centre - half }, if part == whole { 1.0 } else { centre + half }])
+}
+
+/// The whole hours that a window covers: the current one and those before it.
+pub fn hours(now: Timestamp, window: Option<Span>) -> Range<i64> {
+    let length = window.unwrap_or(Span::days(30)).0.as_secs().div_ceil(3_600).clamp(1, 1_000_000) as i64;
+    now.hour() + 1 - length..now.hour() + 1
+}
+
+/// Cuts a window into `buckets` runs of whole hours (24 if not given), or into single hours if it has fewer.
+pub fn buckets(hours: &Range<i64>, buckets: Option<u32>) -> Result<Vec<Range<i64>>> {
+    let length = hours.end - hours.start;
+    let count = match buckets.unwrap_or(24) {
+        count @ 1..=1_000 => i64::from(count).min(length),
+        _ => return Err(Error::invalid("A time series has 1 to 1,000 buckets. Choose a number in that range.")),
+    };
+    Ok((0..count).map(|i| hours.start + length * i / count..hours.start + length * (i + 1) / count).collect())
+}
+
+pub fn hour_start(hour: i64) -> Timestamp {
+    Timestamp(hour * HOUR_MS)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PairCounts {
+    pub total: u64,
+    pub agree: u64,
+    pub disagree: u64,
+    pub skip: u64,
+    pub expired: u64,
+    pub ungraded: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EditedField {
+    pub field: String,
+    pub count: u64,
+}
+
+/// How a method's proposals fared over some time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Agreement {
+    pub method_id: String,
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub pairs: PairCounts,
+    pub agreement_rate: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    pub human_invocations: u64,
+    pub coverage: Option<f64>,
+    /// In an overview, the items that wait now. In a time series, the bucket's pairs that were queued.
+    pub queued_count: u64,
+    pub edit_rate: Option<f64>,
+    pub most_edited_fields: Vec<EditedField>,
+    pub median_wait_seconds: Option<u64>,
+}
+
+impl Agreement {
+    pub(crate) fn of(method_id: &str, hours: &Range<i64>, tally: Tally) -> Self {
+        let Tally { total, agree, disagree, skip, expired, .. } = tally;
+        let ungraded = total - agree - disagree - skip - expired;
+        Self {
+            method_id: method_id.to_owned(),
+            from: hour_start(hours.start),
+            to: hour_start(hours.end),
+            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded },
+            agreement_rate: share(agree, agree + disagree),
+            interval: wilson(agree, agree + disagree),
+            human_invocations: tally.human,
+            coverage: share(tally.covered, tally.human),
+            queued_count: tally.queued,
+            edit_rate: share(tally.edited, tally.approved),
+            most_edited_fields: Vec::new(),
+            median_wait_seconds: None,
+        }
+    }
+}
+
+/// How often reviewers accepted an AI column's suggestions over some time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Acceptance {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub accepted: u64,
+    pub changed: u64,
+    pub rate: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+}
+
+impl Acceptance {
+    pub(crate) fn of(hours: &Range<i64>, (accepted, changed): (u64, u64)) -> Self {
+        let (from, to) = (hour_start(hours.start), hour_start(hours.end));
+        let reviewed = accepted + changed;
+        Self { from, to, accepted, changed, rate: share(accepted, reviewed), interval: wilson(accepted, reviewed) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wilson_intervals_equal_scipys() {
+        // scipy.stats.binomtest(k, n).proportion_ci(method="wilson")
+        for (k, n, low, high) in
+            [(8, 10, 0.490_162, 0.943_318), (0, 5, 0.0, 0.434_482), (193, 212, 0.864_273, 0.941_874)]
+        {
+            let [a, b] = wilson(k, n).unwrap();
+            assert!((a - low).abs() < 1e-6 && (b - high).abs() < 1e-6, "{k}/{n}: {a} {b}");
+        }
+        assert_eq!(wilson(0, 0), None);
+    }
+
+    #[test]
+    fn waits_keep_two_digits() {
+        assert_eq!([0, 7, 99, 104, 105, 86_399].map(two_digits), [0, 7, 99, 100, 110, 86_000]);
+        assert_eq!(median(&[(1, 1), (5, 0), (9, 2)]), Some(9));
+        assert_eq!(median(&[(1, 0)]), None);
+    }
+}

@@ -1,0 +1,91 @@
+use serde::{Deserialize, Serialize};
+
+use super::json::Json;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+names! {
+    /// The kind of a failure, for programs to branch on.
+    #[non_exhaustive]
+    pub enum Code {
+        Invalid = "invalid",
+        Unauthenticated = "unauthenticated",
+        Forbidden = "forbidden",
+        Disabled = "disabled",
+        NotFound = "not_found",
+        Conflict = "conflict",
+        TooLarge = "too_large",
+        MethodFailed = "method_failed",
+        Limit = "limit",
+        BudgetExceeded = "budget_exceeded",
+        Internal = "internal",
+        ProviderRejected = "provider_rejected",
+        ProviderUnavailable = "provider_unavailable",
+        Timeout = "timeout",
+    }
+}
+
+/// Every failure: a code, a message that names the cause and the next step, and details for programs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub details: Box<Json>,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), details: Box::new(Json::object([])) }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::Invalid, message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(Code::Forbidden, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(Code::NotFound, message)
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(Code::Conflict, message)
+    }
+
+    pub(crate) fn too_large(message: impl Into<String>) -> Self {
+        Self::new(Code::TooLarge, message)
+    }
+
+    pub(crate) fn internal(message: impl Into<String>) -> Self {
+        Self::new(Code::Internal, message)
+    }
+
+    /// A failure to `verb` the file at `path`.
+    pub(crate) fn file(verb: &str, path: &std::path::Path, cause: &std::io::Error) -> Self {
+        use std::io::ErrorKind::*;
+        let (code, next) = match cause.kind() {
+            NotFound => (Code::NotFound, "Check the path."),
+            PermissionDenied | ReadOnlyFilesystem => (Code::Forbidden, "Check its permissions."),
+            InvalidData => (Code::Invalid, "Save it as UTF-8."),
+            IsADirectory | NotADirectory => (Code::Invalid, "Check the path."),
+            _ => (Code::Internal, "Check the disk, then try again."),
+        };
+        Self::new(code, format!("Cannot {verb} {}: {cause}. {next}", path.display()))
+    }
+
+    pub(crate) fn with(mut self, key: &str, value: impl Into<Json>) -> Self {
+        if let Json::Object(details) = self.details.as_mut() {
+            details.insert(key.to_owned(), value.into());
+        }
+        self
+    }
+
+    /// Says where the failure was found, in front of the message.
+    pub(crate) fn at(mut self, place: impl std::fmt::Display) -> Self {
+        self.message = format!("{place}: {}", self.message);
+        self
+    }
+}

@@ -1,0 +1,95 @@
+//! Conditions on rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::json::Json;
+use super::{limits, words};
+
+names! {
+    #[non_exhaustive]
+    pub enum Op {
+        Eq = "eq",
+        Neq = "neq",
+        Gt = "gt",
+        Gte = "gte",
+        Lt = "lt",
+        Lte = "lte",
+        In = "in",
+        Contains = "contains",
+        StartsWith = "starts_with",
+        IsNull = "is_null",
+        IsNotNull = "is_not_null",
+    }
+}
+
+/// In JSON: `{ field, op, value }`, `{ and: […] }`, `{ or: […] }` or `{ not: … }`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Json", try_from = "Json")]
+pub enum Filter {
+    Test { field: String, op: Op, value: Json },
+    And(Vec<Filter>),
+    Or(Vec<Filter>),
+    Not(Box<Filter>),
+}
+
+const SHAPES: &str = r#"Write {"field":"team","op":"eq","value":"cards"}, {"and":[…]}, {"or":[…]} or {"not":…}."#;
+
+impl Filter {
+    pub fn test(field: &str, op: Op, value: impl Into<Json>) -> Self {
+        Self::Test { field: field.to_owned(), op, value: value.into() }
+    }
+
+    fn read(json: &Json) -> Result<Self> {
+        let wrong = || Error::invalid(format!("{} is not a filter. {SHAPES}", words::excerpt(&json.to_string())));
+        // An empty `and` would match every row, which is never what an update or a delete meant.
+        let list = |items: &Json| -> Result<Vec<Self>> {
+            items.as_array().filter(|items| !items.is_empty()).ok_or_else(wrong)?.iter().map(Self::read).collect()
+        };
+        let entries = json.as_object().ok_or_else(wrong)?;
+        match entries.first().map(|(key, value)| (key.as_str(), value, entries.len())) {
+            Some(("and", items, 1)) => return list(items).map(Self::And),
+            Some(("or", items, 1)) => return list(items).map(Self::Or),
+            Some(("not", inner, 1)) => return Ok(Self::Not(Box::new(Self::read(inner)?))),
+            _ if entries.keys().any(|key| !["field", "op", "value"].contains(&key.as_str())) => return Err(wrong()),
+            _ => {}
+        }
+        let text = |key: &str| json.get(key).and_then(Json::as_str).ok_or_else(wrong);
+        let op: Op = text("op")?.parse().map_err(|error: Error| error.at("op"))?;
+        match (op, json.get("value")) {
+            (Op::IsNull | Op::IsNotNull, _) => Ok(Self::test(text("field")?, op, Json::Null)),
+            (_, Some(value)) => Ok(Self::test(text("field")?, op, value.clone())),
+            (_, None) => Err(Error::invalid(format!("A filter with the op {op} needs a `value`."))),
+        }
+    }
+}
+
+impl TryFrom<Json> for Filter {
+    type Error = Error;
+
+    fn try_from(json: Json) -> Result<Self> {
+        limits::check_depth("The filter", &json)?;
+        Self::read(&json)
+    }
+}
+
+impl From<Filter> for Json {
+    fn from(filter: Filter) -> Self {
+        match filter {
+            Filter::Test { field, op, value } => {
+                Json::object([("field", field.into()), ("op", op.as_str().into()), ("value", value)])
+            }
+            Filter::And(all) => Json::object([("and", all.into_iter().collect())]),
+            Filter::Or(any) => Json::object([("or", any.into_iter().collect())]),
+            Filter::Not(inner) => Json::object([("not", (*inner).into())]),
+        }
+    }
+}
+
+/// An order of rows by one field. Empty cells come first, and ties go by `_id`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sort {
+    pub field: String,
+    #[serde(default)]
+    pub descending: bool,
+}

@@ -1,0 +1,211 @@
+//! Users' JSON, kept exactly: numbers stay as written, keys keep their order, and a repeated key is refused.
+
+mod number;
+mod parse;
+mod path;
+#[cfg(test)]
+mod tests;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize, de::DeserializeOwned, ser::Error as _};
+use serde_json::value::RawValue;
+
+pub use number::Number;
+pub(crate) use path::{Path, Step};
+
+use super::error::{Error, Result};
+
+pub type Object = IndexMap<String, Json>;
+
+/// A JSON value. `==` tells `1` from `1.0`; [`Json::same`] does not.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Json {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(String),
+    Array(Vec<Json>),
+    Object(Object),
+}
+
+impl Json {
+    pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
+        Self::Object(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    /// Any serializable value, as JSON.
+    pub fn of(value: &impl Serialize) -> Result<Self> {
+        let text = serde_json::to_string(value).map_err(|cause| Error::internal(cause.to_string()))?;
+        parse::trusted(&text)
+    }
+
+    /// Reads a typed value. The error names the key that does not fit.
+    pub fn to<T: DeserializeOwned>(&self) -> Result<T> {
+        let text = self.to_string();
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)).map_err(|cause| {
+            let error = Error::invalid(format!("{}.", parse::reason(cause.inner()).trim_end_matches('.')));
+            if cause.path().iter().len() == 0 { error } else { error.at(cause.path()) }
+        })
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        self.as_object()?.get(key)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(number.as_f64()) } else { None }
+    }
+
+    pub fn as_array(&self) -> Option<&[Json]> {
+        if let Self::Array(items) = self { Some(items) } else { None }
+    }
+
+    pub fn as_object(&self) -> Option<&Object> {
+        if let Self::Object(entries) = self { Some(entries) } else { None }
+    }
+
+    /// Deep equality, key order aside, with `1` equal to `1.0`.
+    pub fn same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a.canonical() == b.canonical(),
+            (Self::Array(a), Self::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same(b)),
+            (Self::Object(a), Self::Object(b)) => {
+                a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| a.same(b)))
+            }
+            _ => self == other,
+        }
+    }
+
+    /// A text that two values share exactly when they are the [`same`](Self::same).
+    pub(crate) fn canonical(&self) -> String {
+        match self {
+            Self::Number(number) => number.canonical(),
+            Self::Array(items) => format!("[{}]", items.iter().map(Self::canonical).collect::<Vec<_>>().join(",")),
+            Self::Object(entries) => {
+                let mut entries: Vec<_> = entries.iter().collect();
+                entries.sort_by_key(|(key, _)| *key);
+                let entry = |(key, value): (&String, &Json)| format!("{}:{}", Self::from(&**key), value.canonical());
+                format!("{{{}}}", entries.into_iter().map(entry).collect::<Vec<_>>().join(","))
+            }
+            other => other.to_string(),
+        }
+    }
+
+    /// For people: a string without its quotes, anything else as JSON.
+    pub fn text(&self) -> String {
+        self.as_str().map_or_else(|| self.to_string(), str::to_owned)
+    }
+
+    pub fn pretty(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default()
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        match self {
+            Self::Array(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
+            Self::Object(entries) => 1 + entries.values().map(Self::depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// For libraries that take `serde_json`'s type. Large numbers are rounded, so never store the result.
+    pub(crate) fn lossy(&self) -> serde_json::Value {
+        match self {
+            Self::Null => serde_json::Value::Null,
+            Self::Bool(value) => (*value).into(),
+            Self::Number(number) => {
+                number.as_str().parse::<serde_json::Number>().map_or_else(|_| number.as_f64().into(), Into::into)
+            }
+            Self::String(text) => text.as_str().into(),
+            Self::Array(items) => items.iter().map(Self::lossy).collect(),
+            Self::Object(entries) => entries.iter().map(|(key, value)| (key.clone(), value.lossy())).collect(),
+        }
+    }
+}
+
+impl std::str::FromStr for Json {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse::limited(text)
+    }
+}
+
+impl std::fmt::Display for Json {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| std::fmt::Error)?)
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Bool(value) => serializer.serialize_bool(*value),
+            Self::Number(number) => {
+                serde_json::from_str::<&RawValue>(number.as_str()).map_err(S::Error::custom)?.serialize(serializer)
+            }
+            Self::String(text) => serializer.serialize_str(text),
+            Self::Array(items) => items.serialize(serializer),
+            Self::Object(entries) => entries.serialize(serializer),
+        }
+    }
+}
+
+/// This goes through `RawValue`, so a type that holds a `Json` cannot be flattened, untagged or internally tagged.
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse::trusted(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(serde::de::Error::custom)
+    }
+}
+
+impl From<bool> for Json {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<&str> for Json {
+    fn from(text: &str) -> Self {
+        Self::String(text.to_owned())
+    }
+}
+
+impl From<String> for Json {
+    fn from(text: String) -> Self {
+        Self::String(text)
+    }
+}
+
+impl<T: Into<Json>> From<Option<T>> for Json {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: Into<Json>> FromIterator<T> for Json {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::Array(items.into_iter().map(Into::into).collect())
+    }
+}
+
+macro_rules! from_numbers {
+    ($($number:ty),+) => {$(
+        impl From<$number> for Json {
+            fn from(value: $number) -> Self {
+                Number::parse(&value.to_string()).map_or(Self::Null, Self::Number)
+            }
+        }
+    )+};
+}
+
+from_numbers!(i32, i64, u64, usize, f64);

@@ -1,0 +1,40 @@
+//! The stated limits, and the refusals that name them.
+
+use super::error::{Code, Error, Result};
+
+pub const MIB: usize = 1 << 20;
+pub const PROPOSAL_BYTES: usize = MIB;
+pub const CELL_BYTES: usize = MIB;
+pub const REQUEST_BYTES: usize = 16 * MIB;
+pub const WORKBOOK_BYTES: usize = 200 * MIB;
+pub const JUDGE_REQUEST_BYTES: usize = 96 << 10;
+pub const NESTING: usize = 64;
+pub const FIELDS: usize = 1_000;
+pub const IDS: usize = 10_000;
+pub const PAGE: usize = 1_000;
+pub const DECIDE_ROWS: usize = 50;
+
+pub fn check_bytes(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let size = if limit >= MIB { format!("{} MiB", limit / MIB) } else { format!("{} KiB", limit >> 10) };
+    Err(Error::too_large(format!("{what} is over the limit of {size}. Make it smaller.")).with("limit", limit))
+}
+
+pub fn check_depth(what: &str, value: &super::json::Json) -> Result<()> {
+    if value.depth() <= NESTING { Ok(()) } else { Err(too_deep(what)) }
+}
+
+pub fn too_deep(what: &str) -> Error {
+    Error::too_large(format!("{what} is nested deeper than the limit of {NESTING} levels. Flatten it."))
+        .with("limit", NESTING)
+}
+
+pub fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    Err(Error::new(Code::Limit, format!("The limit is {limit} {what}, and this has {count}. Use fewer."))
+        .with("limit", limit))
+}

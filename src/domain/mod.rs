@@ -1,0 +1,29 @@
+//! Types and pure rules. Nothing here reads a file, a clock or the network.
+
+#[macro_use]
+mod names;
+
+pub mod actor;
+pub mod agreement;
+pub mod answer;
+pub mod cell;
+pub mod error;
+pub mod filter;
+pub mod ids;
+pub mod item;
+pub mod json;
+pub mod judge_config;
+pub mod limits;
+pub mod log;
+pub mod manifest;
+pub mod method;
+pub mod page;
+pub mod proposal;
+pub mod question;
+pub mod safe;
+pub mod schema;
+pub mod settings;
+pub mod table;
+pub mod time;
+pub mod value;
+pub mod words;

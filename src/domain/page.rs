@@ -1,0 +1,69 @@
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::limits;
+
+/// Part of a list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The length of the whole list. `None` under a filter that would have to read everything to count.
+    pub total: Option<u64>,
+    /// Pass this as `after` for the next page. `None` on the last one.
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub(crate) fn whole(items: Vec<T>) -> Self {
+        Self { total: Some(items.len() as u64), items, next: None }
+    }
+
+    /// From a query that asked for one item more than `slice.limit`, to learn whether there is a next page.
+    pub(crate) fn of(mut items: Vec<T>, slice: Slice, total: Option<u64>, key: impl Fn(&T) -> i64) -> Self {
+        let more = items.len() > slice.limit;
+        items.truncate(slice.limit);
+        let next = items.last().filter(|_| more).map(|last| key(last).to_string());
+        Self { items, total, next }
+    }
+
+    pub(crate) fn map<U>(self, f: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(f).collect(), total: self.total, next: self.next }
+    }
+}
+
+/// Which part of a list to return.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Paging {
+    /// 100 if left out, 1,000 at most.
+    pub limit: Option<usize>,
+    pub after: Option<String>,
+    pub offset: Option<u32>,
+}
+
+/// A checked [`Paging`].
+#[derive(Clone, Copy, Debug)]
+pub struct Slice {
+    pub limit: usize,
+    pub after: Option<i64>,
+    pub offset: u32,
+}
+
+impl Paging {
+    pub fn first(limit: usize) -> Self {
+        Self { limit: Some(limit), ..Self::default() }
+    }
+
+    pub(crate) fn slice(&self) -> Result<Slice> {
+        let limit = self.limit.unwrap_or(100);
+        limits::check_count("items in a page", limit, limits::PAGE)?;
+        if limit == 0 {
+            return Err(Error::invalid("A page cannot be empty. Use a limit of 1 or more."));
+        }
+        let after = self.after.as_deref().map(|cursor| {
+            let wrong = || Error::invalid(format!("'{cursor}' is not a cursor. Pass the `next` of the page before."));
+            cursor.parse().map_err(|_| wrong())
+        });
+        Ok(Slice { limit, after: after.transpose()?, offset: self.offset.unwrap_or(0) })
+    }
+}

@@ -1,0 +1,247 @@
+//! The stored record of a proposal, and the steps that end it. An item and a pair are two views of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::actor::Actor;
+use super::error::Error;
+use super::ids::ItemId;
+use super::json::Json;
+use super::method::{Method, MethodKind};
+use super::time::Timestamp;
+
+names! {
+    /// Where a queue item stands.
+    #[non_exhaustive]
+    pub enum Status {
+        Pending = "pending",
+        /// Decided, and waiting out its undo window.
+        Scheduled = "scheduled",
+        Applying = "applying",
+        Approved = "approved",
+        Edited = "edited",
+        Dismissed = "dismissed",
+        Expired = "expired",
+        Superseded = "superseded",
+        Withdrawn = "withdrawn",
+        /// The method began, and whether it took effect is unknown.
+        Interrupted = "interrupted",
+    }
+}
+
+impl Status {
+    /// Whether a program that waits for the item is told of this status.
+    pub fn is_end(self) -> bool {
+        !matches!(self, Self::Pending | Self::Scheduled | Self::Applying)
+    }
+}
+
+names! {
+    /// How a proposal came to be in the ledger.
+    #[non_exhaustive]
+    pub enum Mode {
+        /// Made after a person had acted.
+        Shadow = "shadow",
+        /// Made first, and kept out of sight until a person acts.
+        Arrival = "arrival",
+        Approve = "approve",
+        Auto = "auto",
+    }
+}
+
+names! {
+    pub enum Verdict {
+        Agree = "agree",
+        Disagree = "disagree",
+        Skip = "skip",
+        Expired = "expired",
+    }
+}
+
+names! {
+    /// What ended a proposal.
+    #[non_exhaustive]
+    pub enum Resolution {
+        Approved = "approved",
+        Edited = "edited",
+        Dismissed = "dismissed",
+        /// A person called the method directly.
+        Called = "called",
+        Committed = "committed",
+        Expired = "expired",
+        Superseded = "superseded",
+        Withdrawn = "withdrawn",
+    }
+}
+
+names! {
+    /// What became of a submitted proposal.
+    #[non_exhaustive]
+    pub enum Outcome {
+        Disabled = "disabled",
+        Skipped = "skipped",
+        Recorded = "recorded",
+        Queued = "queued",
+        Committed = "committed",
+        Failed = "failed",
+        Abstained = "abstained",
+        /// An earlier submission with the same key is still running.
+        Pending = "pending",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Approve,
+    Dismiss,
+    Call,
+    Commit,
+}
+
+/// A decision that is stored before it takes effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intent {
+    pub action: Action,
+    pub actor: Actor,
+    /// What the actor sent, before defaults. `null` for a dismissal.
+    pub input: Json,
+    pub reason: Option<String>,
+    /// Stays the same if the method is run again after an interruption.
+    pub call_id: String,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub id: ItemId,
+    pub method_id: String,
+    pub mode: Mode,
+    pub key: Option<String>,
+    pub subject: Option<Json>,
+    /// `null` if the proposer declined.
+    pub proposed: Json,
+    pub reasoning: Option<String>,
+    pub context: Option<Json>,
+    pub trace: Option<Json>,
+    pub proposed_by: String,
+    pub proposed_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub state: State,
+}
+
+/// The part of a proposal that changes.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub revision: i64,
+    /// `None` unless it is, or was, in the queue.
+    pub status: Option<Status>,
+    pub intent: Option<Intent>,
+    /// The engine that is to carry the intent out, and by when.
+    pub lease: Option<(String, Timestamp)>,
+    pub edited: Option<Json>,
+    pub edited_fields: Vec<String>,
+    pub final_input: Option<Json>,
+    pub actual: Option<Json>,
+    pub output: Option<Json>,
+    pub reason: Option<String>,
+    pub error: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub notes: Option<String>,
+    pub resolution: Option<Resolution>,
+    pub resolved_by: Option<String>,
+    pub resolved_at: Option<Timestamp>,
+    pub unacked: bool,
+    pub ack_error: Option<String>,
+}
+
+impl Proposal {
+    /// Whether nobody has decided on it yet.
+    pub fn is_waiting(&self) -> bool {
+        self.state.resolution.is_none() && self.state.intent.is_none()
+    }
+
+    /// Ends it without its method having run.
+    pub fn close(&mut self, resolution: Resolution, verdict: Option<Verdict>, by: Option<&str>, at: Timestamp) {
+        let state = &mut self.state;
+        state.status = state.status.map(|_| match resolution {
+            Resolution::Dismissed => Status::Dismissed,
+            Resolution::Expired => Status::Expired,
+            Resolution::Withdrawn => Status::Withdrawn,
+            _ => Status::Superseded,
+        });
+        (state.intent, state.lease) = (None, None);
+        (state.resolution, state.verdict) = (Some(resolution), verdict);
+        (state.resolved_by, state.resolved_at) = (by.map(str::to_owned), Some(at));
+    }
+
+    pub fn dismiss(&mut self, method: Option<&Method>, intent: Intent) {
+        self.close(Resolution::Dismissed, Some(Verdict::Disagree), Some(&intent.actor.name), intent.at);
+        (self.state.reason, self.state.edited) = (intent.reason, None);
+        self.state.unacked = method.is_some_and(|method| method.kind == MethodKind::CallerApplied);
+    }
+
+    /// Ends it because `method` ran as `intent` says, and grades it if a person was behind that.
+    pub fn applied(&mut self, method: &Method, intent: &Intent, output: &Json) {
+        let difference = method.difference(&self.proposed, &intent.input);
+        let (status, verdict) = match difference {
+            None => (Status::Approved, Verdict::Agree),
+            Some(_) => (Status::Edited, Verdict::Disagree),
+        };
+        let resolution = match intent.action {
+            Action::Commit => Resolution::Committed,
+            Action::Call => Resolution::Called,
+            _ if difference.is_some() => Resolution::Edited,
+            _ => Resolution::Approved,
+        };
+        let by_person = intent.action != Action::Commit;
+        self.close(resolution, by_person.then_some(verdict), Some(&intent.actor.name), intent.at);
+        let state = &mut self.state;
+        state.status = state.status.map(|_| status);
+        state.edited = (state.status == Some(Status::Edited)).then(|| intent.input.clone());
+        state.edited_fields = difference.filter(|_| state.edited.is_some()).unwrap_or_default();
+        state.actual = by_person.then(|| intent.input.clone());
+        state.final_input = Some(method.with_defaults(&intent.input));
+        state.output = Some(output.clone());
+        state.unacked = state.status.is_some() && method.kind == MethodKind::CallerApplied;
+        if state.status.is_some() {
+            state.error = None;
+        }
+    }
+
+    /// Takes the intent back, so that the proposal waits again.
+    pub fn reopen(&mut self) {
+        (self.state.intent, self.state.lease) = (None, None);
+        self.state.status = self.state.status.map(|_| Status::Pending);
+    }
+
+    /// The intent stays, for a person to run again or mark done.
+    pub fn interrupt(&mut self, why: String) {
+        (self.state.status, self.state.lease, self.state.error) = (Some(Status::Interrupted), None, Some(why));
+    }
+
+    /// Who has decided on it, even if that has not taken effect yet.
+    pub fn decided_by(&self) -> Option<&str> {
+        self.state.intent.as_ref().map(|intent| intent.actor.name.as_str()).or(self.state.resolved_by.as_deref())
+    }
+
+    /// The refusal for someone who came too late, naming who resolved it and how.
+    pub fn taken(&self) -> Error {
+        let (id, by) = (self.id, self.decided_by().unwrap_or("someone"));
+        let dismissing = self.state.intent.as_ref().is_some_and(|intent| intent.action == Action::Dismiss);
+        let message = match self.state.status {
+            Some(Status::Pending) => format!("Item {id} is still waiting for a reviewer."),
+            Some(Status::Scheduled) if dismissing => format!("Item {id} was just dismissed by {by}."),
+            Some(Status::Scheduled) => format!("Item {id} was just approved by {by}."),
+            Some(Status::Applying) | None => format!("Item {id} is being applied for {by}."),
+            Some(Status::Edited) => format!("Item {id} was already edited and approved by {by}."),
+            Some(Status::Expired) => format!("Item {id} expired at {}. It has to be proposed again.", self.expires_at),
+            Some(Status::Interrupted) => {
+                format!("Item {id} was interrupted while it ran for {by}. Use `loupe queue rerun` or `queue done`.")
+            }
+            Some(status) => format!("Item {id} was already {status} by {by}."),
+        };
+        Error::conflict(message)
+            .with("status", self.state.status.map(Status::as_str))
+            .with("resolvedBy", self.decided_by())
+    }
+}

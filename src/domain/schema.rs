@@ -1,0 +1,133 @@
+//! A method's JSON Schema: checks inputs, fills their defaults, and describes their fields to the form.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::json::{Json, Path, Step};
+use super::{limits, words};
+
+/// A compiled JSON Schema. In JSON it is the schema document.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Json", try_from = "Json")]
+pub struct Schema {
+    document: Arc<Json>,
+    validator: Arc<jsonschema::Validator>,
+}
+
+impl Schema {
+    pub fn document(&self) -> &Json {
+        &self.document
+    }
+
+    /// The input with the schema's defaults wherever it lacks a field.
+    pub(crate) fn with_defaults(&self, input: &Json) -> Json {
+        let mut filled = input.clone();
+        self.fill(&mut filled, &Path::default());
+        filled
+    }
+
+    fn fill(&self, value: &mut Json, path: &Path) {
+        // A schema that refers to itself could add defaults for ever.
+        if path.0.len() >= limits::NESTING {
+            return;
+        }
+        match value {
+            Json::Object(entries) => {
+                for key in self.properties(path) {
+                    let path = path.key(key);
+                    if let (false, Some(default)) = (entries.contains_key(key), self.keyword(&path, "default")) {
+                        entries.insert(key.to_owned(), default.clone());
+                    }
+                    if let Some(value) = entries.get_mut(key) {
+                        self.fill(value, &path);
+                    }
+                }
+            }
+            Json::Array(items) => items.iter_mut().enumerate().for_each(|(i, item)| self.fill(item, &path.index(i))),
+            _ => {}
+        }
+    }
+
+    /// What is wrong with `input`, and where.
+    pub(crate) fn problems(&self, input: &Json) -> Vec<(Path, String)> {
+        let value = input.lossy();
+        let problems = self.validator.iter_errors(&value).take(20).map(|problem| {
+            let mut path = Path::default();
+            for part in problem.instance_path().as_str().split('/').skip(1) {
+                path = match (input.at(&path.0), part.parse()) {
+                    (Some(Json::Array(_)), Ok(index)) => path.index(index),
+                    _ => path.key(&part.replace("~1", "/").replace("~0", "~")),
+                };
+            }
+            let shown = input.at(&path.0).map(|value| words::excerpt(&value.to_string())).unwrap_or_default();
+            (path, problem.masked_with(shown).to_string())
+        });
+        problems.collect()
+    }
+
+    /// The names of the fields that the object at `path` may have.
+    pub(crate) fn properties(&self, path: &Path) -> Vec<&str> {
+        let maps = self.describing(path).into_iter().filter_map(|node| node.get("properties")?.as_object());
+        maps.flat_map(|map| map.keys().map(String::as_str)).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    pub(crate) fn declares(&self, path: &Path) -> bool {
+        !path.0.is_empty() && !self.describing(path).is_empty()
+    }
+
+    /// A keyword, such as `enum` or `default`, of the value at `path`.
+    pub(crate) fn keyword(&self, path: &Path, keyword: &str) -> Option<&Json> {
+        self.describing(path).into_iter().find_map(|node| node.get(keyword))
+    }
+
+    /// The first type other than `null` that the value at `path` may have.
+    pub(crate) fn type_at(&self, path: &Path) -> Option<&str> {
+        let types = self.keyword(path, "type")?;
+        let listed = || types.as_array()?.iter().filter_map(Json::as_str).find(|name| *name != "null");
+        types.as_str().or_else(listed)
+    }
+
+    /// The subschemas that certainly apply at `path`.
+    fn describing(&self, path: &Path) -> Vec<&Json> {
+        path.0.iter().fold(self.expand(&self.document, 0), |nodes, step| {
+            let children = nodes.into_iter().filter_map(|node| match step {
+                Step::Key(key) => node.get("properties")?.get(key),
+                Step::Index(i) => node.get("prefixItems").and_then(|p| p.as_array()?.get(*i)).or(node.get("items")),
+            });
+            children.flat_map(|child| self.expand(child, 0)).collect()
+        })
+    }
+
+    /// `node`, and what it brings in by a local `$ref`, an `allOf`, or an `anyOf` of one schema and `null`.
+    fn expand<'a>(&'a self, node: &'a Json, depth: usize) -> Vec<&'a Json> {
+        let list = |keyword: &str| node.get(keyword).and_then(Json::as_array).unwrap_or_default();
+        let target = node.get("$ref").and_then(|reference| {
+            let mut parts = reference.as_str()?.strip_prefix('#')?.split('/').skip(1);
+            parts.try_fold(&*self.document, |node, part| node.get(&part.replace("~1", "/").replace("~0", "~")))
+        });
+        let not_null = |node: &&Json| node.get("type").and_then(Json::as_str) != Some("null");
+        let choices: Vec<_> = list("anyOf").iter().chain(list("oneOf")).filter(not_null).collect();
+        let only = choices.first().copied().filter(|_| choices.len() == 1);
+        let more = target.into_iter().chain(list("allOf")).chain(only).filter(|_| depth < 8);
+        std::iter::once(node).chain(more.flat_map(|node| self.expand(node, depth + 1))).collect()
+    }
+}
+
+impl TryFrom<Json> for Schema {
+    type Error = Error;
+
+    fn try_from(document: Json) -> Result<Self> {
+        let validator = jsonschema::options().should_validate_formats(true).build(&document.lossy());
+        let validator =
+            validator.map_err(|cause| Error::invalid(format!("This is not a usable JSON Schema: {cause}.")))?;
+        Ok(Self { document: Arc::new(document), validator: Arc::new(validator) })
+    }
+}
+
+impl From<Schema> for Json {
+    fn from(schema: Schema) -> Self {
+        Arc::unwrap_or_clone(schema.document)
+    }
+}

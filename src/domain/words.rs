@@ -1,0 +1,55 @@
+//! Small pieces of English for messages and screens.
+
+/// `1 item`, `1,200 items`.
+pub fn count(n: u64, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(n), if n == 1 { "" } else { "s" })
+}
+
+pub fn thousands(n: u64) -> String {
+    if n < 1000 { n.to_string() } else { format!("{},{:03}", thousands(n / 1000), n % 1000) }
+}
+
+/// Only a true 0 or 1 reads as `0%` or `100%`.
+pub fn percent(share: f64) -> String {
+    let whole = (share * 100.0).round();
+    format!("{}%", if share > 0.0 && share < 1.0 { whole.clamp(1.0, 99.0) } else { whole })
+}
+
+/// The start of a user's text, for quoting in a message.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(8).map(|name| excerpt(name.as_ref())).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// ` Did you mean 'x'?` for the nearest of `known`, or nothing if there are none.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let name = excerpt(name).to_lowercase();
+    let best = known.into_iter().min_by_key(|known| strsim::osa_distance(&name, &known.to_lowercase()));
+    best.map(|best| format!(" Did you mean '{best}'?")).unwrap_or_default()
+}
+
+/// Names match without regard to case or outer spaces.
+pub fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn sha256(text: &str) -> [u8; 32] {
+    use sha2::Digest;
+    sha2::Sha256::digest(text.as_bytes()).into()
+}

@@ -1,0 +1,90 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::{ADMIN, Access, Actor, ActorKind, Need, check_identifier};
+use crate::domain::error::{Error, Result};
+use crate::domain::log::Topic;
+use crate::domain::page::Page;
+use crate::engine::{About, Context, Operation, random_hex};
+
+/// Declares a person or an agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AddActor {
+    pub name: String,
+    pub kind: ActorKind,
+    pub roles: Vec<String>,
+    /// `write` if left out, or `schema` for an admin who is a person.
+    pub access: Option<Access>,
+}
+
+/// Only the token's hash is stored, so this is the one time that it can be read.
+#[derive(Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NewToken {
+    pub name: String,
+    pub token: String,
+}
+
+pub(in crate::engine) fn new_token() -> Result<String> {
+    Ok(format!("loupe_{}", random_hex::<24>()?))
+}
+
+impl Operation for AddActor {
+    type Reply = NewToken;
+    const ABOUT: About = About::new("actors.add", Need::Admin, "add an actor");
+
+    fn run(self, cx: &Context) -> Result<NewToken> {
+        let Self { name, kind, roles, access } = self;
+        check_identifier("an actor's name", &name)?;
+        roles.iter().try_for_each(|role| check_identifier("a role", role))?;
+        let is_admin = kind == ActorKind::Person && roles.iter().any(|role| role == ADMIN);
+        let access = access.unwrap_or(if is_admin { Access::Schema } else { Access::Write });
+        let token = new_token()?;
+        cx.write(Topic::Settings, |db| {
+            if name == Actor::CLI || db.actor(&name)?.is_some() {
+                return Err(Error::conflict(format!(
+                    "There is an actor '{name}' already. Choose another name, or revoke it first."
+                )));
+            }
+            cx.audit(format!("added the {kind} {name} with {access} access and the roles [{}]", roles.join(", ")));
+            let actor = Actor { name: name.clone(), kind, roles, access };
+            db.add_actor(&actor)?;
+            db.add_token(&token, &actor, None)
+        })?;
+        Ok(NewToken { name, token })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ListActors;
+
+impl Operation for ListActors {
+    type Reply = Page<Actor>;
+    const ABOUT: About = About::new("actors.list", Need::READ, "list actors");
+
+    fn run(self, cx: &Context) -> Result<Page<Actor>> {
+        cx.read(|db| db.actors()).map(Page::whole)
+    }
+}
+
+/// Removes an actor and its tokens. Its past decisions keep its name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RevokeActor {
+    pub name: String,
+}
+
+impl Operation for RevokeActor {
+    type Reply = Actor;
+    const ABOUT: About = About::new("actors.revoke", Need::Admin, "revoke an actor");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("revoked {}", self.name))
+    }
+
+    fn run(self, cx: &Context) -> Result<Actor> {
+        cx.write(Topic::Settings, |db| {
+            let missing = || Error::not_found(format!("There is no actor '{}'. See `loupe actors list`.", self.name));
+            let actor = db.actor(&self.name)?.ok_or_else(missing)?;
+            db.remove_actor(&actor.name).map(|()| actor)
+        })
+    }
+}

@@ -1,0 +1,70 @@
+use serde::{Deserialize, Serialize};
+
+use super::ListMethods;
+use crate::domain::actor::{Actor, Need};
+use crate::domain::error::{Error, Result};
+use crate::domain::judge_config::Provider;
+use crate::domain::method::Method;
+use crate::domain::proposal::Status;
+use crate::domain::settings::Settings;
+use crate::domain::table::Table;
+use crate::engine::decisions::EncoderState;
+use crate::engine::{About, Context, Operation};
+
+/// Everything that a front end needs to draw its frame, in one read.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Describe;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Workspace {
+    pub name: String,
+    pub actor: Actor,
+    pub methods: Vec<Method>,
+    pub tables: Vec<Table>,
+    pub settings: Settings,
+    pub judge: Option<JudgeSummary>,
+    pub pending_items: u64,
+    pub interrupted_items: u64,
+    /// Why the manifest on disk is not the one in use.
+    pub manifest_problem: Option<Error>,
+    /// The last failure of this engine's background work.
+    pub background_problem: Option<Error>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JudgeSummary {
+    pub provider: Provider,
+    pub model: String,
+    pub encoder: EncoderState,
+}
+
+impl Operation for Describe {
+    type Reply = Workspace;
+    const ABOUT: About = About::new("describe", Need::READ, "see the workspace");
+
+    fn run(self, cx: &Context) -> Result<Workspace> {
+        let folder = || cx.core.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let judge = cx.manifest.judge.as_ref().map(|judge| JudgeSummary {
+            provider: judge.provider(),
+            model: judge.model().to_owned(),
+            encoder: if judge.provider() == Provider::Local { cx.core.built_in.state() } else { EncoderState::Unused },
+        });
+        cx.read(|db| {
+            Ok(Workspace {
+                name: cx.manifest.name.clone().unwrap_or_else(folder),
+                actor: cx.actor.clone(),
+                methods: ListMethods.run(cx)?.items,
+                tables: db.tables()?,
+                settings: db.settings()?,
+                judge,
+                pending_items: db.item_count(None, Some(Status::Pending))?,
+                interrupted_items: db.item_count(None, Some(Status::Interrupted))?,
+                manifest_problem: cx.core.live_manifest.problem(),
+                background_problem: cx.core.trouble.lock().clone(),
+            })
+        })
+    }
+}

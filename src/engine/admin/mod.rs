@@ -1,0 +1,12 @@
+//! The workspace itself: its actors, methods, settings and activity.
+
+mod actors;
+mod describe;
+mod methods;
+mod settings;
+
+pub(super) use actors::new_token;
+pub use actors::{AddActor, ListActors, NewToken, RevokeActor};
+pub use describe::{Describe, JudgeSummary, Workspace};
+pub use methods::{AddMethod, ListMethods};
+pub use settings::{ListActivity, SetSetting, ShowSettings};

@@ -1,0 +1,67 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::log::{Activity, Topic};
+use crate::domain::page::{Page, Paging};
+use crate::domain::settings::Settings;
+use crate::engine::{About, Context, Operation};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ShowSettings;
+
+impl Operation for ShowSettings {
+    type Reply = Settings;
+    const ABOUT: About = About::new("settings.show", Need::READ, "see the settings");
+
+    fn run(self, cx: &Context) -> Result<Settings> {
+        cx.read(|db| db.settings())
+    }
+}
+
+/// Turns a switch `on` or `off`, or sets `daily_cap`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SetSetting {
+    pub name: String,
+    pub value: String,
+}
+
+impl SetSetting {
+    pub fn new(name: impl ToString, value: impl ToString) -> Self {
+        Self { name: name.to_string(), value: value.to_string() }
+    }
+}
+
+impl Operation for SetSetting {
+    type Reply = Settings;
+    const ABOUT: About = About::new("settings.set", Need::Admin, "change a setting");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("set {} to {}", self.name, self.value))
+    }
+
+    fn run(self, cx: &Context) -> Result<Settings> {
+        cx.write(Topic::Settings, |db| {
+            let mut settings = db.settings()?;
+            settings.set(&self.name, &self.value)?;
+            db.save_settings(&settings)?;
+            db.clear_problems()?;
+            Ok(settings)
+        })
+    }
+}
+
+/// The activity feed, the latest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ListActivity {
+    pub paging: Paging,
+}
+
+impl Operation for ListActivity {
+    type Reply = Page<Activity>;
+    const ABOUT: About = About::new("activity", Need::READ, "read the activity feed");
+
+    fn run(self, cx: &Context) -> Result<Page<Activity>> {
+        cx.read(|db| db.activity(self.paging.slice()?))
+    }
+}

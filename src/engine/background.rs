@@ -1,0 +1,106 @@
+//! The two threads of a running engine: one for the queue, one for AI columns.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::handle::Core;
+use super::{Engine, Subscription, columns, decisions, queue};
+use crate::domain::error::Result;
+use crate::domain::log::Topic;
+
+/// Both threads look for work this often even if nothing wakes them.
+const SWEEP: Duration = Duration::from_secs(300);
+const AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+/// Background work, which goes on until this is dropped.
+///
+/// Dropping it carries out this engine's approvals that are still in their undo window, and waits for any
+/// method that is running. It does not wait for a fill, which the next engine takes up.
+#[must_use]
+pub struct Background {
+    engine: Engine,
+    stop: Arc<AtomicBool>,
+    queue: Option<JoinHandle<()>>,
+    fill: JoinHandle<()>,
+    _running: Arc<()>,
+    _subscription: Subscription,
+}
+
+impl Background {
+    pub(super) fn start(engine: &Engine) -> Result<Self> {
+        let (stop, running) = (Arc::new(AtomicBool::new(false)), Arc::new(()));
+        *engine.0.background.lock() = Arc::downgrade(&running);
+        // Set at first too: whatever stopped a column before, such as a missing key, may be mended by now.
+        let reconfigured = Arc::new(AtomicBool::new(true));
+        let queue = spawn(engine, &stop, |core, _| queue::catch_up(core));
+        let retry = reconfigured.clone();
+        let mut fills = columns::Fills::default();
+        let fill = spawn(engine, &stop, move |core, stop| {
+            if retry.swap(false, Ordering::SeqCst) {
+                core.write_lazily(Topic::Data, |db| db.clear_problems())?;
+            }
+            decisions::purge(core)?;
+            fills.tend(core, stop)
+        });
+        let (queue_thread, fill_thread) = (queue.thread().clone(), fill.thread().clone());
+        let subscription = engine.subscribe(move |topic| match topic {
+            Topic::Queue => queue_thread.unpark(),
+            Topic::Data | Topic::Settings | Topic::Manifest => {
+                reconfigured.fetch_or(topic == Topic::Manifest, Ordering::SeqCst);
+                fill_thread.unpark();
+            }
+            _ => {}
+        })?;
+        // A commit may have fallen between the threads' first look and the subscription.
+        [&queue, &fill].iter().for_each(|handle| handle.thread().unpark());
+        Ok(Self {
+            engine: engine.clone(),
+            stop,
+            queue: Some(queue),
+            fill,
+            _running: running,
+            _subscription: subscription,
+        })
+    }
+}
+
+/// `work` returns how soon it wants to run again, if it knows of a reason to.
+fn spawn(
+    engine: &Engine,
+    stop: &Arc<AtomicBool>,
+    mut work: impl FnMut(&Arc<Core>, &Arc<AtomicBool>) -> Result<Option<Duration>> + Send + 'static,
+) -> JoinHandle<()> {
+    let (core, stop) = (engine.0.clone(), stop.clone());
+    std::thread::spawn(move || {
+        let mut failing = false;
+        while !stop.load(Ordering::SeqCst) {
+            let result = work(&core, &stop);
+            if std::mem::replace(&mut failing, result.is_err()) || failing {
+                *core.trouble.lock() = result.clone().err();
+                core.changes.announce(Topic::Judge);
+            }
+            match result {
+                Ok(pause) => std::thread::park_timeout(pause.unwrap_or(SWEEP).min(SWEEP)),
+                // Not woken early: the failed attempt's own commits would start the next one.
+                Err(_) => (0..50)
+                    .take_while(|_| !stop.load(Ordering::SeqCst))
+                    .for_each(|_| std::thread::sleep(AFTER_FAILURE / 50)),
+            }
+        }
+    })
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::SeqCst);
+        self.fill.thread().unpark();
+        if let Some(queue) = self.queue.take() {
+            queue.thread().unpark();
+            drop(queue.join());
+        }
+        // If this fails, the approvals are still stored, and the next engine carries them out.
+        drop(queue::flush(&self.engine.0));
+    }
+}

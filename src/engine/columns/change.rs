@@ -1,0 +1,182 @@
+//! Changing a column's question, and asking again.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::fill::Job;
+use super::show::{Column, show};
+use crate::domain::actor::Need;
+use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::error::{Error, Result};
+use crate::domain::log::Topic;
+use crate::domain::question::{Question, QuestionType};
+use crate::domain::settings::Use;
+use crate::domain::table::{AiColumn, Field, Table};
+use crate::domain::words;
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
+
+/// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
+/// a new threshold or a renamed option is not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SetColumn {
+    pub table: String,
+    pub field: String,
+    /// One that sets no threshold keeps the column's.
+    pub question: Option<Question>,
+    pub source_fields: Option<Vec<String>>,
+    pub advisory: Option<bool>,
+    /// Goes back to the judge's default threshold.
+    pub clear_review: bool,
+    /// Old option to new. A name that is an option already merges the two. Values are kept.
+    pub renames: IndexMap<String, String>,
+    /// Without it, a change that would empty values is a `conflict` that says how many.
+    pub confirm: bool,
+}
+
+impl Operation for SetColumn {
+    type Reply = Column;
+    const ABOUT: About = About::new("columns.set", Need::SCHEMA, "change an AI column");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("changed the AI column {} of {}", self.field, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Column> {
+        cx.write(Topic::Data, |db| self.apply(cx, db).and_then(|()| show(cx, db, &self.table, &self.field)))
+    }
+}
+
+impl SetColumn {
+    pub(super) fn apply(&self, cx: &Context, db: &Db) -> Result<()> {
+        let (table, now) = (db.table(&self.table)?, cx.now());
+        let (old_field, old) = table.column(&self.field)?;
+        let renamed = old.question.renamed(&self.renames);
+        let question = match &self.question {
+            Some(question) => self.check_renames(&old.question, question).map(|()| question.clone())?,
+            None => {
+                renamed.clone().and_then(|renamed| self.check_renames(&old.question, &renamed).map(|()| renamed))?
+            }
+        };
+        let review = question.review().or(old.question.review()).filter(|_| !self.clear_review);
+        let sources =
+            self.source_fields.as_deref().map(|names| table.check_sources(&old_field.name, names)).transpose()?;
+        let column = AiColumn {
+            question: question.with_review(review)?,
+            source_fields: sources.unwrap_or_else(|| old.source_fields.clone()),
+            advisory: self.advisory.unwrap_or(old.advisory),
+            ..old.clone()
+        };
+        let mut field = Field { ai: Some(column.clone()), ..old_field.clone() };
+        field.shape_for(&column.question);
+        self.carry_values_over(cx, db, &table, &field, &column.question)?;
+        db.save_field(&field)?;
+        let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
+        if !same_question || column.source_fields != old.source_fields {
+            return db.reset_cells(table.id, field.id, now);
+        }
+        let threshold = super::threshold(&column, cx.manifest.judge.as_ref());
+        if threshold == super::threshold(old, cx.manifest.judge.as_ref()) {
+            return Ok(());
+        }
+        db.reopen_cells_under(table.id, field.id, threshold.unwrap_or(f64::INFINITY), now)?;
+        let job = Job { table: table.clone(), field, column, threshold };
+        db.each_cell(job.field.id, CellStatus::Review, |cell| job.write_if_sure(db, cell, now).map(drop))
+    }
+
+    fn rename<'a>(&'a self, option: &'a str) -> &'a str {
+        self.renames.get(option).map_or(option, String::as_str)
+    }
+
+    fn check_renames(&self, old: &Question, new: &Question) -> Result<()> {
+        if old.kind() == QuestionType::Check && !self.renames.is_empty() && new.kind() == QuestionType::Check {
+            return Err(Error::invalid("A check has no options to rename."));
+        }
+        let known = |question: &Question, name: &String| match question.options().contains_key(name) {
+            true => Ok(()),
+            false => {
+                let nearest = words::nearest(name, question.options().keys().map(String::as_str));
+                Err(Error::invalid(format!(
+                    "'{}' is not an option of '{}'.{nearest}",
+                    words::excerpt(name),
+                    self.field
+                )))
+            }
+        };
+        self.renames.iter().try_for_each(|(from, to)| known(old, from).and(known(new, to)))
+    }
+
+    /// Renames values and suggestions, and empties the values that are no longer options.
+    fn carry_values_over(
+        &self,
+        cx: &Context,
+        db: &Db,
+        table: &Table,
+        field: &Field,
+        question: &Question,
+    ) -> Result<()> {
+        let mut lost = db.distinct_values(table.id, field.id, 1_000)?;
+        lost.retain(|(value, _)| !question.options().contains_key(self.rename(value)));
+        let emptied: u64 = lost.iter().map(|(_, count)| count).sum();
+        if emptied > 0 && !self.confirm {
+            return Err(Error::conflict(format!(
+                "This would empty {}, people's own included, that hold: {}. To keep them, rename those options \
+                 (--rename OLD=NEW); to go on, confirm (--yes).",
+                words::count(emptied, "cell"),
+                words::some_of(lost.iter().map(|(value, _)| value))
+            ))
+            .with("emptied", emptied));
+        }
+        lost.iter().try_for_each(|(value, _)| db.reset_cells_holding(table.id, field.id, value, cx.now()))?;
+        let renames = self.renames.iter().map(|(from, to)| (from.clone(), Some(to.clone())));
+        db.replace_values(
+            table.id,
+            field.id,
+            &lost.into_iter().map(|(value, _)| (value, None)).chain(renames).collect::<Vec<_>>(),
+        )?;
+        let rename_in = |mut cell: Cell| {
+            cell.suggestion = cell.suggestion.map(|suggestion| self.rename(&suggestion).to_owned());
+            let mut seen: Vec<String> = cell.suggestion.iter().cloned().collect();
+            cell.runners_up.retain_mut(|(name, _)| {
+                *name = self.rename(name).to_owned();
+                !seen.contains(name) && {
+                    seen.push(name.clone());
+                    true
+                }
+            });
+            db.save_cell(field.id, &Cell { revision: cell.revision + 1, ..cell }, None)
+        };
+        let answered =
+            [CellStatus::Auto, CellStatus::Review, CellStatus::Manual].into_iter().filter(|_| !self.renames.is_empty());
+        answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))
+    }
+}
+
+/// Keeps the `manual` cells, and has the judge answer all the others again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Refill {
+    pub table: String,
+    pub field: String,
+}
+
+impl Operation for Refill {
+    type Reply = Column;
+    const ABOUT: About = About::new("columns.refill", Need::SCHEMA, "refill an AI column");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("refilled the AI column {} of {}", self.field, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Column> {
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let (field, _) = table.column(&self.field)?;
+            // With the switch off, the answers would be gone and nothing would replace them.
+            db.settings()?.require(Use::AiColumns)?;
+            db.reset_cells(table.id, field.id, cx.now())?;
+            db.set_problem(field.id, None)?;
+            show(cx, db, &self.table, &self.field)
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! A column as a run sees it, and how an answer becomes a cell.
+
+use crate::domain::answer::Reading;
+use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::error::Result;
+use crate::domain::ids::{FieldId, RowId};
+use crate::domain::json::Json;
+use crate::domain::question::{Question, is_key};
+use crate::domain::settings::Use;
+use crate::domain::table::{AiColumn, Field, Table};
+use crate::domain::time::Timestamp;
+use crate::engine::columns::{settle, threshold};
+use crate::engine::handle::Core;
+use crate::store::{Db, NewAnswer};
+
+/// Who the fill is, in the logs and in the rows that it writes.
+pub const ACTOR: &str = "(judge)";
+const RUNNERS_UP: usize = 8;
+
+pub struct Job {
+    pub table: Table,
+    pub field: Field,
+    pub column: AiColumn,
+    pub threshold: Option<f64>,
+}
+
+impl Job {
+    /// `None` if the column is gone.
+    pub fn load(core: &Core, db: &Db, field: FieldId) -> Result<Option<Self>> {
+        Ok(db.table_with(field)?.and_then(|table| {
+            let (field, column) = table.ai_columns().find(|(known, _)| known.id == field)?;
+            let threshold = threshold(column, core.manifest().judge.as_ref());
+            Some(Self { field: field.clone(), column: column.clone(), threshold, table })
+        }))
+    }
+
+    /// The column as it is now, unless it no longer asks what this one asked.
+    pub fn reload(&self, core: &Core, db: &Db) -> Result<Option<Self>> {
+        let same = |now: &Self| {
+            now.question().asks_the_same(self.question()) && now.column.source_fields == self.column.source_fields
+        };
+        Ok(Self::load(core, db, self.field.id)?.filter(same))
+    }
+
+    pub fn question(&self) -> &Question {
+        &self.column.question
+    }
+
+    /// The question's key on the wire and in the log.
+    pub fn key(&self) -> &str {
+        if is_key(&self.field.name) { &self.field.name } else { "answer" }
+    }
+
+    /// All that the judge is given of a row: its source fields.
+    pub fn state(&self, db: &Db, row: RowId) -> Result<Json> {
+        let row = db.row(&self.table, row)?;
+        Ok(row.map(|row| row.object(&self.table, &self.table.sources(&self.column))).unwrap_or_default())
+    }
+
+    /// Whether the cell is still as it was when the judge was asked.
+    pub fn is_unchanged(&self, db: &Db, asked: &Cell) -> Result<bool> {
+        let now = db.cell(self.field.id, asked.row_id)?;
+        Ok(now.is_some_and(|now| (now.revision, now.status) == (asked.revision, asked.status)))
+    }
+
+    /// The cell with the judge's suggestion in it.
+    pub fn suggest(&self, asked: &Cell, reading: &Reading, now: Timestamp) -> Cell {
+        Cell {
+            status: CellStatus::Review,
+            suggestion: Some(reading.label.clone()),
+            confidence: Some(reading.confidence),
+            runners_up: reading.runners_up(self.question(), RUNNERS_UP),
+            error: None,
+            updated_at: now,
+            ..asked.clone()
+        }
+    }
+
+    /// Logs a new answer, and gives the cell its id.
+    pub fn log(&self, db: &Db, cell: &mut Cell, reading: Reading, (model, fingerprint): (&str, &str)) -> Result<()> {
+        let (at, key, answer) = (cell.updated_at, self.key(), &reading.answer(self.question(), self.threshold));
+        let new = NewAnswer { at, used_for: Use::AiColumns, actor: ACTOR, model, key, fingerprint, answer };
+        db.log_answer(None, &new).map(|id| cell.decision_id = Some(id))
+    }
+
+    /// Stores a suggestion, as the row's value too if the judge is sure enough.
+    pub fn store(&self, db: &Db, cell: Cell) -> Result<()> {
+        if self.write_if_sure(db, cell.clone(), cell.updated_at)? {
+            Ok(())
+        } else {
+            db.save_cell(self.field.id, &cell, None)
+        }
+    }
+
+    pub fn is_sure(&self, cell: &Cell) -> bool {
+        let confident =
+            self.threshold.zip(cell.confidence).is_some_and(|(threshold, confidence)| confidence >= threshold);
+        confident && cell.suggestion.as_deref().is_some_and(|label| !self.question().is_unsure(label))
+    }
+
+    /// Makes a waiting cell `auto` if it meets the threshold. Returns whether it did.
+    pub fn write_if_sure(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<bool> {
+        if !self.is_sure(&cell) {
+            return Ok(false);
+        }
+        let cell = Cell { status: CellStatus::Auto, updated_at: now, ..cell };
+        db.update_row(self.table.id, cell.row_id, &[(self.field.id, cell.suggestion.clone())], (ACTOR, false), now)?;
+        settle(db, self.question(), &cell, None)?;
+        db.save_cell(self.field.id, &cell, None).map(|()| true)
+    }
+
+    /// The run's one line in the activity feed.
+    pub fn report(db: &Db, now: Timestamp, (answered, failed): (usize, usize), model: &str) -> Result<()> {
+        if answered + failed == 0 {
+            return Ok(());
+        }
+        db.add_activity(now, ACTOR, "columns.fill", &format!("{answered} answered, {failed} failed, by {model}"))
+    }
+}

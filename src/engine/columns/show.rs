@@ -1,0 +1,69 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::cell::Counts;
+use crate::domain::error::{Error, Result};
+use crate::domain::judge_config::{JudgeConfig, Provider};
+use crate::domain::question::Question;
+use crate::domain::settings::Use;
+use crate::domain::table::Kind;
+use crate::engine::{About, Context, Operation, decisions};
+use crate::store::Db;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ShowColumn {
+    pub table: String,
+    pub field: String,
+}
+
+/// An AI column, and where it stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Column {
+    pub table: String,
+    pub name: String,
+    pub kind: Kind,
+    pub options: Vec<String>,
+    pub question: Question,
+    pub source_fields: Vec<String>,
+    pub advisory: bool,
+    /// The confidence from which an answer is written with no review. `None` if every answer is reviewed.
+    pub threshold: Option<f64>,
+    pub provider: Option<Provider>,
+    /// The model that answered last.
+    pub model: Option<String>,
+    pub counts: Counts,
+    /// Why filling has stopped for now.
+    pub problem: Option<Error>,
+}
+
+impl Operation for ShowColumn {
+    type Reply = Column;
+    const ABOUT: About = About::new("columns.show", Need::READ, "read a table");
+
+    fn run(self, cx: &Context) -> Result<Column> {
+        cx.read(|db| show(cx, db, &self.table, &self.field))
+    }
+}
+
+pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Column> {
+    let table = db.table(table)?;
+    let (field, column) = table.column(field)?;
+    let judge = cx.manifest.judge.as_ref();
+    let paused = db.settings()?.require(Use::AiColumns).and_then(|()| decisions::configured(&cx.manifest)).err();
+    Ok(Column {
+        table: table.name.clone(),
+        name: field.name.clone(),
+        kind: field.kind,
+        options: field.options.clone(),
+        question: column.question.clone(),
+        source_fields: column.source_fields.clone(),
+        advisory: column.advisory,
+        threshold: super::threshold(column, judge),
+        provider: judge.map(JudgeConfig::provider),
+        model: db.progress(field.id)?.scored_model,
+        counts: column.counts,
+        problem: paused.or(column.problem.clone()),
+    })
+}

@@ -1,0 +1,83 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::judge_config::{JudgeConfig, Provider};
+use crate::domain::log::LogEntry;
+use crate::domain::page::{Page, Paging};
+use crate::engine::{About, Context, Operation};
+use crate::judge::hosted;
+
+/// Whether a direct decision can be made now, and by which judge.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct DecisionStatus;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct JudgeStatus {
+    /// It is enabled and configured, and a hosted judge has budget left.
+    pub available: bool,
+    /// The `agents` switch.
+    pub enabled: bool,
+    /// A judge is set, and its key, if it takes one, was found.
+    pub configured: bool,
+    pub provider: Option<Provider>,
+    pub model: Option<String>,
+    /// `None` if the judge takes no key.
+    pub key_found: Option<bool>,
+    pub budget: Budget,
+}
+
+/// Today's requests to a hosted judge, by the UTC day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Budget {
+    pub cap: u64,
+    pub used: u64,
+    pub remaining: u64,
+}
+
+impl Operation for DecisionStatus {
+    type Reply = JudgeStatus;
+    const ABOUT: About = About::new("decisions.status", Need::READ, "see the judge's status");
+
+    fn run(self, cx: &Context) -> Result<JudgeStatus> {
+        let (settings, used) = cx.read(|db| Ok((db.settings()?, db.requests_on(cx.now().day())?)))?;
+        let budget = Budget { cap: settings.daily_cap, used, remaining: settings.daily_cap.saturating_sub(used) };
+        let judge = cx.manifest.judge.as_ref();
+        let (key_found, has_room) = match judge {
+            Some(JudgeConfig::Hosted(config)) => (
+                config.key.as_ref().map(|source| hosted::find_key(source, &cx.core.root).is_ok()),
+                budget.remaining > 0,
+            ),
+            _ => (None, true),
+        };
+        let configured = judge.is_some() && key_found != Some(false);
+        Ok(JudgeStatus {
+            available: settings.agents && configured && has_room,
+            enabled: settings.agents,
+            configured,
+            provider: judge.map(JudgeConfig::provider),
+            model: judge.map(|judge| judge.model().to_owned()),
+            key_found,
+            budget,
+        })
+    }
+}
+
+/// The judge's answers of the last 90 days, the latest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DecisionLog {
+    pub paging: Paging,
+}
+
+impl Operation for DecisionLog {
+    type Reply = Page<LogEntry>;
+    const ABOUT: About = About::new("decisions.log", Need::READ, "read the decision log");
+
+    fn run(self, cx: &Context) -> Result<Page<LogEntry>> {
+        super::purge(cx.core)?;
+        cx.read(|db| db.decision_log(self.paging.slice()?))
+    }
+}

@@ -1,0 +1,53 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::agreement::{self, Acceptance};
+use crate::domain::cell::Counts;
+use crate::domain::error::Result;
+use crate::domain::page::Page;
+use crate::domain::time::Span;
+use crate::engine::{About, Context, Operation};
+
+/// How often reviewers accept each AI column's suggestions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ColumnOverview {
+    pub window: Option<Span>,
+    pub buckets: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ColumnAcceptance {
+    pub table: String,
+    pub field: String,
+    pub counts: Counts,
+    pub acceptance: Acceptance,
+    /// The same for each part of the window, oldest first.
+    pub trend: Vec<Acceptance>,
+}
+
+impl Operation for ColumnOverview {
+    type Reply = Page<ColumnAcceptance>;
+    const ABOUT: About = About::new("columns.overview", Need::READ, "read the ledger");
+
+    fn run(self, cx: &Context) -> Result<Page<ColumnAcceptance>> {
+        let hours = agreement::hours(cx.now(), self.window);
+        let buckets = agreement::buckets(&hours, self.buckets)?;
+        cx.read(|db| {
+            let mut items = Vec::new();
+            for table in db.tables()? {
+                for (field, column) in table.ai_columns() {
+                    let over = |hours| Ok(Acceptance::of(hours, db.review_counts(field.id, hours)?));
+                    items.push(ColumnAcceptance {
+                        table: table.name.clone(),
+                        field: field.name.clone(),
+                        counts: column.counts,
+                        acceptance: over(&hours)?,
+                        trend: buckets.iter().map(over).collect::<Result<_>>()?,
+                    });
+                }
+            }
+            Ok(Page::whole(items))
+        })
+    }
+}

@@ -1,0 +1,76 @@
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::agreement::{self, Agreement, EditedField};
+use crate::domain::error::Result;
+use crate::domain::page::Page;
+use crate::domain::proposal::Status;
+use crate::domain::time::Span;
+use crate::engine::{About, Context, Operation, queue};
+use crate::store::{Db, Histogram};
+
+fn figures(db: &Db, method: &str, hours: &Range<i64>) -> Result<Agreement> {
+    let mut edited: Vec<(String, u64)> = db.histogram(method, Histogram::EditedFields, hours)?;
+    edited.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    Ok(Agreement {
+        most_edited_fields: edited.into_iter().take(5).map(|(field, count)| EditedField { field, count }).collect(),
+        median_wait_seconds: agreement::median(&db.histogram(method, Histogram::Waits, hours)?),
+        ..Agreement::of(method, hours, db.tally(method, hours)?)
+    })
+}
+
+/// The figures of every method.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct MethodOverview {
+    /// 30 days if left out. It is rounded up to whole hours, the current one included.
+    pub window: Option<Span>,
+}
+
+impl Operation for MethodOverview {
+    type Reply = Page<Agreement>;
+    const ABOUT: About = About::new("jewels.overview", Need::READ, "read the ledger");
+
+    fn run(self, cx: &Context) -> Result<Page<Agreement>> {
+        queue::settle(cx.core)?;
+        let hours = agreement::hours(cx.now(), self.window);
+        cx.read(|db| {
+            let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
+            let mut items = Vec::new();
+            for method in declared.chain(db.counted_methods()?).collect::<indexmap::IndexSet<_>>() {
+                let queued_count = db.item_count(Some(&method), Some(Status::Pending))?;
+                let figures = Agreement { queued_count, ..figures(db, &method, &hours)? };
+                if cx.manifest.method(&method).is_ok()
+                    || figures.pairs.total + figures.human_invocations + queued_count > 0
+                {
+                    items.push(figures);
+                }
+            }
+            Ok(Page::whole(items))
+        })
+    }
+}
+
+/// One method's figures for each part of the window, oldest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timeseries {
+    pub method: String,
+    pub window: Option<Span>,
+    /// 24 if left out.
+    pub buckets: Option<u32>,
+}
+
+impl Operation for Timeseries {
+    type Reply = Page<Agreement>;
+    const ABOUT: About = About::new("jewels.timeseries", Need::READ, "read the ledger");
+
+    fn run(self, cx: &Context) -> Result<Page<Agreement>> {
+        queue::settle(cx.core)?;
+        let buckets = agreement::buckets(&agreement::hours(cx.now(), self.window), self.buckets)?;
+        cx.read(|db| {
+            super::check_known(cx, db, &self.method)?;
+            buckets.iter().map(|hours| figures(db, &self.method, hours)).collect::<Result<_>>().map(Page::whole)
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Reading the ledger: pairs, and the agreement figures that are kept as they are written.
+
+mod acceptance;
+mod agreement;
+mod pairs;
+
+pub use acceptance::{ColumnAcceptance, ColumnOverview};
+pub use agreement::{MethodOverview, Timeseries};
+pub use pairs::{ListPairs, ShowPair};
+
+use super::Context;
+use crate::domain::error::Result;
+use crate::store::Db;
+
+/// A method that has left the manifest still has its history.
+pub(super) fn check_known(cx: &Context, db: &Db, method: &str) -> Result<()> {
+    match cx.manifest.method(method) {
+        Err(unknown) if !db.counted_methods()?.iter().any(|known| known == method) => Err(unknown),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,52 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::item::Pair;
+use crate::domain::page::{Page, Paging};
+use crate::domain::proposal::Verdict;
+use crate::engine::{About, Context, Operation, queue};
+use crate::store::PairQuery;
+
+/// Pairs, the latest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListPairs {
+    pub method: Option<String>,
+    pub verdict: Option<Verdict>,
+    /// Only pairs with no verdict.
+    pub ungraded: bool,
+    pub paging: Paging,
+}
+
+impl Operation for ListPairs {
+    type Reply = Page<Pair>;
+    const ABOUT: About = About::new("pairs.list", Need::READ, "read the ledger");
+
+    fn run(self, cx: &Context) -> Result<Page<Pair>> {
+        queue::settle(cx.core)?;
+        let verdict = if self.ungraded { Some(None) } else { self.verdict.map(Some) };
+        let query = PairQuery { method: self.method.as_deref(), verdict };
+        cx.read(|db| {
+            query.method.iter().try_for_each(|method| super::check_known(cx, db, method))?;
+            Ok(db.pairs(&query, self.paging.slice()?)?.map(|proposal| Pair::of(proposal, &cx.actor)))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ShowPair {
+    pub id: ItemId,
+}
+
+impl Operation for ShowPair {
+    type Reply = Pair;
+    const ABOUT: About = About::new("pairs.show", Need::READ, "read the ledger");
+
+    fn run(self, cx: &Context) -> Result<Pair> {
+        queue::settle(cx.core)?;
+        let missing = || Error::not_found(format!("There is no pair {}. `loupe jewels pairs` lists them.", self.id));
+        Ok(Pair::of(cx.read(|db| db.proposal(self.id))?.ok_or_else(missing)?, &cx.actor))
+    }
+}

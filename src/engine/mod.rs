@@ -1,0 +1,28 @@
+//! The engine: every rule that needs the database, a judge or a process, behind one door ([`Session::run`]).
+
+pub mod admin;
+pub mod columns;
+pub mod decisions;
+pub mod ledger;
+pub mod queue;
+pub mod tables;
+
+mod background;
+mod changes;
+mod door;
+mod handle;
+mod live_manifest;
+mod liveness;
+pub mod workspace;
+
+pub use background::Background;
+pub use changes::Subscription;
+pub use door::{About, Context, Identity, Operation, Session};
+pub use handle::{Engine, Options};
+
+/// Random bytes from the operating system, in hexadecimal.
+fn random_hex<const BYTES: usize>() -> crate::Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| crate::Error::internal(format!("There is no randomness: {cause}.")))?;
+    Ok(crate::domain::words::hex(&bytes))
+}

@@ -1,0 +1,136 @@
+//! The proposer's own moves, and what a person does about an interrupted item.
+
+use serde::{Deserialize, Serialize};
+
+use super::apply::Application;
+use super::{current_item, queued, settle};
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::item::Item;
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::log::Topic;
+use crate::domain::proposal::{Intent, Proposal, Resolution, Status};
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
+
+/// An item that the caller proposed. An admin may stand in for its proposer.
+fn own(cx: &Context, db: &Db, id: ItemId, doing: &str) -> Result<Proposal> {
+    let proposal = queued(db, id)?;
+    if proposal.proposed_by == cx.actor.name || cx.actor.check(Need::Admin, doing).is_ok() {
+        return Ok(proposal);
+    }
+    Err(Error::forbidden(format!("Only {}, who proposed item {id}, or an admin can {doing} it.", proposal.proposed_by)))
+}
+
+/// Takes back a pending item. It is not graded.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Withdraw {
+    pub id: ItemId,
+}
+
+impl Operation for Withdraw {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.withdraw", Need::WRITE, "withdraw an item");
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        settle(cx.core)?;
+        cx.write(Topic::Queue, |db| {
+            let mut proposal = own(cx, db, self.id, "withdraw")?;
+            if !proposal.is_waiting() {
+                return Err(proposal.taken());
+            }
+            proposal.close(Resolution::Withdrawn, None, Some(&cx.actor.name), cx.now());
+            db.save_proposal(&mut proposal)
+        })?;
+        current_item(cx, self.id)
+    }
+}
+
+/// Says that the proposer has acted on a caller-applied method's verdict, or why it could not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Acknowledge {
+    pub id: ItemId,
+    pub failed: Option<String>,
+}
+
+impl Operation for Acknowledge {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.ack", Need::WRITE, "acknowledge a verdict");
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        limits::check_bytes("The reason", self.failed.as_ref().map_or(0, String::len), limits::PROPOSAL_BYTES)?;
+        settle(cx.core)?;
+        cx.write(Topic::Queue, |db| {
+            let mut proposal = own(cx, db, self.id, "acknowledge")?;
+            if proposal.state.resolution.is_none() {
+                return Err(Error::conflict(format!("Item {} has no verdict yet. Wait for one first.", self.id)));
+            }
+            (proposal.state.unacked, proposal.state.ack_error) = (false, self.failed);
+            db.save_proposal(&mut proposal)
+        })?;
+        current_item(cx, self.id)
+    }
+}
+
+fn interrupted(cx: &Context, db: &Db, id: ItemId) -> Result<(Proposal, Application)> {
+    let proposal = queued(db, id)?;
+    let intent = proposal.state.intent.clone().filter(|_| proposal.state.status == Some(Status::Interrupted));
+    let intent = intent.ok_or_else(|| proposal.taken().at("It is not interrupted"))?;
+    let method = cx.manifest.method(&proposal.method_id)?;
+    method.check_roles(&cx.actor)?;
+    Ok((proposal, Application::of(method, intent)))
+}
+
+/// Runs an interrupted item's method again, as the caller, with the same input and `LOUPE_CALL_ID`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rerun {
+    pub id: ItemId,
+}
+
+impl Operation for Rerun {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.rerun", Need::Reviewer, "run an item again");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("ran the interrupted item {} again", self.id))
+    }
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        settle(cx.core)?;
+        let started = cx.write(Topic::Queue, |db| {
+            let (proposal, mut application) = interrupted(cx, db, self.id)?;
+            application.method.prepare(&application.intent.input)?;
+            application.intent = Intent { actor: cx.actor.clone(), ..application.intent };
+            application.start(cx.core, db, Some(proposal))
+        })?;
+        started.complete(cx.core)?;
+        current_item(cx, self.id)
+    }
+}
+
+/// Records that an interrupted item did take effect, without running anything.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct MarkDone {
+    pub id: ItemId,
+}
+
+impl Operation for MarkDone {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.done", Need::Reviewer, "mark an item done");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("marked the interrupted item {} done", self.id))
+    }
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        settle(cx.core)?;
+        cx.write(Topic::Queue, |db| {
+            let (mut proposal, application) = interrupted(cx, db, self.id)?;
+            proposal.state.notes = Some(format!("Interrupted, and marked done by {}.", cx.actor.name));
+            application.finish(db, Some(proposal), &Json::Null)
+        })?;
+        current_item(cx, self.id)
+    }
+}

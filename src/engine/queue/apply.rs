@@ -1,0 +1,190 @@
+//! Carries an intent out. The intent commits first, the command runs outside any transaction, and the
+//! resolution commits with the pair. Whatever stops in between is `interrupted`, and never rerun by itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::command::{self, Ran};
+use crate::domain::actor::Actor;
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::json::Json;
+use crate::domain::log::Topic;
+use crate::domain::method::{Method, MethodKind};
+use crate::domain::proposal::{Action, Intent, Proposal, Resolution, Status, Verdict};
+use crate::engine::admin::new_token;
+use crate::engine::handle::Core;
+use crate::engine::random_hex;
+use crate::store::Db;
+
+/// How long past a method's timeout its lease lasts.
+const GRACE: Duration = Duration::from_secs(120);
+
+pub fn intent(core: &Core, action: Action, actor: &Actor, input: Json) -> Result<Intent> {
+    Ok(Intent { action, actor: actor.clone(), input, reason: None, call_id: random_hex::<16>()?, at: core.now() })
+}
+
+/// One application of a method.
+pub struct Application {
+    pub method: Arc<Method>,
+    pub intent: Intent,
+    /// For a direct call: the subject whose waiting proposals it grades.
+    pub subject: Option<Json>,
+}
+
+/// An application whose intent is stored. [`Started::complete`] it once that has committed.
+#[must_use]
+pub struct Started {
+    application: Application,
+    /// The proposal, at the revision that was stored.
+    proposal: Option<(ItemId, i64)>,
+    /// `None` if the method has no command, so that all is done.
+    token: Option<String>,
+}
+
+impl Application {
+    pub fn of(method: Arc<Method>, intent: Intent) -> Self {
+        Self { method, intent, subject: None }
+    }
+
+    pub fn start(self, core: &Core, db: &Db, mut proposal: Option<Proposal>) -> Result<Started> {
+        if let Some(proposal) = &proposal {
+            check_no_rival_runs(db, proposal)?;
+        }
+        if self.method.kind == MethodKind::CallerApplied {
+            self.finish(db, proposal, &Json::Null)?;
+            return Ok(Started { application: self, proposal: None, token: None });
+        }
+        let (token, until) = (new_token()?, core.now() + self.method.timeout.0 + GRACE);
+        db.add_token(&token, &self.intent.actor, Some(until))?;
+        if let Some(proposal) = &mut proposal {
+            let state = &mut proposal.state;
+            state.status = state.status.map(|_| Status::Applying);
+            (state.intent, state.lease) = (Some(self.intent.clone()), Some((core.liveness.owner()?.to_owned(), until)));
+            db.save_proposal(proposal)?;
+        }
+        Ok(Started { application: self, proposal: proposal.map(|p| (p.id, p.state.revision)), token: Some(token) })
+    }
+
+    /// Records that the method ran: the resolution, the grades, and the end of every rival.
+    pub fn finish(&self, db: &Db, proposal: Option<Proposal>, output: &Json) -> Result<()> {
+        let Self { method, intent, subject } = self;
+        let by_person = intent.action != Action::Commit;
+        let mut settled: Vec<Proposal> = proposal.into_iter().collect();
+        if let Some(subject) = subject {
+            settled.extend(db.unresolved_on_subject(&method.id, subject)?.into_iter().filter(Proposal::is_waiting));
+        }
+        settled.dedup_by_key(|proposal| proposal.id);
+        let mut told_a_proposer = false;
+        for proposal in &mut settled {
+            proposal.applied(method, intent, output);
+            // The method ran once, so only one waiting program may be told to go ahead.
+            if proposal.state.status.is_some() && std::mem::replace(&mut told_a_proposer, true) {
+                (proposal.state.status, proposal.state.unacked) = (Some(Status::Superseded), false);
+                (proposal.state.edited, proposal.state.edited_fields) = (None, Vec::new());
+            }
+            db.save_proposal(proposal)?;
+            if intent.action == Action::Approve {
+                db.save_draft(&intent.actor.name, proposal.id, None)?;
+            }
+        }
+        for winner in &settled {
+            for mut rival in db.rivals(winner)? {
+                let queued = matches!(rival.state.status, Some(Status::Pending | Status::Scheduled));
+                if queued || (by_person && rival.is_waiting()) {
+                    let verdict = if rival.proposed.is_null() { Verdict::Agree } else { Verdict::Disagree };
+                    rival.close(
+                        Resolution::Superseded,
+                        by_person.then_some(verdict),
+                        Some(&intent.actor.name),
+                        intent.at,
+                    );
+                    rival.state.notes = Some(format!("{} was applied to this moment.", method.id));
+                    db.save_proposal(&mut rival)?;
+                }
+            }
+        }
+        if by_person { db.add_invocation(&method.id, intent, settled.first().map(|first| first.id)) } else { Ok(()) }
+    }
+}
+
+/// Rivals are alternatives for one moment, so two of them must not both take effect.
+pub fn check_no_rival_runs(db: &Db, proposal: &Proposal) -> Result<()> {
+    let begun = |rival: &Proposal| rival.state.intent.is_some() && rival.state.status != Some(Status::Scheduled);
+    match db.rivals(proposal)?.into_iter().find(begun) {
+        Some(rival) => Err(rival.taken().at(format_args!("It has a rival, {}", rival.method_id))),
+        None => Ok(()),
+    }
+}
+
+impl Started {
+    /// Runs the command, if there is one, and stores what came of it. Returns the method's output.
+    pub fn complete(self, core: &Core) -> Result<Json> {
+        let (Some(token), application) = (&self.token, &self.application) else { return Ok(Json::Null) };
+        let Application { method, intent, .. } = application;
+        let ran = command::run(&core.root, method, intent, token);
+        core.write(Topic::Queue, |db| {
+            db.remove_token(token)?;
+            let mut proposal = self.proposal.map(|(id, _)| db.proposal(id)).transpose()?.flatten();
+            // Past its lease it was marked interrupted. The true outcome still counts, unless a person has acted since.
+            let untouched =
+                |proposal: &Proposal| match self.proposal.map(|(_, revision)| proposal.state.revision - revision) {
+                    Some(0) => true,
+                    Some(1) => proposal.state.status == Some(Status::Interrupted),
+                    _ => false,
+                };
+            if proposal.as_ref().is_some_and(|proposal| !untouched(proposal)) {
+                return Ok(());
+            }
+            match (&ran, &mut proposal) {
+                (Ran::Applied(output), _) => application.finish(db, proposal, output),
+                (Ran::Rejected(reason), Some(proposal)) => reject(db, proposal, Some(method), reason),
+                (Ran::Interrupted(why), Some(proposal)) => {
+                    proposal.interrupt(why.clone());
+                    db.save_proposal(proposal)
+                }
+                (_, None) => Ok(()),
+            }
+        })?;
+        let item = self.proposal.map(|(id, _)| id);
+        match ran {
+            Ran::Applied(output) => Ok(output),
+            Ran::Rejected(reason) => {
+                Err(Error::new(Code::MethodFailed, format!("{} rejected the input: {reason}", method.id))
+                    .with("reason", reason))
+            }
+            Ran::Interrupted(why) => {
+                let next = item.map(|id| format!(" Then use `loupe queue rerun {id}` or `loupe queue done {id}`."));
+                let message = format!("{why} Check whether it took effect.{}", next.unwrap_or_default());
+                Err(Error::new(Code::MethodFailed, message)
+                    .with("status", Status::Interrupted.as_str())
+                    .with("queueItemId", item))
+            }
+        }
+    }
+}
+
+/// Puts the proposal back to wait, with the reviewer's edit and the reason.
+pub fn reject(db: &Db, proposal: &mut Proposal, method: Option<&Method>, reason: &str) -> Result<()> {
+    let intent = proposal.state.intent.take();
+    proposal.reopen();
+    // A direct call that failed says nothing about the proposal that waited.
+    if let Some(Intent { action, input, actor, .. }) = intent.filter(|intent| intent.action != Action::Call) {
+        proposal.state.error = Some(reason.to_owned());
+        let differs =
+            method.map_or(!input.same(&proposal.proposed), |m| m.difference(&proposal.proposed, &input).is_some());
+        proposal.state.edited = (differs && action == Action::Approve).then_some(input);
+        if let Some(edit) = &proposal.state.edited {
+            db.save_draft(&actor.name, proposal.id, Some(&edit.clone().into()))?;
+        }
+    }
+    db.save_proposal(proposal)
+}
+
+/// For callers that read the method's failure off the proposal.
+pub fn unless_method_failed(result: Result<Json>) -> Result<()> {
+    match result {
+        Err(error) if error.code != Code::MethodFailed => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,63 @@
+use serde::{Deserialize, Serialize};
+
+use super::apply::{self, Application};
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::json::Json;
+use crate::domain::log::Topic;
+use crate::domain::proposal::{Action, Status};
+use crate::engine::{About, Context, Operation};
+
+/// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Call {
+    pub method: String,
+    pub input: Json,
+    /// For a method that declares no `subject` fields.
+    pub subject: Option<Json>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Called {
+    pub output: Json,
+}
+
+impl Operation for Call {
+    type Reply = Called;
+    const ABOUT: About = About::new("call", Need::WRITE, "call a method");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("called {}", self.method))
+    }
+
+    fn run(self, cx: &Context) -> Result<Called> {
+        let method = cx.manifest.method(&self.method)?;
+        if !method.trusts(&cx.actor) {
+            return Err(Error::forbidden(format!(
+                "{} is an agent that the `agents` of {} does not name. Submit a proposal instead.",
+                cx.actor.name, method.id
+            )));
+        }
+        method.check_roles(&cx.actor)?;
+        method.prepare(&self.input)?;
+        let subject = method.subject_of(&self.input, self.subject.as_ref())?.filter(|_| cx.actor.is_person());
+        let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
+        super::settle(cx.core)?;
+        let started = cx.write(Topic::Queue, |db| {
+            let waiting = subject.iter().map(|subject| db.unresolved_on_subject(&method.id, subject)).next();
+            let waiting = waiting.transpose()?.unwrap_or_default();
+            // Running now as well could do the same thing twice.
+            let about_to_run = |intent: &crate::domain::proposal::Intent| intent.action != Action::Dismiss;
+            if let Some(decided) =
+                waiting.iter().find(|proposal| proposal.state.intent.as_ref().is_some_and(about_to_run))
+            {
+                return Err(decided.taken().at("The same work is in the queue"));
+            }
+            let queued = waiting.into_iter().find(|proposal| proposal.state.status == Some(Status::Pending));
+            let intent = apply::intent(cx.core, action, &cx.actor, self.input)?;
+            Application { method, intent, subject }.start(cx.core, db, queued)
+        })?;
+        Ok(Called { output: started.complete(cx.core)? })
+    }
+}

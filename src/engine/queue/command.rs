@@ -1,0 +1,105 @@
+//! Runs a command method.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::domain::json::Json;
+use crate::domain::limits::MIB;
+use crate::domain::method::Method;
+use crate::domain::proposal::Intent;
+
+/// A command that has printed this much is stopped, before it fills the disk.
+const RUNAWAY_BYTES: u64 = 256 * MIB as u64;
+const REASON_BYTES: usize = 4_096;
+
+pub enum Ran {
+    Applied(Json),
+    Rejected(String),
+    /// It began, and whether it took effect is unknown.
+    Interrupted(String),
+}
+
+/// Its three streams are unnamed files, not pipes: the input is whole even if loupe dies, the command need
+/// not read it, and a process that the command leaves behind holds nothing up.
+pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str) -> Ran {
+    let program = method.command.first().map_or("", String::as_str);
+    let start = || -> io::Result<(Child, File, File)> {
+        let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        stdin.write_all(format!("{}\n", method.with_defaults(&intent.input)).as_bytes())?;
+        stdin.rewind()?;
+        let child = Command::new(if program.contains('/') { folder.join(program) } else { program.into() })
+            .args(method.command.iter().skip(1))
+            .current_dir(folder)
+            .envs([
+                ("LOUPE_ACTOR", intent.actor.name.as_str()),
+                ("LOUPE_TOKEN", token),
+                ("LOUPE_CALL_ID", &intent.call_id),
+            ])
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?)
+            .process_group(0)
+            .spawn()?;
+        Ok((child, stdout, stderr))
+    };
+    let (mut child, stdout, stderr) = match start() {
+        Ok(started) => started,
+        Err(cause) => {
+            return Ran::Rejected(format!(
+                "{program} could not be started: {cause}. Check its `command` in loupe.toml."
+            ));
+        }
+    };
+    match wait(&mut child, method, [&stdout, &stderr]) {
+        Ok(status) if status.success() => Ran::Applied(output(stdout)),
+        Ok(status) => match (status.signal(), head(stderr, REASON_BYTES).trim()) {
+            (Some(signal), _) => Ran::Interrupted(format!("{program} was ended by signal {signal}.")),
+            (None, "") => Ran::Rejected(format!("{program} ended with {status}, and gave no reason.")),
+            (None, reason) => Ran::Rejected(reason.to_owned()),
+        },
+        Err(why) => {
+            // The whole group, so that nothing that it started acts later.
+            let _already_gone = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            drop(child.wait());
+            Ran::Interrupted(format!("{program} {why}, and was stopped."))
+        }
+    }
+}
+
+fn wait(child: &mut Child, method: &Method, streams: [&File; 2]) -> Result<ExitStatus, String> {
+    let started = Instant::now();
+    loop {
+        if let Some(status) = child.try_wait().map_err(|cause| format!("could not be followed ({cause})"))? {
+            return Ok(status);
+        }
+        if started.elapsed() > method.timeout.0 {
+            return Err(format!("ran past its timeout of {}", method.timeout));
+        }
+        if streams.iter().any(|file| file.metadata().is_ok_and(|meta| meta.len() > RUNAWAY_BYTES)) {
+            return Err(format!("printed over {} MiB", RUNAWAY_BYTES / MIB as u64));
+        }
+        std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(25)));
+    }
+}
+
+/// The start of what was written, marked if there was more.
+fn head(mut file: File, most: usize) -> String {
+    let mut bytes = Vec::new();
+    drop(file.rewind().and_then(|()| file.take(most as u64 + 1).read_to_end(&mut bytes)));
+    let mark = if bytes.len() > most { "…" } else { "" };
+    format!("{}{mark}", String::from_utf8_lossy(&bytes[..bytes.len().min(most)]))
+}
+
+/// JSON if it is JSON, else text, and `null` if there is none.
+fn output(stdout: File) -> Json {
+    match head(stdout, MIB).trim_end_matches(['\r', '\n']) {
+        "" => Json::Null,
+        text => text.parse().unwrap_or_else(|_| text.into()),
+    }
+}

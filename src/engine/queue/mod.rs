@@ -1,0 +1,46 @@
+//! Proposals on their way to a decision: routing, the queue, and running a method exactly once.
+
+mod aftermath;
+mod apply;
+mod call;
+mod command;
+mod presence;
+mod read;
+mod resolve;
+mod submit;
+mod upkeep;
+
+pub use aftermath::{Acknowledge, MarkDone, Rerun, Withdraw};
+pub use call::{Call, Called};
+pub use presence::{Claim, SaveDraft};
+pub use read::{ListItems, ShowItem, WaitForItem};
+pub use resolve::{Approve, Dismiss, EndUndoWindows, UndoResolution};
+pub use submit::{NewProposal, Submit, SubmitBatch, Submitted};
+pub(super) use upkeep::{catch_up, flush, settle};
+
+use super::Context;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::item::Item;
+use crate::domain::proposal::Proposal;
+use crate::store::Db;
+
+fn missing(id: ItemId) -> Error {
+    Error::not_found(format!("There is no item {id} in the queue. `loupe queue list` shows those that wait."))
+}
+
+/// A proposal that is, or was, in the queue.
+fn queued(db: &Db, id: ItemId) -> Result<Proposal> {
+    db.proposal(id)?.filter(|proposal| proposal.state.status.is_some()).ok_or_else(|| missing(id))
+}
+
+/// The proposal as the caller sees it.
+fn item(cx: &Context, db: &Db, proposal: Proposal) -> Result<Item> {
+    let id = proposal.id;
+    let claimant = if proposal.is_waiting() { db.claimant(id, cx.now())? } else { None };
+    Item::of(proposal, claimant, db.draft(&cx.actor.name, id)?).ok_or_else(|| missing(id))
+}
+
+fn current_item(cx: &Context, id: ItemId) -> Result<Item> {
+    cx.read(|db| item(cx, db, queued(db, id)?))
+}

@@ -1,0 +1,66 @@
+//! What a console tells the others: which item it shows, and what has been typed.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::item::Draft;
+use crate::domain::limits;
+use crate::domain::log::Topic;
+use crate::engine::{About, Context, Operation};
+
+/// Claims an item for a short while, in place of the caller's last one. A claim guides colleagues; it forbids nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Claim {
+    /// `None` only gives up the last claim.
+    pub id: Option<ItemId>,
+}
+
+impl Claim {
+    pub const LEASE: Duration = Duration::from_secs(30);
+}
+
+impl Operation for Claim {
+    /// The colleague who has it already, if one does.
+    type Reply = Option<String>;
+    const ABOUT: About = About::new("queue.claim", Need::Reviewer, "claim an item");
+
+    fn run(self, cx: &Context) -> Result<Option<String>> {
+        let me = &cx.actor.name;
+        cx.core.write_lazily(Topic::Presence, |db| {
+            db.release_claim(me)?;
+            let Some(id) = self.id else { return Ok(None) };
+            let colleague = db.claimant(id, cx.now())?;
+            if colleague.is_none() {
+                db.claim(me, id, cx.now() + Self::LEASE)?;
+            }
+            Ok(colleague)
+        })
+    }
+}
+
+/// Keeps the caller's unfinished edit of an item, or with no `draft`, discards it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SaveDraft {
+    pub id: ItemId,
+    pub draft: Option<Draft>,
+}
+
+impl Operation for SaveDraft {
+    type Reply = ();
+    const ABOUT: About = About::new("queue.draft", Need::Reviewer, "edit an item");
+
+    fn run(self, cx: &Context) -> Result<()> {
+        if let Some(draft) = &self.draft {
+            limits::check_depth("The edit", &draft.input)?;
+            limits::check_bytes("The edit", draft.input.to_string().len(), limits::REQUEST_BYTES)?;
+        }
+        cx.core.write_lazily(Topic::Presence, |db| {
+            super::queued(db, self.id)?;
+            db.save_draft(&cx.actor.name, self.id, self.draft.as_ref())
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! A reviewer's decision on an item.
+
+use serde::{Deserialize, Serialize};
+
+use super::apply::{self, Application};
+use super::{current_item, item, queued, settle};
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::item::Item;
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::log::Topic;
+use crate::domain::proposal::{Action, Intent, Proposal, Status};
+use crate::domain::time::Span;
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
+
+/// Applies the item's method as the reviewer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Approve {
+    pub id: ItemId,
+    /// The whole edited input. Without it, the method runs with what was proposed.
+    pub input: Option<Json>,
+    /// Refuse if the item is no longer at this revision.
+    pub revision: Option<i64>,
+    /// Store the decision now, and let the background carry it out after this long.
+    pub undo_window: Option<Span>,
+}
+
+impl Operation for Approve {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.approve", Need::Reviewer, "approve an item");
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        settle(cx.core)?;
+        let started = cx.write(Topic::Queue, |db| {
+            let mut proposal = pending(cx, db, self.id, self.revision)?;
+            let method = cx.manifest.method(&proposal.method_id)?;
+            let input = self.input.clone().unwrap_or_else(|| proposal.proposed.clone());
+            method.check_roles(&cx.actor)?;
+            method.check_subject_kept(proposal.subject.as_ref(), &proposal.proposed, &input)?;
+            method.prepare(&input)?;
+            proposal.state.edited = method.difference(&proposal.proposed, &input).map(|_| input.clone());
+            let intent = apply::intent(cx.core, Action::Approve, &cx.actor, input)?;
+            match self.undo_window {
+                Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None),
+                None => Application::of(method, intent).start(cx.core, db, Some(proposal)).map(Some),
+            }
+        });
+        match (started, self.input) {
+            (Ok(started), _) => started.map(|started| started.complete(cx.core)).transpose()?,
+            (Err(refusal), Some(edit)) if !edit.is_null() => {
+                // Kept if it can be. Either way the refusal is what the caller has to hear.
+                drop(super::SaveDraft { id: self.id, draft: Some(edit.into()) }.run(cx));
+                return Err(refusal);
+            }
+            (Err(refusal), _) => return Err(refusal),
+        };
+        current_item(cx, self.id)
+    }
+}
+
+/// Ends the item without running its method.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Dismiss {
+    pub id: ItemId,
+    /// The proposer receives it.
+    pub reason: Option<String>,
+    pub revision: Option<i64>,
+    pub undo_window: Option<Span>,
+}
+
+impl Operation for Dismiss {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.dismiss", Need::Reviewer, "dismiss an item");
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        let reason = self.reason.filter(|reason| !reason.trim().is_empty());
+        limits::check_bytes("The reason", reason.as_ref().map_or(0, String::len), limits::PROPOSAL_BYTES)?;
+        settle(cx.core)?;
+        cx.write(Topic::Queue, |db| {
+            let mut proposal = pending(cx, db, self.id, self.revision)?;
+            let intent = Intent { reason, ..apply::intent(cx.core, Action::Dismiss, &cx.actor, Json::Null)? };
+            if let Some(window) = self.undo_window {
+                return schedule(cx, db, proposal, intent, window);
+            }
+            proposal.dismiss(cx.manifest.method(&proposal.method_id).as_deref().ok(), intent);
+            db.save_proposal(&mut proposal)
+        })?;
+        current_item(cx, self.id)
+    }
+}
+
+fn pending(cx: &Context, db: &Db, id: ItemId, revision: Option<i64>) -> Result<Proposal> {
+    let mut proposal = queued(db, id)?;
+    // It may have expired while this waited for the database.
+    if proposal.is_waiting() && proposal.expires_at <= cx.now() {
+        proposal.state.status = Some(Status::Expired);
+    }
+    match proposal.state.status {
+        Some(Status::Pending) if revision.is_none_or(|seen| seen == proposal.state.revision) => Ok(proposal),
+        Some(Status::Pending) => {
+            Err(Error::conflict(format!("Item {id} has changed since it was shown. Look at it again.")))
+        }
+        _ => Err(proposal.taken()),
+    }
+}
+
+fn schedule(cx: &Context, db: &Db, mut proposal: Proposal, intent: Intent, window: Span) -> Result<()> {
+    let state = &mut proposal.state;
+    state.lease = Some((cx.core.liveness.owner()?.to_owned(), cx.now() + window.0));
+    (state.status, state.intent) = (Some(Status::Scheduled), Some(intent));
+    db.save_proposal(&mut proposal)
+}
+
+/// Takes back one's own decision that is still in its undo window.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct UndoResolution {
+    pub id: ItemId,
+}
+
+impl Operation for UndoResolution {
+    type Reply = Item;
+    const ABOUT: About = About::new("queue.undo", Need::Reviewer, "undo a decision");
+
+    fn run(self, cx: &Context) -> Result<Item> {
+        cx.write(Topic::Queue, |db| {
+            let mut proposal = queued(db, self.id)?;
+            if proposal.state.status != Some(Status::Scheduled) || proposal.decided_by() != Some(&cx.actor.name) {
+                return Err(proposal.taken().at("Too late to undo"));
+            }
+            if let Some(edit) = proposal.state.edited.take() {
+                db.save_draft(&cx.actor.name, self.id, Some(&edit.into()))?;
+            }
+            proposal.reopen();
+            db.save_proposal(&mut proposal)?;
+            item(cx, db, proposal)
+        })
+    }
+}
+
+/// Carries out, now, every decision that this engine has in an undo window.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct EndUndoWindows;
+
+impl Operation for EndUndoWindows {
+    type Reply = ();
+    const ABOUT: About = About::new("queue.flush", Need::Reviewer, "end an undo window");
+
+    fn run(self, cx: &Context) -> Result<()> {
+        super::flush(cx.core)
+    }
+}

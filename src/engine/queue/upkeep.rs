@@ -1,0 +1,106 @@
+//! What happens by the clock: expiry, the end of undo windows, and the wreckage of engines that died.
+
+use std::time::Duration;
+
+use super::apply::{self, Application};
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::log::Topic;
+use crate::domain::proposal::{Action, Proposal, Resolution, Status, Verdict};
+use crate::engine::handle::Core;
+
+/// A due approval is left to its own engine for this long, since that may be busy with a slow command.
+const TAKEOVER: Duration = Duration::from_secs(600);
+/// How often another engine's leases are checked on.
+const WATCH: Duration = Duration::from_millis(500);
+
+/// Makes the stored state true for now. Every operation on the queue or the ledger starts here, so that
+/// nothing depends on an engine having been running.
+pub fn settle(core: &Core) -> Result<()> {
+    expire(core)?;
+    interrupt_orphans(core)?;
+    if core.has_background() { Ok(()) } else { carry_out(core, |proposal| is_due(core, proposal)) }
+}
+
+/// The background's round. Returns how soon there may be more to do.
+pub fn catch_up(core: &Core) -> Result<Option<Duration>> {
+    settle(core)?;
+    carry_out(core, |proposal| is_due(core, proposal))?;
+    let (leased, expiry) = core.read(|db| Ok((db.leased()?, db.next_expiry()?)))?;
+    let leases = leased.into_iter().filter_map(|proposal| proposal.state.lease);
+    let waits = leases.map(|(owner, due)| if core.liveness.is_me(&owner) { due.since(core.now()) } else { WATCH });
+    Ok(waits.chain(expiry.map(|expiry| expiry.since(core.now()))).min())
+}
+
+/// Ends this engine's undo windows now.
+pub fn flush(core: &Core) -> Result<()> {
+    carry_out(core, |proposal| proposal.state.lease.as_ref().is_some_and(|(owner, _)| core.liveness.is_me(owner)))
+}
+
+fn is_due(core: &Core, proposal: &Proposal) -> bool {
+    proposal.state.lease.as_ref().is_some_and(|(owner, due)| {
+        let mine_to_run = core.liveness.is_me(owner) || !core.liveness.is_alive(owner) || *due + TAKEOVER <= core.now();
+        *due <= core.now() && mine_to_run
+    })
+}
+
+fn expire(core: &Core) -> Result<()> {
+    while core.read(|db| db.next_expiry())?.is_some_and(|expiry| expiry <= core.now()) {
+        core.write_lazily(Topic::Queue, |db| {
+            db.overdue(core.now(), 500)?.iter_mut().try_for_each(|proposal| {
+                proposal.close(Resolution::Expired, Some(Verdict::Expired), None, proposal.expires_at);
+                db.save_proposal(proposal)
+            })
+        })?;
+    }
+    Ok(())
+}
+
+fn interrupt_orphans(core: &Core) -> Result<()> {
+    let is_orphan = |proposal: &Proposal| {
+        let lapsed = |(owner, until): &(String, _)| *until <= core.now() || !core.liveness.is_alive(owner);
+        proposal.state.status != Some(Status::Scheduled) && proposal.state.lease.as_ref().is_some_and(lapsed)
+    };
+    if !core.read(|db| db.leased())?.iter().any(is_orphan) {
+        return Ok(());
+    }
+    core.write(Topic::Queue, |db| {
+        db.leased()?.into_iter().filter(is_orphan).try_for_each(|mut proposal| {
+            proposal.interrupt("loupe stopped while the method was running.".into());
+            db.save_proposal(&mut proposal)
+        })
+    })
+}
+
+/// Carries out the scheduled decisions that `wanted` picks, in the order that they were made.
+fn carry_out(core: &Core, wanted: impl Fn(&Proposal) -> bool) -> Result<()> {
+    let is_wanted = |proposal: &Proposal| proposal.state.status == Some(Status::Scheduled) && wanted(proposal);
+    let ids: Vec<ItemId> =
+        core.read(|db| db.leased())?.into_iter().filter(is_wanted).map(|proposal| proposal.id).collect();
+    for id in ids {
+        let started = core.write(Topic::Queue, |db| {
+            let Some(mut proposal) = db.proposal(id)?.filter(is_wanted) else { return Ok(None) };
+            let Some(intent) = proposal.state.intent.clone() else { return Ok(None) };
+            let method = core.manifest().method(&proposal.method_id);
+            if intent.action == Action::Dismiss {
+                proposal.dismiss(method.as_deref().ok(), intent);
+                return db.save_proposal(&mut proposal).map(|()| None);
+            }
+            // The manifest may have changed during the window.
+            let checked = method.clone().and_then(|method| {
+                method.check_roles(&intent.actor)?;
+                method.prepare(&intent.input)?;
+                apply::check_no_rival_runs(db, &proposal).map(|()| method)
+            });
+            match checked {
+                Ok(method) => Application::of(method, intent).start(core, db, Some(proposal)).map(Some),
+                Err(refusal) => {
+                    apply::reject(db, &mut proposal, method.as_deref().ok(), &refusal.message).map(|()| None)
+                }
+            }
+        })?;
+        // A rejection or an interruption is stored on the item, where its reviewer sees it.
+        started.map_or(Ok(()), |started| apply::unless_method_failed(started.complete(core)))?;
+    }
+    Ok(())
+}

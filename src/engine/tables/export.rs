@@ -1,0 +1,92 @@
+use std::io::Write;
+use std::ops::ControlFlow;
+
+use crate::domain::actor::Need;
+use crate::domain::cell::CellStatus;
+use crate::domain::error::Result;
+use crate::domain::filter::Filter;
+use crate::domain::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
+use crate::engine::{About, Context, Operation};
+use crate::files::{Format, Writer};
+use crate::store::{RowQuery, Selection};
+
+/// Writes a table, from one snapshot, a row at a time. The reply is the number of rows.
+pub struct Export<'a> {
+    pub table: String,
+    pub format: Format,
+    pub filter: Option<Filter>,
+    /// Adds `_id`, `_createdAt` and `_updatedAt`.
+    pub ids: bool,
+    /// Adds each AI cell's status, suggestion, confidence and reviewer.
+    pub details: bool,
+    /// Leaves text that a spreadsheet would run as a formula as it is.
+    pub raw: bool,
+    pub out: &'a mut dyn Write,
+}
+
+impl<'a> Export<'a> {
+    /// The table's own fields, and every row.
+    pub fn new(table: &str, format: Format, out: &'a mut dyn Write) -> Self {
+        Self { table: table.into(), format, filter: None, ids: false, details: false, raw: false, out }
+    }
+
+    fn fields(&self, table: &Table) -> Vec<Field> {
+        let extra = |name: &str, kind: Kind| Field { name: name.into(), kind, ..Field::default() };
+        let mut fields = table.fields.clone();
+        for (field, _) in table.ai_columns().filter(|_| self.details) {
+            for (part, kind) in [
+                ("status", Kind::Text),
+                ("suggestion", Kind::Text),
+                ("confidence", Kind::Number),
+                ("reviewer", Kind::Text),
+            ] {
+                let mut name = format!("{}_{part}", field.name);
+                while table.find(&name).is_some() {
+                    name.push('_');
+                }
+                fields.push(extra(&name, kind));
+            }
+        }
+        if self.ids {
+            fields.insert(0, extra(ID, Kind::Number));
+            fields.extend([extra(CREATED_AT, Kind::Date), extra(UPDATED_AT, Kind::Date)]);
+        }
+        fields
+    }
+}
+
+impl Operation for Export<'_> {
+    type Reply = u64;
+    const ABOUT: About = About::new("export", Need::READ, "export a table");
+
+    fn run(self, cx: &Context) -> Result<u64> {
+        cx.read(|db| {
+            let table = db.table(&self.table)?;
+            let query =
+                RowQuery { selection: Selection { filter: self.filter.as_ref(), search: None }, ..RowQuery::default() };
+            // A wrong filter is refused before the header is written.
+            db.rows(&table, query, 0)?;
+            let fields = self.fields(&table);
+            let mut writer = Writer::new(self.out, self.format, fields, self.raw)?;
+            db.scan(&table, query, None, |row| {
+                let mut values = row.values;
+                for (field, _) in table.ai_columns().filter(|_| self.details) {
+                    let cell = db.cell(field.id, row.id)?.unwrap_or_default();
+                    let reviewer = cell.set_by.filter(|_| cell.status == CellStatus::Manual);
+                    values.extend([
+                        Some(cell.status.to_string()),
+                        cell.suggestion,
+                        cell.confidence.map(|c| c.to_string()),
+                        reviewer,
+                    ]);
+                }
+                if self.ids {
+                    values.insert(0, Some(row.id.to_string()));
+                    values.extend([row.created_at, row.updated_at].map(|time| Some(time.to_string())));
+                }
+                writer.row(&values).map(ControlFlow::Continue)
+            })?;
+            writer.finish()
+        })
+    }
+}

@@ -1,0 +1,92 @@
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::limits;
+use crate::domain::log::Topic;
+use crate::domain::table::{Field, Kind, NewField, Table, check_name};
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct AddField {
+    pub table: String,
+    pub field: NewField,
+}
+
+impl Operation for AddField {
+    type Reply = Field;
+    const ABOUT: About = About::new("fields.add", Need::SCHEMA, "add a field");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("added the field {} to {}", self.field.name, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Field> {
+        cx.write(Topic::Data, |db| add_field(db, &mut db.table(&self.table)?, self.field))
+    }
+}
+
+pub fn add_field(db: &Db, table: &mut Table, new: NewField) -> Result<Field> {
+    let NewField { name, kind, required, options, target } = new;
+    let name = check_name("field", &name)?;
+    if let Some(existing) = table.find(&name) {
+        return Err(Error::conflict(format!(
+            "{} has a field '{}' already. Choose another name.",
+            table.name, existing.name
+        )));
+    }
+    limits::check_count("fields in a table", table.fields.len() + 1, limits::FIELDS)?;
+    let distinct: std::collections::HashSet<&str> = options.iter().map(|option| option.trim()).collect();
+    let problem = match kind {
+        Kind::Select if options.is_empty() => {
+            Some("a select needs its options, as in `loupe fields add … --options a,b`")
+        }
+        Kind::Select if distinct.len() < options.len() || distinct.contains("") => {
+            Some("an option is empty, or listed twice")
+        }
+        Kind::Relation if target.is_none() => Some("a relation needs its table, as in `loupe fields add … --target T`"),
+        _ if kind != Kind::Select && !options.is_empty() => Some("only a select has options"),
+        _ if kind != Kind::Relation && target.is_some() => Some("only a relation has a target"),
+        _ if required && table.rows > 0 => {
+            Some("it cannot be required, since the rows that exist have no value for it")
+        }
+        _ => None,
+    };
+    if let Some(problem) = problem {
+        return Err(Error::invalid(format!("The field '{name}' cannot be added: {problem}.")));
+    }
+    let target = target.map(|target| db.table(&target)).transpose()?.map(|target| target.id);
+    let field = Field { name, kind, required, options, target, ..Field::default() };
+    Ok(Field { id: db.add_field(table, field.clone())?, ..field })
+}
+
+/// Deletes a field, or an AI column, with its values. Returns it as it was.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RemoveField {
+    pub table: String,
+    pub field: String,
+}
+
+impl Operation for RemoveField {
+    type Reply = Field;
+    const ABOUT: About = About::new("fields.remove", Need::SCHEMA, "remove a field");
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("removed the field {} from {}", self.field, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Field> {
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let field = table.field(&self.field)?;
+            if let Some(reader) = table.reader_of(field) {
+                let (name, reader) = (&field.name, &reader.name);
+                return Err(Error::conflict(format!(
+                    "The AI column '{reader}' reads '{name}'. Change or remove that column first."
+                )));
+            }
+            db.remove_field(table.id, field.id).map(|()| field.clone())
+        })
+    }
+}

@@ -1,0 +1,270 @@
+//! A file into a table, all or nothing.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::write_row::{add_cells, check_relation, write_row};
+use super::{add_field, shape};
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{FieldId, RowId};
+use crate::domain::log::Topic;
+use crate::domain::table::{Field, ID, Kind, NewField, Table, is_system_field};
+use crate::domain::words;
+use crate::engine::{About, Context, Operation};
+use crate::files::{self, Datum, Input, ReadOptions, Sink};
+use crate::store::{Appender, Db};
+
+/// Making the table, or a field that it lacks, takes `schema` access.
+#[derive(Clone, Debug, Default)]
+pub struct Import {
+    /// `-` is standard input.
+    pub path: PathBuf,
+    pub table: String,
+    pub options: ReadOptions,
+    /// The kinds of new fields. The others are text, unless the file is JSON.
+    pub kinds: IndexMap<String, Kind>,
+    /// A field, or `_id`, that tells which row a record updates.
+    pub key: Option<String>,
+    pub repeat: Repeat,
+}
+
+/// What to do, when there is no key, with a file that the table has had before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Repeat {
+    #[default]
+    Refuse,
+    Add,
+    /// Do nothing. Any other file is refused if the table has rows, since it may be the same one, edited.
+    Resume,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Imported {
+    pub table: String,
+    /// The records in the file.
+    pub rows: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    pub new_fields: Vec<String>,
+    /// Lines above the header, which were passed over.
+    pub title_lines: usize,
+}
+
+impl Operation for Import {
+    type Reply = Imported;
+    const ABOUT: About = About::new("import", Need::WRITE, "import rows");
+
+    fn run(self, cx: &Context) -> Result<Imported> {
+        let input = Input::open(&self.path)?;
+        let fingerprint = input.fingerprint(&self.options)?;
+        cx.write(Topic::Data, |db| {
+            let table = match db.find_table(&self.table)? {
+                Some(table) => table,
+                None => {
+                    cx.actor.check(Need::SCHEMA, "create a table").and_then(|()| shape::create(cx, db, &self.table))?
+                }
+            };
+            let result = Imported { table: table.name.clone(), ..Imported::default() };
+            let (file, name) = (&input.name, &table.name);
+            match (self.repeat, db.imported_at(table.id, &fingerprint)?) {
+                _ if self.key.is_some() || table.rows == 0 => {}
+                (Repeat::Resume, Some(_)) => return Ok(result),
+                (Repeat::Resume, None) => {
+                    return Err(Error::conflict(format!(
+                        "{file} is not the file that the table {name} was made from, or it has changed. To update the \
+                         rows pass --key FIELD; for a new table, --table NAME. `loupe` opens the table as it is."
+                    )));
+                }
+                (Repeat::Refuse, Some(at)) => {
+                    return Err(Error::conflict(format!(
+                        "{file} was imported into {name} on {}. To update its rows pass --key FIELD; to add them once \
+                         more, --again.",
+                        at.format("%Y-%m-%d at %H:%M UTC")
+                    )));
+                }
+                _ => {}
+            }
+            db.add_import(table.id, &fingerprint, cx.now())?;
+            let mut loader = Loader {
+                cx,
+                db,
+                request: &self,
+                table,
+                result,
+                columns: Vec::new(),
+                key: None,
+                appender: None,
+                met: Vec::new(),
+            };
+            loader.result.title_lines = files::read(&input, &self.options, &mut loader)?;
+            loader.finish()
+        })
+    }
+}
+
+struct Loader<'a> {
+    cx: &'a Context<'a>,
+    db: &'a Db<'a>,
+    request: &'a Import,
+    table: Table,
+    result: Imported,
+    /// The field of each of the file's columns. One with the default id is not stored.
+    columns: Vec<Field>,
+    /// The position of the key among them.
+    key: Option<usize>,
+    appender: Option<Appender<'a>>,
+    /// A bit for each row that a key has led to.
+    met: Vec<u64>,
+}
+
+fn is_stored(field: &Field) -> bool {
+    field.id != FieldId::default()
+}
+
+fn stored<'a>(field: &'a Field, datum: Datum<'a>) -> Result<Option<Cow<'a, str>>> {
+    match datum {
+        Datum::Text(text) => field.store_text(text),
+        Datum::Json(value) => Ok(field.store(value)?.map(Cow::Owned)),
+    }
+}
+
+impl Sink for Loader<'_> {
+    fn columns(&mut self, columns: Vec<(String, Kind)>) -> Result<()> {
+        let position = |flag: &str, name: &str| {
+            columns.iter().position(|(column, _)| words::fold(column) == words::fold(name)).ok_or_else(|| {
+                let all = words::some_of(columns.iter().map(|(name, _)| name));
+                Error::invalid(format!("{flag} names '{name}', which the file does not have. It has: {all}."))
+            })
+        };
+        let kinds = self.request.kinds.iter().map(|(name, kind)| Ok((position("--kind", name)?, *kind)));
+        let kinds: IndexMap<usize, Kind> = kinds.collect::<Result<_>>()?;
+        self.key = self.request.key.as_deref().map(|key| position("--key", key)).transpose()?;
+        let by_id = self.request.key.as_deref().is_some_and(|key| words::fold(key) == ID);
+        for (at, (name, found)) in columns.iter().enumerate() {
+            let field = match is_system_field(name) {
+                true if by_id => Field { name: name.clone(), ..Field::default() },
+                true => self.field(&format!("imported{}", name.trim()), kinds.get(&at).copied(), *found)?,
+                false => self.field(name, kinds.get(&at).copied(), *found)?,
+            };
+            if self.columns.iter().any(|earlier| earlier.name == field.name) {
+                return Err(Error::invalid(format!("two columns are both named '{name}'. Rename one.")));
+            }
+            self.columns.push(field);
+        }
+        self.index_key(true)?;
+        let ids: Vec<FieldId> = self.columns.iter().filter(|field| is_stored(field)).map(|field| field.id).collect();
+        self.appender = Some(self.db.appender(self.table.id, &ids, &self.cx.actor, self.cx.now())?);
+        Ok(())
+    }
+
+    fn record(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<()> {
+        self.result.rows += 1;
+        let Some(key) = self.key else { return self.append(values).map(drop) };
+        let data: Vec<Datum> = values.collect();
+        let id = match self.find(key, data[key])? {
+            Some(id) if self.meet(id) => {
+                return Err(Error::invalid(format!(
+                    "an earlier record has the same '{}'. Keep one of them.",
+                    self.columns[key].name
+                )));
+            }
+            Some(id) => id,
+            None => return self.append(&mut data.into_iter()).map(|id| _ = self.meet(id)),
+        };
+        let mut values = Vec::new();
+        for (field, datum) in self.columns.iter().zip(data).filter(|(field, _)| is_stored(field)) {
+            // A file that was made before the reviews must not undo them by its blanks.
+            match stored(field, datum)? {
+                None if field.ai.is_some() => {}
+                value => values.push((field, value.map(Cow::into_owned))),
+            }
+        }
+        let row = super::existing_row(self.db, &self.table, id)?;
+        self.result.updated += u64::from(write_row(self.cx, self.db, &self.table, &row, &values)?);
+        Ok(())
+    }
+}
+
+impl Loader<'_> {
+    fn field(&mut self, name: &str, asked: Option<Kind>, found: Kind) -> Result<Field> {
+        match self.table.find(name) {
+            Some(field) if asked.is_some_and(|asked| asked != field.kind) => Err(Error::invalid(format!(
+                "'{name}' is a {} field already, and --kind is for new ones. Leave it out.",
+                field.kind
+            ))),
+            Some(field) => Ok(field.clone()),
+            None => {
+                self.cx.actor.check(Need::SCHEMA, &format!("add the field '{name}'"))?;
+                let new = NewField { name: name.into(), kind: asked.unwrap_or(found), ..NewField::default() };
+                add_field(self.db, &mut self.table, new)
+                    .inspect(|field| self.result.new_fields.push(field.name.clone()))
+            }
+        }
+    }
+
+    fn append(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<RowId> {
+        if self.result.inserted == 0 {
+            let mut absent =
+                self.table.fields.iter().filter(|field| self.columns.iter().all(|column| column.id != field.id));
+            absent.try_for_each(|field| field.store_text("").map(drop))?;
+        }
+        let appender = self.appender.as_mut().ok_or_else(|| Error::internal("A record came before the header."))?;
+        for (position, (field, datum)) in
+            self.columns.iter().zip(values).filter(|(field, _)| is_stored(field)).enumerate()
+        {
+            let value = stored(field, datum)?;
+            check_relation(self.db, field, value.as_deref())?;
+            appender.set(position, value.as_deref())?;
+        }
+        self.result.inserted += 1;
+        appender.append()
+    }
+
+    /// The row that has this key, if one does.
+    fn find(&self, key: usize, datum: Datum) -> Result<Option<RowId>> {
+        let field = &self.columns[key];
+        match (stored(field, datum)?, is_stored(field)) {
+            (None, false) => Ok(None),
+            (Some(id), false) => super::existing_row(self.db, &self.table, id.parse()?).map(|row| Some(row.id)),
+            (None, true) => Err(Error::invalid(format!("the key '{}' is empty. Give the record one.", field.name))),
+            (Some(value), true) => match self.db.rows_with(self.table.id, field.id, &value)?[..] {
+                [a, b] => Err(Error::conflict(format!(
+                    "rows {a} and {b} both have this '{}'. Choose another --key.",
+                    field.name
+                ))),
+                ref one => Ok(one.first().copied()),
+            },
+        }
+    }
+
+    /// Notes that the file has a record for the row. Returns whether it had one before.
+    fn meet(&mut self, id: RowId) -> bool {
+        let (word, bit) = (id.0 as usize / 64, 1 << (id.0 % 64));
+        self.met.resize(self.met.len().max(word + 1), 0);
+        let before = self.met[word] & bit != 0;
+        self.met[word] |= bit;
+        before
+    }
+
+    fn index_key(&self, on: bool) -> Result<()> {
+        let field = self.key.map(|key| &self.columns[key]).filter(|field| is_stored(field));
+        field.map_or(Ok(()), |field| self.db.index_field(self.table.id, field, on))
+    }
+
+    fn finish(mut self) -> Result<Imported> {
+        if let Some(appender) = self.appender.take() {
+            add_cells(self.cx, self.db, &self.table, appender.finish()?)?;
+        }
+        self.index_key(false)?;
+        let Imported { table, inserted, updated, .. } = &self.result;
+        self.cx.audit(format!("imported into {table}: {inserted} inserted, {updated} updated"));
+        Ok(self.result)
+    }
+}

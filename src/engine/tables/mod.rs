@@ -1,0 +1,28 @@
+//! Users' tables: their shape, their rows, and files in and out.
+
+mod export;
+mod fields;
+mod import;
+mod read;
+mod shape;
+mod write;
+mod write_row;
+
+pub use export::Export;
+pub(super) use fields::add_field;
+pub use fields::{AddField, RemoveField};
+pub use import::{Import, Imported, Repeat};
+pub use read::{Anchor, BrowseRows, ListRows, RowWindow};
+pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
+pub use write::{Affected, DeleteRows, InsertRows, Inserted, Rows, UpdateRows};
+
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::RowId;
+use crate::domain::table::Table;
+use crate::store::{Db, StoredRow};
+
+pub(super) fn existing_row(db: &Db, table: &Table, id: RowId) -> Result<StoredRow> {
+    let name = &table.name;
+    db.row(table, id)?
+        .ok_or_else(|| Error::not_found(format!("{name} has no row {id}. `loupe rows list` shows each _id.")))
+}

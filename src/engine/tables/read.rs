@@ -1,0 +1,134 @@
+//! Reading rows: by the page for programs, and round a row for the grid.
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::filter::{Filter, Sort};
+use crate::domain::ids::RowId;
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::page::{Page, Paging};
+use crate::domain::table::{Row, Table};
+use crate::engine::{About, Context, Operation};
+use crate::store::{Db, RowQuery, Selection, StoredRow};
+
+/// Rows as flat objects: `_id`, the fields, `_createdAt` and `_updatedAt`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListRows {
+    pub table: String,
+    #[serde(rename = "where")]
+    pub filter: Option<Filter>,
+    /// Text that some field must contain, in any case.
+    pub search: Option<String>,
+    pub sort: Option<Sort>,
+    pub paging: Paging,
+}
+
+impl Operation for ListRows {
+    type Reply = Page<Json>;
+    const ABOUT: About = About::new("rows.list", Need::READ, "read rows");
+
+    fn run(self, cx: &Context) -> Result<Page<Json>> {
+        let slice = self.paging.slice()?;
+        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref() };
+        let query = RowQuery {
+            selection,
+            sort: self.sort.as_ref(),
+            after: slice.after.map(RowId),
+            backwards: false,
+            offset: slice.offset,
+        };
+        cx.read(|db| {
+            let table = db.table(&self.table)?;
+            let rows = db.rows(&table, query, slice.limit + 1)?;
+            let is_whole = rows.len() <= slice.limit && slice.after.is_none() && slice.offset == 0;
+            let total = if self.filter.is_none() && self.search.is_none() {
+                Some(table.rows)
+            } else {
+                is_whole.then_some(rows.len() as u64)
+            };
+            Ok(Page::of(rows, slice, total, |row| row.id.0).map(|row| without_cells(&table, row).flat()))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Anchor {
+    #[default]
+    Start,
+    End,
+    Around(RowId),
+}
+
+/// Up to `reach` rows on each side of an anchor, with the state of their AI cells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BrowseRows {
+    pub table: String,
+    #[serde(rename = "where")]
+    pub filter: Option<Filter>,
+    /// Text that some field, or some suggestion, must contain.
+    pub search: Option<String>,
+    pub sort: Option<Sort>,
+    pub anchor: Anchor,
+    pub reach: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RowWindow {
+    pub rows: Vec<Row>,
+    pub more_before: bool,
+    pub more_after: bool,
+}
+
+impl Operation for BrowseRows {
+    type Reply = RowWindow;
+    const ABOUT: About = About::new("rows.browse", Need::READ, "read rows");
+
+    fn run(self, cx: &Context) -> Result<RowWindow> {
+        limits::check_count("items in a page", self.reach.saturating_mul(2), limits::PAGE)?;
+        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref() };
+        cx.read(|db| {
+            let table = db.table(&self.table)?;
+            let fetch = |after: Option<RowId>, backwards: bool| -> Result<(Vec<StoredRow>, bool)> {
+                let query = RowQuery { selection, sort: self.sort.as_ref(), after, backwards, offset: 0 };
+                let mut rows = db.rows(&table, query, self.reach + 1)?;
+                let more = rows.len() > self.reach;
+                rows.truncate(self.reach);
+                Ok((rows, more))
+            };
+            let (mut rows, more_before) = match self.anchor {
+                Anchor::Start => (Vec::new(), false),
+                Anchor::End => fetch(None, true)?,
+                Anchor::Around(id) => fetch(Some(id), true)?,
+            };
+            rows.reverse();
+            let (rest, more_after) = match self.anchor {
+                Anchor::End => (Vec::new(), false),
+                _ => fetch(rows.last().map(|row| row.id), false)?,
+            };
+            let rows = rows.into_iter().chain(rest).map(|row| with_cells(db, &table, row)).collect::<Result<_>>()?;
+            Ok(RowWindow { rows, more_before, more_after })
+        })
+    }
+}
+
+fn without_cells(table: &Table, row: StoredRow) -> Row {
+    let StoredRow { id, created_at, updated_at, revision, updated_by, values } = row;
+    let values =
+        table.fields.iter().zip(&values).map(|(field, value)| (field.name.clone(), field.read(value.as_deref())));
+    Row { id, created_at, updated_at, revision, updated_by, values: values.collect(), cells: indexmap::IndexMap::new() }
+}
+
+fn with_cells(db: &Db, table: &Table, row: StoredRow) -> Result<Row> {
+    let mut row = without_cells(table, row);
+    for (field, _) in table.ai_columns() {
+        row.cells.extend(db.cell(field.id, row.id)?.map(|cell| (field.name.clone(), cell)));
+    }
+    Ok(row)
+}

@@ -1,0 +1,188 @@
+//! Inserting, updating and deleting rows. Each call is all or nothing.
+
+use serde::{Deserialize, Serialize};
+
+use super::write_row::{add_cells, check_relation, write_row};
+use crate::domain::actor::Need;
+use crate::domain::error::{Error, Result};
+use crate::domain::filter::{Filter, Op};
+use crate::domain::ids::{FieldId, RowId};
+use crate::domain::json::Json;
+use crate::domain::log::Topic;
+use crate::domain::table::{Field, Table, is_system_field};
+use crate::domain::{limits, words};
+use crate::engine::{About, Context, Operation};
+use crate::store::{Db, RowQuery, Selection};
+
+/// The rows that a change is for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rows {
+    Ids(Vec<RowId>),
+    Where(Filter),
+}
+
+impl Rows {
+    fn ids(self, db: &Db, table: &Table) -> Result<Vec<RowId>> {
+        match self {
+            Self::Where(filter) => db.row_ids(table, Selection { filter: Some(&filter), search: None }),
+            Self::Ids(mut ids) => {
+                limits::check_count("ids in a call", ids.len(), limits::IDS)?;
+                ids.sort_unstable();
+                ids.dedup();
+                Ok(ids)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Affected {
+    pub affected: u64,
+}
+
+/// An object's values, checked, as the text to store.
+fn checked<'a>(table: &'a Table, values: &Json) -> Result<Vec<(&'a Field, Option<String>)>> {
+    let entries =
+        values.as_object().ok_or_else(|| Error::invalid("A row is a JSON object, as in {\"text\":\"…\"}."))?;
+    let mut checked: Vec<(&Field, Option<String>)> = Vec::new();
+    for (name, value) in entries {
+        if is_system_field(name) {
+            return Err(Error::invalid(format!("loupe keeps '{name}' itself. Leave it out.")));
+        }
+        let field = table.field(name).map_err(|unknown| Error::invalid(unknown.message))?;
+        if checked.iter().any(|(earlier, _)| earlier.id == field.id) {
+            return Err(Error::invalid(format!("Two keys are both the field '{}'. Keep one.", field.name)));
+        }
+        checked.push((field, field.store(value)?));
+    }
+    Ok(checked)
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct InsertRows {
+    pub table: String,
+    /// One object, or a list of them.
+    pub values: Json,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Inserted {
+    pub ids: Vec<RowId>,
+}
+
+impl Operation for InsertRows {
+    type Reply = Inserted;
+    const ABOUT: About = About::new("rows.insert", Need::WRITE, "insert rows");
+
+    fn run(self, cx: &Context) -> Result<Inserted> {
+        let rows = self.values.as_array().unwrap_or(std::slice::from_ref(&self.values));
+        limits::check_count("rows in a call", rows.len(), limits::IDS)?;
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let fields: Vec<FieldId> = table.fields.iter().map(|field| field.id).collect();
+            let mut appender = db.appender(table.id, &fields, &cx.actor, cx.now())?;
+            let mut insert = |row: &Json| {
+                let given = checked(&table, row)?;
+                for (position, field) in table.fields.iter().enumerate() {
+                    let value = given.iter().find(|(given, _)| given.id == field.id);
+                    let value = value.map_or_else(|| field.store(&Json::Null), |(_, value)| Ok(value.clone()))?;
+                    check_relation(db, field, value.as_deref())?;
+                    appender.set(position, value.as_deref())?;
+                }
+                appender.append()
+            };
+            let locate = |error: Error, i: usize| {
+                if rows.len() > 1 { error.at(format_args!("Row {} of the list", i + 1)) } else { error }
+            };
+            let ids = rows
+                .iter()
+                .enumerate()
+                .map(|(i, row)| insert(row).map_err(|error| locate(error, i)))
+                .collect::<Result<_>>()?;
+            add_cells(cx, db, &table, appender.finish()?).map(|()| Inserted { ids })
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UpdateRows {
+    pub table: String,
+    pub rows: Rows,
+    /// An object of the fields to write. `null` empties a field, or hands an AI cell back to the judge.
+    pub set: Json,
+    /// Refuse if a row is no longer at this revision.
+    #[serde(default)]
+    pub revision: Option<i64>,
+}
+
+impl Operation for UpdateRows {
+    type Reply = Affected;
+    const ABOUT: About = About::new("rows.update", Need::WRITE, "update rows");
+
+    fn run(self, cx: &Context) -> Result<Affected> {
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let (values, mut affected) = (checked(&table, &self.set)?, 0);
+            for id in self.rows.ids(db, &table)? {
+                let Some(row) = db.row(&table, id)? else { continue };
+                if self.revision.is_some_and(|seen| seen != row.revision) {
+                    return Err(Error::conflict(format!(
+                        "{} changed row {id} meanwhile. Look at it again.",
+                        row.updated_by
+                    )));
+                }
+                write_row(cx, db, &table, &row, &values)?;
+                affected += 1;
+            }
+            if affected > 1 {
+                cx.audit(format!("updated {} of {}", words::count(affected, "row"), table.name));
+            }
+            Ok(Affected { affected })
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeleteRows {
+    pub table: String,
+    pub rows: Rows,
+}
+
+impl Operation for DeleteRows {
+    type Reply = Affected;
+    const ABOUT: About = About::new("rows.delete", Need::WRITE, "delete rows");
+
+    fn run(self, cx: &Context) -> Result<Affected> {
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let ids = self.rows.ids(db, &table)?;
+            let affected = db.delete_rows(&table, &ids)?;
+            check_nothing_points_to(db, &table, &ids)?;
+            table.ai_columns().try_for_each(|(field, _)| db.next_lesson(field.id))?;
+            cx.audit(format!("deleted {} from {}", words::count(affected, "row"), table.name));
+            Ok(Affected { affected })
+        })
+    }
+}
+
+fn check_nothing_points_to(db: &Db, table: &Table, ids: &[RowId]) -> Result<()> {
+    for other in db.tables()? {
+        for field in other.fields.iter().filter(|field| field.target == Some(table.id)) {
+            for ids in ids.chunks(limits::IDS) {
+                let filter = Filter::test(&field.name, Op::In, ids.iter().copied().collect::<Json>());
+                let query =
+                    RowQuery { selection: Selection { filter: Some(&filter), search: None }, ..RowQuery::default() };
+                if let Some(row) = db.rows(&other, query, 1)?.pop() {
+                    return Err(Error::conflict(format!(
+                        "Row {} of {} points to one of these rows in '{}', so none was deleted. Change that row first.",
+                        row.id, other.name, field.name
+                    )));
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! The rules of a write to a row, whichever operation makes it.
+
+use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{FieldId, RowId};
+use crate::domain::table::{AiColumn, Field, Table};
+use crate::engine::Context;
+use crate::store::{Db, StoredRow};
+
+pub fn check_relation(db: &Db, field: &Field, value: Option<&str>) -> Result<()> {
+    match field.target.zip(value) {
+        Some((target, id)) if !db.has_row(target, id)? => Err(Error::invalid(format!(
+            "'{}' points to row {id}, which does not exist. Give it the _id of one that does.",
+            field.name
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Gives the rows from `first` on their AI cells.
+pub fn add_cells(cx: &Context, db: &Db, table: &Table, first: RowId) -> Result<()> {
+    table
+        .ai_columns()
+        .try_for_each(|(field, column)| db.add_cells(table.id, field.id, first, column.advisory, cx.now()))
+}
+
+/// Writes checked values to a row, and keeps its AI cells in step. Returns whether anything changed.
+pub fn write_row(
+    cx: &Context,
+    db: &Db,
+    table: &Table,
+    row: &StoredRow,
+    values: &[(&Field, Option<String>)],
+) -> Result<bool> {
+    let mut changes: Vec<(FieldId, Option<String>)> = Vec::new();
+    for (field, value) in
+        values.iter().filter(|(field, value)| field.ai.is_none() && row.get(table, field.id) != value.as_deref())
+    {
+        check_relation(db, field, value.as_deref())?;
+        changes.push((field.id, value.clone()));
+    }
+    for (field, column) in table.ai_columns() {
+        let Some(cell) = db.cell(field.id, row.id)? else { continue };
+        let sources_changed = table.sources(column).iter().any(|source| changes.iter().any(|(id, _)| *id == source.id));
+        let written = values.iter().find(|(written, _)| written.id == field.id).map(|(_, value)| value.as_deref());
+        let held = row.get(table, field.id);
+        let (next, value) =
+            match written.map(|value| write_cell(cx, field, column, &cell, held, value)).transpose()?.flatten() {
+                Some(change) => change,
+                None if !sources_changed => continue,
+                None if cell.status == CellStatus::Manual => {
+                    (Cell { revision: cell.revision + 1, ..cell.clone() }, held)
+                }
+                None => (cell.next(CellStatus::Pending, cx.now()), None),
+            };
+        db.save_cell(field.id, &next, None)?;
+        if cell.by_person || next.by_person {
+            db.next_lesson(field.id)?;
+        }
+        changes.push((field.id, value.map(str::to_owned)));
+    }
+    if !changes.is_empty() {
+        db.update_row(table.id, row.id, &changes, (&cx.actor.name, cx.actor.is_person()), cx.now())?;
+    }
+    Ok(!changes.is_empty())
+}
+
+/// The cell and its value after a write, or `None` if the write has no effect.
+fn write_cell<'a>(
+    cx: &Context,
+    field: &Field,
+    column: &AiColumn,
+    cell: &Cell,
+    held: Option<&str>,
+    value: Option<&'a str>,
+) -> Result<Option<(Cell, Option<&'a str>)>> {
+    // A cell where "none fits" is empty too, and `null` is how it is handed back.
+    if value == held && (value.is_some() || cell.status != CellStatus::Manual) {
+        return Ok(None);
+    }
+    if cell.by_person && !cx.actor.is_person() {
+        let (name, row, person) = (&field.name, cell.row_id, cell.set_by.as_deref().unwrap_or("a person"));
+        return Err(Error::forbidden(format!(
+            "{person} set '{name}' in row {row}, and an agent cannot replace that. Leave the row out."
+        )));
+    }
+    Ok(Some(match value {
+        None => (cell.next(CellStatus::Pending, cx.now()), None),
+        Some(value) if column.advisory && !cx.actor.is_person() => {
+            let (suggestion, set_by) = (Some(value.to_owned()), Some(cx.actor.name.clone()));
+            (Cell { suggestion, set_by, ..cell.next(CellStatus::Review, cx.now()) }, None)
+        }
+        value => (cell.set(&cx.actor, cx.now()), value),
+    }))
+}

@@ -1,0 +1,54 @@
+//! Finding and making a workspace's folder.
+
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use crate::domain::error::{Error, Result};
+use crate::domain::manifest::FILE;
+
+pub(crate) const PRIVATE: &str = ".loupe";
+
+/// The nearest folder, from `start` upwards, that has a `loupe.toml`.
+pub fn find(start: &Path) -> Option<PathBuf> {
+    std::path::absolute(start).ok()?.ancestors().find(|folder| folder.join(FILE).is_file()).map(Path::to_owned)
+}
+
+pub(super) fn check(root: &Path) -> Result<PathBuf> {
+    if !root.join(FILE).is_file() {
+        return Err(Error::not_found(format!(
+            "{} is not a workspace: it has no {FILE}. Make one with `loupe init`, or look around with `loupe demo`.",
+            root.display()
+        )));
+    }
+    root.canonicalize().map_err(|cause| Error::file("open", root, &cause))
+}
+
+/// Makes `root` a workspace on the built-in judge. `encoder` names a model other than the default.
+pub fn init(root: &Path, encoder: Option<&str>) -> Result<()> {
+    std::fs::create_dir_all(root).map_err(|cause| Error::file("create", root, &cause))?;
+    let folder = root.canonicalize().map_err(|cause| Error::file("open", root, &cause))?;
+    let quoted = |text: &str| toml::Value::from(text).to_string();
+    let name = quoted(&folder.file_name().map_or("loupe".into(), |name| name.to_string_lossy()));
+    let model = encoder.map(|encoder| format!("model = {}\n", quoted(encoder))).unwrap_or_default();
+    let path = root.join(FILE);
+    match std::fs::File::create_new(&path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => {
+            Err(Error::conflict(format!("{} is a workspace already. Run `loupe` to open it.", folder.display())))
+        }
+        file => file
+            .and_then(|mut file| write!(file, "name = {name}\n\n[judge]\nprovider = \"local\"\n{model}"))
+            .map_err(|cause| Error::file("write", &path, &cause)),
+    }
+}
+
+/// `.loupe/`, made if need be: readable by its owner alone, and ignored by git.
+pub(super) fn private_folder(root: &Path) -> Result<PathBuf> {
+    let folder = root.join(PRIVATE);
+    if !folder.is_dir() {
+        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        let made = made.and_then(|()| std::fs::write(folder.join(".gitignore"), "*\n"));
+        made.map_err(|cause| Error::file("create", &folder, &cause))?;
+    }
+    Ok(folder)
+}

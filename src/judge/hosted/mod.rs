@@ -1,0 +1,173 @@
+//! The client of a hosted judge: its address rules, deadlines and retries.
+//! No error made here holds the key, the state, a question or anything that the provider wrote.
+
+mod key;
+mod wire;
+
+use std::io::Read;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use reqwest::blocking::Client;
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+
+pub use key::find as find_key;
+pub use wire::{Reply, request};
+
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::judge_config::{HostedConfig, is_public};
+use crate::domain::limits;
+use crate::domain::question::Questions;
+
+const RETRIES: u32 = 2;
+
+/// How long a hosted judge gets.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadlines {
+    pub request: Duration,
+    /// For a request and its retries together.
+    pub call: Duration,
+    /// The wait before the first retry, if the provider names none. It doubles.
+    pub backoff: Duration,
+}
+
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self { request: Duration::from_secs(20), call: Duration::from_secs(25), backoff: Duration::from_millis(500) }
+    }
+}
+
+/// It holds the key, so it is made for one call or one stretch of a fill, and dropped.
+pub struct Hosted {
+    pub config: HostedConfig,
+    client: Client,
+    authorization: Option<HeaderValue>,
+    deadlines: Deadlines,
+    made: Instant,
+}
+
+/// A request that failed, and whether to send it again.
+struct Failure {
+    error: Error,
+    retry: bool,
+    wait: Option<Duration>,
+}
+
+impl Hosted {
+    /// `folder` is where a `key_command` runs.
+    pub fn connect(config: &HostedConfig, folder: &Path, deadlines: Deadlines) -> Result<Self> {
+        let authorization = config.key.as_ref().map(|source| key::find(source, folder)).transpose()?;
+        let mut client = Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("loupe/", env!("CARGO_PKG_VERSION")));
+        if config.allow_private {
+            client = client.no_proxy();
+        } else if let Some(domain) = config.base_url.domain() {
+            // The connection goes to the addresses that were checked, whatever the name resolves to later.
+            client = client.resolve_to_addrs(domain, &public_addresses(config)?);
+        }
+        let client = client.build().map_err(|cause| Error::internal(format!("HTTPS cannot be set up: {cause}.")))?;
+        Ok(Self { config: config.clone(), client, authorization, deadlines, made: Instant::now() })
+    }
+
+    /// Whether a call that starts now ends before the key has been in memory for a minute.
+    pub fn is_fresh(&self) -> bool {
+        self.made.elapsed() + self.deadlines.call < Duration::from_secs(58)
+    }
+
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.deadlines.call
+    }
+
+    /// Sends a body made by [`request`].
+    pub fn ask(&self, body: &str, questions: &Questions, deadline: Instant) -> Result<Reply> {
+        let mut retries = 0;
+        loop {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let failure = match self.send(body, left.min(self.deadlines.request)) {
+                Ok(reply) => return wire::reply(&reply, questions, &self.config.model, |name| self.is_key(name)),
+                Err(failure) => failure,
+            };
+            let backoff = self.deadlines.backoff.mul_f64(f64::from(1 << retries) * (1.0 - fastrand::f64() / 4.0));
+            let wait = failure.wait.unwrap_or(backoff);
+            if !failure.retry || retries == RETRIES || Instant::now() + wait >= deadline {
+                return Err(failure
+                    .wait
+                    .iter()
+                    .fold(failure.error, |e, wait| e.with("retryAfterSeconds", wait.as_secs())));
+            }
+            std::thread::sleep(wait);
+            retries += 1;
+        }
+    }
+
+    fn is_key(&self, text: &str) -> bool {
+        let key = self.authorization.as_ref().and_then(|header| header.to_str().ok()?.strip_prefix("Bearer "));
+        key.is_some_and(|key| key.len() >= 8 && text.contains(key))
+    }
+
+    fn send(&self, body: &str, time: Duration) -> Result<crate::domain::json::Json, Failure> {
+        let started = Instant::now();
+        let broken = |what: &str| {
+            let error = match started.elapsed() >= time {
+                true => Error::new(Code::Timeout, "The judge did not answer in time. Try again later."),
+                false => Error::new(Code::ProviderUnavailable, format!("The judge {what}. Try again later.")),
+            };
+            Failure { error, retry: true, wait: None }
+        };
+        let url = format!("{}/v1/systemone", self.config.base_url.as_str().trim_end_matches('/'));
+        let mut request = self.client.post(url).timeout(time).body(body.to_owned());
+        request = request.header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json");
+        if let Some(authorization) = &self.authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let response = request.send().map_err(|_| broken(&format!("at {} cannot be reached", self.config.base_url)))?;
+        if !response.status().is_success() {
+            return Err(refusal(response.status().as_u16(), response.headers()));
+        }
+        let mut text = String::new();
+        let read = response.take(limits::REQUEST_BYTES as u64).read_to_string(&mut text);
+        read.ok().and_then(|_| text.parse().ok()).ok_or_else(|| broken("sent a reply that is cut off, or not JSON"))
+    }
+}
+
+fn public_addresses(config: &HostedConfig) -> Result<Vec<SocketAddr>> {
+    let host = config.base_url.host_str().unwrap_or_default();
+    let addresses = config.base_url.socket_addrs(|| None).map_err(|_| {
+        Error::new(Code::ProviderUnavailable, format!("The judge's host, {host}, was not found. Check the network."))
+    })?;
+    if addresses.iter().all(|address| is_public(address.ip())) {
+        return Ok(addresses);
+    }
+    Err(Error::invalid(format!(
+        "The judge's host, {host}, resolves to a private or reserved address, so nothing was sent. For a server of \
+         your own, set allow_private = true under [judge]."
+    )))
+}
+
+fn refusal(status: u16, headers: &HeaderMap) -> Failure {
+    let (code, problem) = match status {
+        429 => (Code::ProviderUnavailable, "is limiting the rate of requests. Try again later"),
+        500.. => (Code::ProviderUnavailable, "is down or overloaded. Try again later"),
+        413 => (Code::TooLarge, "found the request too large. Send less text"),
+        401 | 403 => (Code::ProviderRejected, "refused the key. Check the key that [judge] names"),
+        402 => (Code::ProviderRejected, "wants payment. Check the account's credit"),
+        300..=399 => (Code::ProviderRejected, "redirected the request, which loupe never follows. Correct base_url"),
+        _ => (Code::ProviderRejected, "refused the request. Check base_url and model under [judge]"),
+    };
+    let error = Error::new(code, format!("The judge {problem} (HTTP {status}).")).with("status", u64::from(status));
+    Failure { error, retry: code == Code::ProviderUnavailable, wait: retry_after(headers) }
+}
+
+/// `retry-after-ms`, or else `Retry-After` as seconds or as a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name: &str, unit: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? * unit).ok();
+    let date = || {
+        let date = SystemTime::from(chrono::DateTime::parse_from_rfc2822(text("retry-after")?).ok()?);
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    };
+    let wait = number("retry-after-ms", 1e-3).or_else(|| number("retry-after", 1.0)).or_else(date);
+    wait.map(|wait| wait.min(Duration::from_secs(86_400)))
+}

@@ -1,0 +1,68 @@
+//! loupe's engine: models propose, people decide, and every decision is kept as evidence.
+//!
+//! Open a workspace with [`Engine`], take a [`Session`] for an actor, and [`run`](Session::run) the typed
+//! operations of [`queue`], [`ledger`], [`tables`], [`columns`], [`decisions`] and [`admin`].
+//!
+//! ```
+//! use loupe::queue::{Approve, NewProposal, Submit};
+//! use loupe::{Engine, Identity, Json, admin::AddMethod, types::Status};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! loupe::workspace::init(folder.path(), None)?;
+//! let engine = Engine::open(folder.path())?;
+//! let (script, reviewer) = (engine.session(Identity::Script), engine.session(Identity::Owner("me".into())));
+//! reviewer.run(AddMethod { id: "refund".into(), ..Default::default() })?;
+//!
+//! let proposal = NewProposal { input: r#"{"amount":49.00}"#.parse()?, ..Default::default() };
+//! let id = script.run(Submit { method: "refund".into(), proposal })?.queue_item_id.ok_or("not queued")?;
+//!
+//! let edit: Json = r#"{"amount":24.50}"#.parse()?;
+//! let item = reviewer.run(Approve { id, input: Some(edit.clone()), ..Default::default() })?;
+//! assert_eq!((item.status, item.final_input), (Status::Edited, Some(edit)));
+//! # Ok(())
+//! # }
+//! ```
+
+#[macro_use]
+mod domain;
+
+mod cli;
+mod console;
+mod demo;
+mod engine;
+mod files;
+mod judge;
+mod store;
+#[cfg(test)]
+mod testing;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use domain::error::{Code, Error, Result};
+pub use domain::json::Json;
+pub use engine::{About, Background, Engine, Identity, Operation, Options, Session, Subscription};
+pub use engine::{admin, columns, decisions, ledger, queue, tables, workspace};
+
+/// The data that operations take and return.
+pub mod types {
+    pub use crate::domain::actor::{Access, Actor, ActorKind, Need};
+    pub use crate::domain::agreement::{Acceptance, Agreement, EditedField, PairCounts};
+    pub use crate::domain::answer::{Answer, AnswerStatus};
+    pub use crate::domain::cell::{Cell, CellStatus, Counts};
+    pub use crate::domain::filter::{Filter, Op, Sort};
+    pub use crate::domain::ids::{DecisionId, FieldId, ItemId, ReviewId, RowId, TableId};
+    pub use crate::domain::item::{Draft, Item, Pair};
+    pub use crate::domain::json::{Number, Object};
+    pub use crate::domain::judge_config::Provider;
+    pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
+    pub use crate::domain::method::{Autonomy, Method, MethodKind};
+    pub use crate::domain::page::{Page, Paging};
+    pub use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
+    pub use crate::domain::question::{Question, QuestionType, Questions};
+    pub use crate::domain::schema::Schema;
+    pub use crate::domain::settings::{Settings, Use};
+    pub use crate::domain::table::{AiColumn, Field, Kind, NewField, Row, Table};
+    pub use crate::domain::time::{Clock, ManualClock, Span, Timestamp};
+    pub use crate::files::{Format, ReadOptions};
+}

@@ -1,0 +1,50 @@
+//! Actors, their tokens, and the workspace's settings.
+
+use super::Db;
+use super::convert::{Packed, unpack};
+use crate::domain::actor::Actor;
+use crate::domain::error::Result;
+use crate::domain::settings::Settings;
+use crate::domain::time::Timestamp;
+use crate::domain::words::sha256;
+
+impl Db<'_> {
+    pub fn actor(&self, name: &str) -> Result<Option<Actor>> {
+        self.first("SELECT json FROM actors WHERE name = ?", [name], |row| unpack(row, 0))
+    }
+
+    pub fn actors(&self) -> Result<Vec<Actor>> {
+        self.all("SELECT json FROM actors ORDER BY name", [], |row| unpack(row, 0))
+    }
+
+    pub fn add_actor(&self, actor: &Actor) -> Result<()> {
+        self.run("INSERT INTO actors VALUES (?, ?)", (&actor.name, Packed(actor))).map(drop)
+    }
+
+    pub fn remove_actor(&self, name: &str) -> Result<()> {
+        self.run("DELETE FROM tokens WHERE name = ?", [name])?;
+        self.run("DELETE FROM actors WHERE name = ?", [name]).map(drop)
+    }
+
+    pub fn add_token(&self, token: &str, actor: &Actor, expires_at: Option<Timestamp>) -> Result<()> {
+        let sql = "INSERT INTO tokens VALUES (?, ?, ?, ?)";
+        self.run(sql, (sha256(token), &actor.name, Packed(actor), expires_at)).map(drop)
+    }
+
+    pub fn remove_token(&self, token: &str) -> Result<()> {
+        self.run("DELETE FROM tokens WHERE hash = ?", [sha256(token)]).map(drop)
+    }
+
+    pub fn actor_with_token(&self, token: &str, now: Timestamp) -> Result<Option<Actor>> {
+        let sql = "SELECT actor FROM tokens WHERE hash = ? AND (expires_at IS NULL OR expires_at > ?)";
+        self.first(sql, (sha256(token), now), |row| unpack(row, 0))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(self.first("SELECT json FROM settings", [], |row| unpack(row, 0))?.unwrap_or_default())
+    }
+
+    pub fn save_settings(&self, settings: &Settings) -> Result<()> {
+        self.run("REPLACE INTO settings VALUES (1, ?)", [Packed(settings)]).map(drop)
+    }
+}

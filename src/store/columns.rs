@@ -1,0 +1,108 @@
+//! AI columns, and how far the work on each has come.
+
+use super::Db;
+use super::convert::{Packed, unpack};
+use crate::domain::cell::{CellStatus, Counts};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::FieldId;
+use crate::domain::table::AiColumn;
+use crate::domain::time::Timestamp;
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// Goes up whenever the column's examples change.
+    pub lesson: i64,
+    /// The lesson and the model that all waiting cells were last scored with.
+    pub scored_lesson: i64,
+    pub scored_model: Option<String>,
+    /// The engine whose built-in judge is at work on it, and until when.
+    pub lease: Option<(String, Timestamp)>,
+    /// When to try again, after a run that stopped early.
+    pub retry_at: Option<Timestamp>,
+}
+
+impl Db<'_> {
+    pub(super) fn ai_column(&self, field: FieldId) -> Result<Option<AiColumn>> {
+        let sql = "SELECT question, sources, advisory, problem FROM ai_columns WHERE field_id = ?";
+        let column = self.first(sql, [field], |row| {
+            let (question, source_fields) = (unpack(row, 0)?, unpack(row, 1)?);
+            Ok(AiColumn {
+                question,
+                source_fields,
+                advisory: row.get(2)?,
+                counts: Counts::default(),
+                problem: unpack(row, 3)?,
+            })
+        })?;
+        column.map(|column| Ok(AiColumn { counts: self.cell_counts(field)?, ..column })).transpose()
+    }
+
+    pub fn cell_counts(&self, field: FieldId) -> Result<Counts> {
+        let mut counts = Counts::default();
+        for (status, n) in
+            self.all("SELECT status, n FROM cell_counts WHERE field_id = ?", [field], |row| row.try_into())?
+        {
+            *match status {
+                CellStatus::Pending => &mut counts.pending,
+                CellStatus::Auto => &mut counts.auto,
+                CellStatus::Review => &mut counts.review,
+                CellStatus::Manual => &mut counts.manual,
+                CellStatus::Error => &mut counts.error,
+            } = n;
+        }
+        Ok(counts)
+    }
+
+    pub(super) fn save_ai_column(&self, field: FieldId, column: &AiColumn) -> Result<()> {
+        let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory) VALUES (?, ?, ?, ?)
+                   ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, lesson = lesson + 1,
+                       problem = NULL, retry_at = NULL";
+        self.run(sql, (field, Packed(&column.question), Packed(&column.source_fields), column.advisory))?;
+        let count = |status| self.run("INSERT OR IGNORE INTO cell_counts VALUES (?, ?, 0)", (field, status)).map(drop);
+        CellStatus::ALL.iter().try_for_each(count)
+    }
+
+    pub fn ai_column_ids(&self) -> Result<Vec<FieldId>> {
+        self.all("SELECT field_id FROM ai_columns ORDER BY field_id DESC", [], |row| row.get(0))
+    }
+
+    pub fn progress(&self, field: FieldId) -> Result<Progress> {
+        let progress = self.first("SELECT * FROM ai_columns WHERE field_id = ?", [field], |row| {
+            Ok(Progress {
+                lesson: row.get("lesson")?,
+                scored_lesson: row.get("scored_lesson")?,
+                scored_model: row.get("scored_model")?,
+                lease: row.get::<_, Option<String>>("owner")?.zip(row.get("due_at")?),
+                retry_at: row.get("retry_at")?,
+            })
+        });
+        Ok(progress?.unwrap_or_default())
+    }
+
+    /// Notes that the column's examples have changed.
+    pub fn next_lesson(&self, field: FieldId) -> Result<()> {
+        self.run("UPDATE ai_columns SET lesson = lesson + 1 WHERE field_id = ?", [field]).map(drop)
+    }
+
+    pub fn lease_column(&self, field: FieldId, lease: Option<(&str, Timestamp)>) -> Result<()> {
+        let (owner, until) = lease.unzip();
+        self.run("UPDATE ai_columns SET owner = ?, due_at = ? WHERE field_id = ?", (owner, until, field)).map(drop)
+    }
+
+    pub fn mark_scored(&self, field: FieldId, lesson: i64, model: &str) -> Result<()> {
+        let sql = "UPDATE ai_columns SET scored_lesson = ?, scored_model = ? WHERE field_id = ?";
+        self.run(sql, (lesson, model, field)).map(drop)
+    }
+
+    pub fn set_problem(&self, field: FieldId, problem: Option<(&Error, Timestamp)>) -> Result<()> {
+        let (error, retry_at) = problem.unzip();
+        let sql = "UPDATE ai_columns SET problem = ?1, retry_at = ?2 WHERE field_id = ?3 AND retry_at IS NOT ?2";
+        self.run(sql, (error.map(Packed), retry_at, field)).map(drop)
+    }
+
+    /// Lets every stopped column and failed cell be tried again now.
+    pub fn clear_problems(&self) -> Result<()> {
+        self.run("UPDATE ai_columns SET problem = NULL, retry_at = NULL WHERE problem IS NOT NULL", [])?;
+        self.ai_column_ids()?.into_iter().try_for_each(|field| self.retry_failed_cells(field))
+    }
+}

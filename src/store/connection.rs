@@ -1,0 +1,111 @@
+//! Opening the database, and its transactions.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::{FairMutex, Mutex};
+use rusqlite::{Connection, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+
+use super::{Db, Watcher, filter};
+use crate::domain::error::{Error, Result};
+use crate::domain::log::Topic;
+
+/// Append only: a released migration never changes.
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
+
+/// How many of the latest events are kept.
+const EVENTS_KEPT: i64 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// On the disk before the commit returns. For everything that a person or a caller is told has happened.
+    Synced,
+    /// Survives a crash of loupe, but perhaps not a power cut. For work that can be done again.
+    Lazy,
+}
+
+pub struct Store {
+    path: PathBuf,
+    /// Fair, so that a reviewer's decision goes between two batches of a fill and not after all of them.
+    writer: FairMutex<Connection>,
+    readers: Mutex<Vec<Connection>>,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut writer = connect(path)?;
+        migrate(&mut writer, path)?;
+        Ok(Self { path: path.to_owned(), writer: FairMutex::new(writer), readers: Mutex::default() })
+    }
+
+    /// Runs `work` on one snapshot. It blocks no writer.
+    pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let idle = self.readers.lock().pop();
+        let mut connection = idle.map_or_else(|| connect(&self.path), Ok)?;
+        let result = work(&Db(&*connection.transaction()?));
+        self.readers.lock().push(connection);
+        result
+    }
+
+    /// Runs `work` all or nothing. If it changed anything, an event for `topic` commits with it.
+    pub fn write<T>(&self, topic: Topic, durability: Durability, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let mut connection = self.writer.lock();
+        connection.pragma_update(
+            None,
+            "synchronous",
+            if durability == Durability::Synced { "FULL" } else { "NORMAL" },
+        )?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let (db, changes_before) = (Db(&transaction), transaction.total_changes());
+        let value = work(&db)?;
+        if transaction.total_changes() != changes_before {
+            db.run("INSERT INTO events (topic) VALUES (?)", [topic])?;
+            let id = transaction.last_insert_rowid();
+            if id % 100 == 0 {
+                db.run("DELETE FROM events WHERE id <= ?", [id - EVENTS_KEPT])?;
+            }
+        }
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    pub fn watcher(&self) -> Result<Watcher> {
+        Watcher::new(connect(&self.path)?)
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_handler(Some(wait_for_lock))?;
+    connection.set_prepared_statement_cache_capacity(128);
+    connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")?;
+    filter::register_functions(&connection)?;
+    Ok(connection)
+}
+
+/// Tries every millisecond for about a minute. SQLite's own handler backs off, and starves behind a busy writer.
+fn wait_for_lock(attempts: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    attempts < 55_000
+}
+
+fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+    let version =
+        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, usize>(0));
+    if version(connection)? == MIGRATIONS.len() {
+        return Ok(());
+    }
+    // Two processes may both find the database out of date. The second has to see what the first did.
+    let lock_path = path.with_extension("lock");
+    let lock = std::fs::File::create(&lock_path).and_then(|file| file.lock().map(|()| file));
+    let _lock = lock.map_err(|cause| Error::file("lock", &lock_path, &cause))?;
+    if version(connection)? > MIGRATIONS.len() {
+        return Err(Error::conflict(format!("{} was written by a newer loupe. Upgrade to open it.", path.display())));
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|cause| match cause {
+        rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+        other => Error::internal(format!("{} could not be upgraded, and is unchanged: {other}", path.display())),
+    })
+}

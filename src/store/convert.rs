@@ -1,0 +1,93 @@
+//! How the domain's types and SQLite's errors cross the boundary.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::domain::answer::AnswerStatus;
+use crate::domain::cell::CellStatus;
+use crate::domain::error::{Code, Error};
+use crate::domain::ids::{DecisionId, FieldId, ItemId, ReviewId, RowId, TableId};
+use crate::domain::json::Json;
+use crate::domain::log::{HumanOutcome, Topic};
+use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
+use crate::domain::question::QuestionType;
+use crate::domain::settings::Use;
+use crate::domain::table::Kind;
+use crate::domain::time::Timestamp;
+
+macro_rules! as_integer {
+    ($($name:ident),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                self.0.to_sql()
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )+};
+}
+
+macro_rules! as_text {
+    ($($name:ident),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(self.to_string().into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(FromSqlError::other)
+            }
+        }
+    )+};
+}
+
+as_integer!(DecisionId, FieldId, ItemId, ReviewId, RowId, TableId, Timestamp);
+as_text!(Json, AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
+as_text!(Topic, Use, Verdict);
+
+/// A typed value, kept as JSON text.
+pub struct Packed<T>(pub T);
+
+impl<T: Serialize> ToSql for Packed<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        let text = serde_json::to_string(&self.0);
+        text.map(Into::into).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Packed<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// Reads a column that holds a [`Packed`] value. NULL reads as JSON's `null`.
+pub fn unpack<T: DeserializeOwned>(row: &rusqlite::Row, column: impl rusqlite::RowIndex) -> rusqlite::Result<T> {
+    let value = row.get_ref(column)?;
+    let value = if value == ValueRef::Null { ValueRef::Text(b"null") } else { value };
+    Ok(Packed::column_result(value)?.0)
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::*;
+        let (code, problem) = match cause.sqlite_error_code() {
+            Some(DatabaseBusy | DatabaseLocked) => {
+                (Code::Timeout, "is locked by another process. Nothing was changed. Try again when it is done")
+            }
+            Some(DiskFull) => (Code::Internal, "has no room. Nothing was changed. Free some disk space"),
+            Some(ReadOnly | CannotOpen | PermissionDenied) => {
+                (Code::Forbidden, "cannot be written. Check the permissions of the .loupe folder")
+            }
+            Some(DatabaseCorrupt | NotADatabase) => (Code::Internal, "is damaged. Restore .loupe from a backup"),
+            _ => (Code::Internal, "failed. Nothing was changed"),
+        };
+        Self::new(code, format!("The workspace's database {problem} ({cause})."))
+    }
+}

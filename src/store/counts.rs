@@ -1,0 +1,120 @@
+//! The counts that are kept as proposals are written, and that every total and dashboard reads.
+
+use std::ops::Range;
+
+use rusqlite::ToSql;
+use rusqlite::types::FromSql;
+
+use super::{Db, PairQuery};
+use crate::domain::agreement::{Contribution, Tally};
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::proposal::{Intent, Proposal, Status};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Histogram {
+    EditedFields,
+    Waits,
+}
+
+impl Histogram {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::EditedFields => "field",
+            Self::Waits => "wait",
+        }
+    }
+}
+
+impl Db<'_> {
+    /// Adds the proposal to the counts (`sign` 1) or takes it out (-1).
+    pub(super) fn count_proposal(&self, proposal: &Proposal, sign: i64) -> Result<()> {
+        let method = &proposal.method_id;
+        let Contribution { hour, tally, edited_fields, wait } = Contribution::of(proposal);
+        self.add_tally(method, hour, tally, sign)?;
+        let add = |histogram: Histogram, value: &dyn ToSql| {
+            let sql =
+                "INSERT INTO method_histograms VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
+            self.run(sql, (method, histogram.kind(), hour, value, sign)).map(drop)
+        };
+        edited_fields.iter().try_for_each(|field| add(Histogram::EditedFields, field))?;
+        wait.iter().try_for_each(|wait| add(Histogram::Waits, wait))?;
+        if let Some(status) = proposal.state.status {
+            let sql = "INSERT INTO queue_counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
+            self.run(sql, (status, method, sign))?;
+        }
+        Ok(())
+    }
+
+    fn add_tally(&self, method: &str, hour: i64, t: Tally, sign: i64) -> Result<()> {
+        let sql = "INSERT INTO method_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                       total = total + ?3, agree = agree + ?4, disagree = disagree + ?5, skip = skip + ?6,
+                       expired = expired + ?7, queued = queued + ?8, approved = approved + ?9, edited = edited + ?10,
+                       human = human + ?11, covered = covered + ?12";
+        let counts =
+            [t.total, t.agree, t.disagree, t.skip, t.expired, t.queued, t.approved, t.edited, t.human, t.covered];
+        let counts = counts.map(|count| count.cast_signed() * sign);
+        let values = [&method as &dyn ToSql, &hour].into_iter().chain(counts.iter().map(|n| n as &dyn ToSql));
+        self.run(sql, rusqlite::params_from_iter(values)).map(drop)
+    }
+
+    /// Records that a method ran for a person, and the pair that has the run, if one does.
+    pub fn add_invocation(&self, method: &str, intent: &Intent, pair: Option<ItemId>) -> Result<()> {
+        let sql = "INSERT INTO invocations (method_id, actor, at, proposal_id, input) VALUES (?, ?, ?, ?, ?)";
+        self.run(sql, (method, &intent.actor.name, intent.at, pair, pair.is_none().then_some(&intent.input)))?;
+        self.add_tally(
+            method,
+            intent.at.hour(),
+            Tally { human: 1, covered: pair.is_some().into(), ..Tally::default() },
+            1,
+        )
+    }
+
+    pub fn tally(&self, method: &str, hours: &Range<i64>) -> Result<Tally> {
+        let sql = "SELECT sum(total), sum(agree), sum(disagree), sum(skip), sum(expired), sum(queued), sum(approved),
+                       sum(edited), sum(human), sum(covered)
+                   FROM method_counts WHERE method_id = ? AND hour >= ? AND hour < ? HAVING count(*)";
+        let tally = self.first(sql, (method, hours.start, hours.end), |row| {
+            let (total, agree, disagree, skip, expired, queued, approved, edited, human, covered) = row.try_into()?;
+            Ok(Tally { total, agree, disagree, skip, expired, queued, approved, edited, human, covered })
+        });
+        Ok(tally?.unwrap_or_default())
+    }
+
+    /// Each value with its count, in the order of the values.
+    pub fn histogram<T: FromSql>(&self, method: &str, of: Histogram, hours: &Range<i64>) -> Result<Vec<(T, u64)>> {
+        let sql =
+            "SELECT value, sum(n) FROM method_histograms WHERE method_id = ? AND kind = ? AND hour >= ? AND hour < ?
+                   GROUP BY value HAVING sum(n) > 0 ORDER BY value";
+        self.all(sql, (method, of.kind(), hours.start, hours.end), |row| row.try_into())
+    }
+
+    /// Every method that the ledger knows, whether or not the manifest still does.
+    pub fn counted_methods(&self) -> Result<Vec<String>> {
+        let sql = "WITH RECURSIVE found (id) AS (
+                       SELECT min(method_id) FROM method_counts
+                       UNION ALL SELECT (SELECT min(method_id) FROM method_counts WHERE method_id > id) FROM found
+                       WHERE id IS NOT NULL)
+                   SELECT id FROM found WHERE id IS NOT NULL";
+        self.all(sql, [], |row| row.get(0))
+    }
+
+    /// Items with this status, or with none given, all resolved items.
+    pub fn item_count(&self, method: Option<&str>, status: Option<Status>) -> Result<u64> {
+        let sql = "SELECT sum(n) FROM queue_counts WHERE (?1 IS NULL OR method_id = ?1)
+                   AND iif(?2 IS NULL, status NOT IN ('pending', 'scheduled', 'applying', 'interrupted'), status = ?2)";
+        self.count(sql, (method, status))
+    }
+
+    pub(super) fn pair_count(&self, query: &PairQuery) -> Result<u64> {
+        let counted = match query.verdict {
+            None => "total",
+            Some(None) => "total - agree - disagree - skip - expired",
+            Some(Some(verdict)) => verdict.as_str(),
+        };
+        self.count(
+            &format!("SELECT sum({counted}) FROM method_counts WHERE ?1 IS NULL OR method_id = ?1"),
+            [query.method],
+        )
+    }
+}

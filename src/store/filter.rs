@@ -1,0 +1,157 @@
+//! Turns a filter into SQL. Names become column numbers and values become parameters.
+
+use rusqlite::Connection;
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::types::Value;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::filter::{Filter, Op};
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
+
+pub(super) fn register_functions(connection: &Connection) -> Result<()> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    let on_text = |f: fn(&str) -> String, call: &Context| Ok(call.get_raw(0).as_str_or_null()?.map(f));
+    connection.create_scalar_function("fold", 1, flags, move |call| on_text(str::to_lowercase, call))?;
+    connection.create_scalar_function("canonical", 1, flags, move |call| on_text(canonical, call))?;
+    Ok(())
+}
+
+fn canonical(text: &str) -> String {
+    text.parse::<Json>().map_or_else(|_| text.to_owned(), |value| value.canonical())
+}
+
+/// Which rows of a table are meant.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selection<'a> {
+    pub filter: Option<&'a Filter>,
+    /// Text that some field, or some suggestion, must contain.
+    pub search: Option<&'a str>,
+}
+
+/// A SQL condition under construction, with its parameters.
+pub(super) struct Sql<'a> {
+    table: &'a Table,
+    pub values: Vec<Value>,
+}
+
+impl<'a> Sql<'a> {
+    pub fn new(table: &'a Table) -> Self {
+        Self { table, values: Vec::new() }
+    }
+
+    pub fn bind(&mut self, value: impl Into<Value>) -> String {
+        self.values.push(value.into());
+        format!("?{}", self.values.len())
+    }
+
+    pub fn selection(&mut self, selection: Selection) -> Result<String> {
+        let mut conditions = vec![selection.filter.map_or(Ok("1".into()), |filter| self.filter(filter))?];
+        limits::check_count("tests in a filter", self.values.len(), limits::IDS)?;
+        if let Some(search) = selection.search {
+            let text = self.bind(search.to_lowercase());
+            let in_field = |field: &Field| match (field.id, &field.ai) {
+                (id, None) => format!("instr(fold(f{id}), {text})"),
+                (id, Some(_)) => format!(
+                    "instr(fold(coalesce(f{id}, (SELECT suggestion FROM cells
+                         WHERE field_id = {id} AND row_id = _id AND status = 'review'))), {text})"
+                ),
+            };
+            conditions.push(join(&self.table.fields.iter().map(in_field).collect::<Vec<_>>(), "OR"));
+        }
+        Ok(join(&conditions, "AND"))
+    }
+
+    /// An expression that orders rows by a field, and is never NULL.
+    pub fn sort_key(&self, name: &str) -> Result<String> {
+        let (column, field) = self.column(name)?;
+        Ok(format!("coalesce({}, -9e999) COLLATE NOCASE", ordered(&column, field.kind)))
+    }
+
+    fn filter(&mut self, filter: &Filter) -> Result<String> {
+        let mut each =
+            |filters: &[Filter]| filters.iter().map(|filter| self.filter(filter)).collect::<Result<Vec<_>>>();
+        match filter {
+            Filter::And(all) => Ok(join(&each(all)?, "AND")),
+            Filter::Or(any) => Ok(join(&each(any)?, "OR")),
+            // A test on an empty cell is NULL, which has to count as false.
+            Filter::Not(inner) => Ok(format!("(({}) IS NOT TRUE)", self.filter(inner)?)),
+            Filter::Test { field, op, value } => self.test(field, *op, value),
+        }
+    }
+
+    fn column(&self, name: &str) -> Result<(String, Field)> {
+        let system = |column: String, kind: Kind| Ok((column, Field { name: name.into(), kind, ..Field::default() }));
+        let time = |column: &str| format!("strftime('%Y-%m-%dT%H:%M:%fZ', {column} / 1000.0, 'unixepoch')");
+        match name {
+            ID => system("_id".into(), Kind::Relation),
+            CREATED_AT => system(time("_created"), Kind::Date),
+            UPDATED_AT => system(time("_updated"), Kind::Date),
+            _ => {
+                let field = self.table.field(name)?;
+                Ok((format!("f{}", field.id), Field { required: false, ai: None, ..field.clone() }))
+            }
+        }
+    }
+
+    fn test(&mut self, name: &str, op: Op, value: &Json) -> Result<String> {
+        let (column, field) = self.column(name)?;
+        let exact = matches!(field.kind, Kind::Number | Kind::Json);
+        let identity = if exact { format!("canonical({column})") } else { column.clone() };
+        let stored = |value: &Json| match field.store(value) {
+            // No cell holds a name that is not an option, and that is an answer, not a mistake.
+            Err(_) if field.kind == Kind::Select => Ok(Some(value.text())),
+            stored => stored,
+        };
+        let identify = |value: &Json| Ok(stored(value)?.map(|text| if exact { canonical(&text) } else { text }));
+        let mut compare = |sign: &str| {
+            let bound = self.bind(stored(value)?);
+            Ok(format!("{} {sign} {}", ordered(&column, field.kind), ordered(&bound, field.kind)))
+        };
+        match op {
+            Op::Gt => compare(">"),
+            Op::Gte => compare(">="),
+            Op::Lt => compare("<"),
+            Op::Lte => compare("<="),
+            Op::Eq => Ok(format!("{identity} IS {}", self.bind(identify(value)?))),
+            Op::Neq => Ok(format!("{identity} IS NOT {}", self.bind(identify(value)?))),
+            Op::In => {
+                let listed =
+                    value.as_array().ok_or_else(|| Error::invalid("The op `in` takes a list as its value."))?;
+                limits::check_count("values in an `in`", listed.len(), limits::IDS)?;
+                let listed = listed.iter().map(identify).collect::<Result<Vec<_>>>()?;
+                let or_empty = if listed.contains(&None) { format!("OR {column} IS NULL") } else { String::new() };
+                let list = self.bind(listed.into_iter().collect::<Json>().to_string());
+                Ok(format!("({identity} IN (SELECT value FROM json_each({list})) {or_empty})"))
+            }
+            Op::Contains | Op::StartsWith => {
+                let found = if op == Op::Contains { "> 0" } else { "= 1" };
+                Ok(format!("instr(fold(CAST({column} AS TEXT)), {}) {found}", self.bind(value.text().to_lowercase())))
+            }
+            Op::IsNull => Ok(format!("{column} IS NULL")),
+            Op::IsNotNull => Ok(format!("{column} IS NOT NULL")),
+        }
+    }
+}
+
+fn ordered(expression: &str, kind: Kind) -> String {
+    match kind {
+        _ if expression == "_id" => expression.into(),
+        Kind::Number | Kind::Relation => format!("CAST({expression} AS NUMERIC)"),
+        Kind::Date => format!("unixepoch({expression}, 'subsec')"),
+        _ => expression.into(),
+    }
+}
+
+/// Joins as a balanced tree, since SQLite limits an expression's depth. An empty list matches nothing.
+fn join(conditions: &[String], with: &str) -> String {
+    match conditions {
+        [] => "0".into(),
+        [only] => only.clone(),
+        _ => {
+            let (left, right) = conditions.split_at(conditions.len() / 2);
+            format!("({} {with} {})", join(left, with), join(right, with))
+        }
+    }
+}

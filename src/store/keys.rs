@@ -1,0 +1,29 @@
+//! Idempotency keys.
+
+use super::Db;
+use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
+use crate::domain::proposal::Outcome;
+use crate::domain::time::Timestamp;
+
+/// What the first submission with a key asked, and was told.
+pub struct KeyRecord {
+    pub request_hash: [u8; 32],
+    pub outcome: Outcome,
+    pub proposal: Option<ItemId>,
+}
+
+impl Db<'_> {
+    pub fn key_record(&self, method: &str, key: &str, now: Timestamp) -> Result<Option<KeyRecord>> {
+        let sql = "SELECT request_hash, outcome, proposal_id FROM idempotency_keys
+                   WHERE method_id = ? AND key = ? AND expires_at > ?";
+        self.first(sql, (method, key, now), |row| {
+            Ok(KeyRecord { request_hash: row.get(0)?, outcome: row.get(1)?, proposal: row.get(2)? })
+        })
+    }
+
+    pub fn save_key(&self, method: &str, key: &str, record: &KeyRecord, expires_at: Timestamp) -> Result<()> {
+        let sql = "REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?, ?)";
+        self.run(sql, (method, key, record.request_hash, record.outcome, record.proposal, expires_at)).map(drop)
+    }
+}

@@ -1,0 +1,196 @@
+//! Proposals: the queue's items and the ledger's pairs.
+
+use rusqlite::{Params, Row, named_params, params};
+
+use super::Db;
+use super::convert::{Packed, unpack};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
+use crate::domain::json::Json;
+use crate::domain::page::{Page, Slice};
+use crate::domain::proposal::{Proposal, State, Status, Verdict};
+use crate::domain::time::Timestamp;
+use crate::domain::words;
+
+#[derive(Debug)]
+pub struct ItemQuery<'a> {
+    pub method: Option<&'a str>,
+    /// `None` lists every resolved item, the latest first. A status lists its items oldest first.
+    pub status: Option<Status>,
+    pub unacked: bool,
+    pub search: Option<&'a str>,
+}
+
+#[derive(Debug)]
+pub struct PairQuery<'a> {
+    pub method: Option<&'a str>,
+    /// `Some(None)` lists the pairs that have no verdict.
+    pub verdict: Option<Option<Verdict>>,
+}
+
+fn read(row: &Row) -> rusqlite::Result<Proposal> {
+    Ok(Proposal {
+        id: row.get("id")?,
+        method_id: row.get("method_id")?,
+        mode: row.get("mode")?,
+        key: row.get("key")?,
+        subject: row.get("subject")?,
+        proposed: row.get("proposed")?,
+        reasoning: row.get("reasoning")?,
+        context: row.get("context")?,
+        trace: row.get("trace")?,
+        proposed_by: row.get("proposed_by")?,
+        proposed_at: row.get("proposed_at")?,
+        expires_at: row.get("expires_at")?,
+        state: State {
+            revision: row.get("revision")?,
+            status: row.get("status")?,
+            intent: unpack(row, "intent")?,
+            lease: row.get::<_, Option<String>>("owner")?.zip(row.get("due_at")?),
+            edited: row.get("edited")?,
+            edited_fields: unpack(row, "edited_fields")?,
+            final_input: row.get("final")?,
+            actual: row.get("actual")?,
+            output: row.get("output")?,
+            reason: row.get("reason")?,
+            error: row.get("error")?,
+            verdict: row.get("verdict")?,
+            notes: row.get("notes")?,
+            resolution: row.get("resolution")?,
+            resolved_by: row.get("resolved_by")?,
+            resolved_at: row.get("resolved_at")?,
+            unacked: row.get("unacked")?,
+            ack_error: row.get("ack_error")?,
+        },
+    })
+}
+
+fn subject_hash(subject: &Json) -> [u8; 32] {
+    words::sha256(&subject.canonical())
+}
+
+impl Db<'_> {
+    fn proposals(&self, rest: &str, params: impl Params) -> Result<Vec<Proposal>> {
+        self.all(&format!("SELECT * FROM proposals {rest}"), params, read)
+    }
+
+    pub fn proposal(&self, id: ItemId) -> Result<Option<Proposal>> {
+        Ok(self.proposals("WHERE id = ?", [id])?.pop())
+    }
+
+    /// Stores a new proposal, and gives it its id.
+    pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
+        let sql = "INSERT INTO proposals (method_id, mode, key, subject, subject_hash, proposed, reasoning, context,
+                       trace, proposed_by, proposed_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let hash = new.subject.as_ref().map(subject_hash);
+        let about = (&new.method_id, new.mode, &new.key, &new.subject, hash, &new.proposed);
+        let (method, mode, key, subject, hash, proposed) = about;
+        let (by, at, expires) = (&new.proposed_by, new.proposed_at, new.expires_at);
+        self.run(
+            sql,
+            (method, mode, key, subject, hash, proposed, &new.reasoning, &new.context, &new.trace, by, at, expires),
+        )?;
+        new.id = ItemId(self.0.last_insert_rowid());
+        self.write_state(new)?;
+        self.count_proposal(new, 1)
+    }
+
+    /// Stores the proposal's state as its next revision, and keeps the counts in step.
+    pub fn save_proposal(&self, proposal: &mut Proposal) -> Result<()> {
+        let before = self.proposal(proposal.id)?.filter(|before| before.state.revision == proposal.state.revision);
+        let before =
+            before.ok_or_else(|| Error::conflict(format!("Item {} changed meanwhile. Try again.", proposal.id)))?;
+        self.count_proposal(&before, -1)?;
+        self.write_state(proposal)?;
+        self.count_proposal(proposal, 1)
+    }
+
+    fn write_state(&self, proposal: &mut Proposal) -> Result<()> {
+        proposal.state.revision += 1;
+        let s = &proposal.state;
+        let (owner, due_at) = s.lease.clone().unzip();
+        let sql = "UPDATE proposals SET revision = ?, status = ?, intent = ?, owner = ?, due_at = ?,
+                       edited = ?, edited_fields = ?, final = ?, actual = ?, output = ?, reason = ?, error = ?,
+                       verdict = ?, notes = ?, resolution = ?, resolved_by = ?, resolved_at = ?, unacked = ?, ack_error = ?
+                   WHERE id = ?";
+        #[rustfmt::skip]
+        let values = params![
+            s.revision, s.status, s.intent.as_ref().map(Packed), owner, due_at,
+            s.edited, Packed(&s.edited_fields), s.final_input, s.actual, s.output, s.reason, s.error,
+            s.verdict, s.notes, s.resolution, s.resolved_by, s.resolved_at, s.unacked, s.ack_error,
+            proposal.id,
+        ];
+        self.run(sql, values).map(drop)
+    }
+
+    pub fn unresolved_on_subject(&self, method: &str, subject: &Json) -> Result<Vec<Proposal>> {
+        let rest = "INDEXED BY proposals_by_subject
+                    WHERE method_id = ? AND subject_hash = ? AND resolution IS NULL ORDER BY id";
+        self.proposals(rest, (method, subject_hash(subject)))
+    }
+
+    /// The other unresolved proposals that share this one's key.
+    pub fn rivals(&self, of: &Proposal) -> Result<Vec<Proposal>> {
+        self.proposals("WHERE key = ? AND resolution IS NULL AND id <> ?", (&of.key, of.id))
+    }
+
+    /// Some of the proposals that have waited past their window.
+    pub fn overdue(&self, now: Timestamp, most: usize) -> Result<Vec<Proposal>> {
+        self.proposals("WHERE resolution IS NULL AND intent IS NULL AND expires_at <= ? LIMIT ?", (now, most))
+    }
+
+    /// The proposals that some engine has undertaken to carry out, soonest first.
+    pub fn leased(&self) -> Result<Vec<Proposal>> {
+        self.proposals("WHERE owner IS NOT NULL ORDER BY due_at, id", [])
+    }
+
+    pub fn next_expiry(&self) -> Result<Option<Timestamp>> {
+        self.value("SELECT min(expires_at) FROM proposals WHERE resolution IS NULL AND intent IS NULL", [])
+    }
+
+    pub fn items(&self, query: &ItemQuery, slice: Slice) -> Result<Page<Proposal>> {
+        const UNACKED: &str =
+            "unacked AND (:method IS NULL OR method_id = :method) AND (:status IS NULL OR status = :status)";
+        let (index, scope) = match query.status {
+            _ if query.unacked => ("unacked", format!("{UNACKED} AND id > coalesce(:after, 0)")),
+            Some(_) => ("by_status", "status = :status AND id > coalesce(:after, 0)".into()),
+            None => (
+                "resolved",
+                "status IS NOT NULL AND resolved_at IS NOT NULL AND :status IS NULL AND (resolved_at, id) <
+                     (coalesce((SELECT resolved_at FROM proposals WHERE id = :after), 1e18), coalesce(:after, 0))"
+                    .into(),
+            ),
+        };
+        let order = if index == "resolved" { "resolved_at DESC, id DESC" } else { "id" };
+        let rest = format!(
+            "INDEXED BY proposals_{index} WHERE {scope} AND (:method IS NULL OR method_id = :method)
+             AND (:search IS NULL OR instr(fold(concat_ws(' ', method_id, replace(method_id, '-', ' '), status,
+                 subject, proposed, edited, reasoning, context, proposed_by, resolved_by)), :search))
+             ORDER BY {order} LIMIT :limit OFFSET :offset"
+        );
+        let (search, limit) = (query.search.map(words::fold), slice.limit + 1);
+        let values = named_params! {
+            ":method": query.method, ":status": query.status, ":search": search,
+            ":after": slice.after, ":limit": limit, ":offset": slice.offset,
+        };
+        let total = match query.search {
+            Some(_) => None,
+            None if query.unacked => {
+                let sql = format!("SELECT count(*) FROM proposals WHERE {UNACKED}");
+                Some(self.count(&sql, named_params! { ":method": query.method, ":status": query.status })?)
+            }
+            None => Some(self.item_count(query.method, query.status)?),
+        };
+        Ok(Page::of(self.proposals(&rest, values)?, slice, total, |proposal| proposal.id.0))
+    }
+
+    /// The latest first.
+    pub fn pairs(&self, query: &PairQuery, slice: Slice) -> Result<Page<Proposal>> {
+        let method = if query.method.is_some() { "method_id = ?1" } else { "?1 IS NULL" };
+        let rest = format!("WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 ORDER BY id DESC LIMIT ?5 OFFSET ?6");
+        let (any, verdict, before) =
+            (query.verdict.is_none(), query.verdict.flatten(), slice.after.unwrap_or(i64::MAX));
+        let pairs = self.proposals(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset))?;
+        Ok(Page::of(pairs, slice, Some(self.pair_count(query)?), |proposal| proposal.id.0))
+    }
+}

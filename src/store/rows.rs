@@ -1,0 +1,244 @@
+//! The rows of users' tables.
+
+use std::ops::ControlFlow;
+
+use rusqlite::types::Value;
+use rusqlite::{Row, Statement, params_from_iter};
+
+use super::Db;
+use super::filter::{Selection, Sql};
+use crate::domain::actor::Actor;
+use crate::domain::error::Result;
+use crate::domain::filter::Sort;
+use crate::domain::ids::{FieldId, RowId, TableId};
+use crate::domain::json::Json;
+use crate::domain::table::{Field, Table};
+use crate::domain::time::Timestamp;
+
+/// A row with the stored text of each of its table's fields, in their order.
+#[derive(Clone, Debug)]
+pub struct StoredRow {
+    pub id: RowId,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub revision: i64,
+    pub updated_by: String,
+    pub values: Vec<Option<String>>,
+}
+
+impl StoredRow {
+    pub fn get(&self, table: &Table, field: FieldId) -> Option<&str> {
+        self.values.get(table.fields.iter().position(|known| known.id == field)?)?.as_deref()
+    }
+
+    /// Some of its fields, as one JSON object.
+    pub fn object(&self, table: &Table, fields: &[&Field]) -> Json {
+        Json::object(fields.iter().map(|field| (field.name.as_str(), field.read(self.get(table, field.id)))))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RowQuery<'a> {
+    pub selection: Selection<'a>,
+    pub sort: Option<&'a Sort>,
+    /// Start next to this row.
+    pub after: Option<RowId>,
+    /// Go against the order: from the last row, or up from `after`.
+    pub backwards: bool,
+    pub offset: u32,
+}
+
+fn select(table: &Table) -> String {
+    let fields: String = table.fields.iter().map(|field| format!(", f{}", field.id)).collect();
+    format!("SELECT _id, _created, _updated, _revision, _by{fields} FROM t{}", table.id)
+}
+
+fn read(row: &Row) -> rusqlite::Result<StoredRow> {
+    let (id, created_at, updated_at, revision, updated_by) = row.try_into()?;
+    let values = (5..row.as_ref().column_count()).map(|i| row.get(i)).collect::<rusqlite::Result<_>>()?;
+    Ok(StoredRow { id, created_at, updated_at, revision, updated_by, values })
+}
+
+/// Appends rows with one prepared statement. [`finish`](Self::finish) counts them into the table.
+pub struct Appender<'a> {
+    db: &'a Db<'a>,
+    statement: Statement<'a>,
+    table: TableId,
+    first: i64,
+    next: i64,
+}
+
+impl Appender<'_> {
+    /// Sets one value of the next row. Every value has to be set for each row.
+    pub fn set(&mut self, position: usize, value: Option<&str>) -> Result<()> {
+        Ok(self.statement.raw_bind_parameter(position + 5, value)?)
+    }
+
+    pub fn append(&mut self) -> Result<RowId> {
+        self.statement.raw_bind_parameter(1, self.next)?;
+        self.statement.raw_execute()?;
+        self.next += 1;
+        Ok(RowId(self.next - 1))
+    }
+
+    /// Returns the id that the first of the rows got.
+    pub fn finish(self) -> Result<RowId> {
+        let sql = "UPDATE tables SET rows = rows + ?, last_row = ? WHERE id = ?";
+        self.db.run(sql, (self.next - self.first, self.next - 1, self.table))?;
+        Ok(RowId(self.first))
+    }
+}
+
+impl Db<'_> {
+    pub fn row(&self, table: &Table, id: RowId) -> Result<Option<StoredRow>> {
+        self.first(&format!("{} WHERE _id = ?", select(table)), [id], read)
+    }
+
+    pub fn rows(&self, table: &Table, query: RowQuery, limit: usize) -> Result<Vec<StoredRow>> {
+        let mut rows = Vec::new();
+        self.scan(table, query, Some(limit), |row| {
+            rows.push(row);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(rows)
+    }
+
+    /// Hands over the rows one at a time, so that memory does not grow with the table.
+    pub fn scan(
+        &self,
+        table: &Table,
+        query: RowQuery,
+        limit: Option<usize>,
+        mut each: impl FnMut(StoredRow) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut sql = Sql::new(table);
+        let mut condition = sql.selection(query.selection)?;
+        let descending = query.sort.is_some_and(|sort| sort.descending) != query.backwards;
+        let (direction, beyond) = if descending { ("DESC", "<") } else { ("ASC", ">") };
+        let key = query.sort.map(|sort| sql.sort_key(&sort.field)).transpose()?;
+        if let Some(after) = query.after.map(|id| sql.bind(id.0)) {
+            condition += &match &key {
+                Some(key) => {
+                    format!(
+                        " AND ({key}, _id) {beyond} ((SELECT {key} FROM t{} WHERE _id = {after}), {after})",
+                        table.id
+                    )
+                }
+                None => format!(" AND _id {beyond} {after}"),
+            };
+        }
+        let order = key.map(|key| format!("{key} {direction}, ")).unwrap_or_default();
+        let (limit, offset) = (sql.bind(limit.map_or(-1, |limit| limit as i64)), sql.bind(query.offset));
+        let text = format!(
+            "{} WHERE {condition} ORDER BY {order}_id {direction} LIMIT {limit} OFFSET {offset}",
+            select(table)
+        );
+        let mut statement = self.0.prepare_cached(&text)?;
+        let mut rows = statement.query(params_from_iter(sql.values))?;
+        while let Some(row) = rows.next()? {
+            if each(read(row)?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn row_ids(&self, table: &Table, selection: Selection) -> Result<Vec<RowId>> {
+        let mut sql = Sql::new(table);
+        let text = format!("SELECT _id FROM t{} WHERE {} ORDER BY _id", table.id, sql.selection(selection)?);
+        self.all(&text, params_from_iter(sql.values), |row| row.get(0))
+    }
+
+    pub fn appender(&self, table: TableId, fields: &[FieldId], actor: &Actor, now: Timestamp) -> Result<Appender<'_>> {
+        let columns: String = fields.iter().map(|id| format!(", f{id}")).collect();
+        let places: String = (0..fields.len()).map(|i| format!(", ?{}", i + 5)).collect();
+        let mut statement = self.0.prepare(&format!(
+            "INSERT INTO t{table} (_id, _created, _updated, _revision, _by, _by_agent{columns})
+             VALUES (?1, ?2, ?2, 1, ?3, ?4{places})"
+        ))?;
+        let by_agent = (!actor.is_person()).then(|| fields.iter().map(|id| format!(",{id}")).collect::<String>() + ",");
+        statement.raw_bind_parameter(2, now)?;
+        statement.raw_bind_parameter(3, &actor.name)?;
+        statement.raw_bind_parameter(4, by_agent)?;
+        let first = self.value("SELECT last_row + 1 FROM tables WHERE id = ?", [table])?.unwrap_or(1);
+        Ok(Appender { db: self, statement, table, first, next: first })
+    }
+
+    /// Writes values to a row, as its next revision.
+    pub fn update_row(
+        &self,
+        table: TableId,
+        row: RowId,
+        values: &[(FieldId, Option<String>)],
+        (by, by_person): (&str, bool),
+        now: Timestamp,
+    ) -> Result<()> {
+        let marks: Option<String> = self.value(&format!("SELECT _by_agent FROM t{table} WHERE _id = ?"), [row])?;
+        let written: Vec<String> = values.iter().map(|(id, _)| id.to_string()).collect();
+        let kept = marks
+            .iter()
+            .flat_map(|marks| marks.split(','))
+            .filter(|id| !id.is_empty() && !written.iter().any(|w| w == id));
+        let marks: Vec<&str> = kept.chain(written.iter().filter(|_| !by_person).map(String::as_str)).collect();
+        let marks = (!marks.is_empty()).then(|| format!(",{},", marks.join(",")));
+        let assignments: String = written.iter().map(|id| format!(", f{id} = ?")).collect();
+        let sql = format!(
+            "UPDATE t{table} SET _updated = ?, _revision = _revision + 1, _by = ?, _by_agent = ?{assignments} WHERE _id = ?"
+        );
+        let head = [Value::from(now.0), by.to_owned().into(), marks.into()];
+        let values = values.iter().map(|(_, value)| value.clone().into());
+        self.run(&sql, params_from_iter(head.into_iter().chain(values).chain([row.0.into()]))).map(drop)
+    }
+
+    /// Returns how many of the rows there were.
+    pub fn delete_rows(&self, table: &Table, ids: &[RowId]) -> Result<u64> {
+        let (sql, mut deleted) = (format!("DELETE FROM t{} WHERE _id = ?", table.id), 0);
+        for id in ids {
+            deleted += self.run(&sql, [id])?;
+            for (field, _) in table.ai_columns() {
+                self.run("DELETE FROM cells WHERE field_id = ? AND row_id = ?", (field.id, id))?;
+            }
+        }
+        self.run("UPDATE tables SET rows = rows - ? WHERE id = ?", (deleted, table.id))?;
+        Ok(deleted as u64)
+    }
+
+    /// The different values of a field with their counts, commonest first.
+    pub fn distinct_values(&self, table: TableId, field: FieldId, most: usize) -> Result<Vec<(String, u64)>> {
+        let sql = format!(
+            "SELECT f{field}, count(*) FROM t{table} WHERE f{field} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+        );
+        self.all(&sql, [most], |row| row.try_into())
+    }
+
+    /// Gives a field's values other names, all at once, so that two can swap. `None` empties the cells.
+    pub fn replace_values(&self, table: TableId, field: FieldId, names: &[(String, Option<String>)]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let sql = format!(
+            "UPDATE t{table} SET f{field} = names.value ->> 1, _revision = _revision + 1
+             FROM json_each(?) AS names WHERE f{field} = names.value ->> 0"
+        );
+        self.run(&sql, [super::convert::Packed(names)]).map(drop)
+    }
+
+    pub fn has_row(&self, table: TableId, row: &str) -> Result<bool> {
+        Ok(self.count(&format!("SELECT count(*) FROM t{table} WHERE _id = ?"), [row])? > 0)
+    }
+
+    /// Indexes a field for [`rows_with`](Self::rows_with), or drops that index again.
+    pub fn index_field(&self, table: TableId, field: &Field, on: bool) -> Result<()> {
+        let sql = if on {
+            format!("CREATE INDEX import_key ON t{table} (f{})", field.id)
+        } else {
+            "DROP INDEX import_key".into()
+        };
+        Ok(self.0.execute_batch(&sql)?)
+    }
+
+    /// Up to two rows that have this value: enough to tell none, one and several apart.
+    pub fn rows_with(&self, table: TableId, field: FieldId, value: &str) -> Result<Vec<RowId>> {
+        self.all(&format!("SELECT _id FROM t{table} WHERE f{field} = ? LIMIT 2"), [value], |row| row.get(0))
+    }
+}

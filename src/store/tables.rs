@@ -1,0 +1,108 @@
+//! The catalogue of tables and fields.
+
+use rusqlite::Row;
+
+use super::Db;
+use super::convert::{Packed, unpack};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{FieldId, TableId};
+use crate::domain::table::{Field, Table};
+use crate::domain::time::Timestamp;
+use crate::domain::words;
+
+fn read(row: &Row) -> rusqlite::Result<Table> {
+    let (id, name, rows, created_at) = row.try_into()?;
+    Ok(Table { id, name, rows, created_at, fields: Vec::new() })
+}
+
+impl Db<'_> {
+    pub fn tables(&self) -> Result<Vec<Table>> {
+        let tables = self.all("SELECT id, name, rows, created_at FROM tables ORDER BY folded", [], read)?;
+        tables.into_iter().map(|table| self.with_fields(table)).collect()
+    }
+
+    pub fn find_table(&self, name: &str) -> Result<Option<Table>> {
+        let sql = "SELECT id, name, rows, created_at FROM tables WHERE folded = ?";
+        self.first(sql, [words::fold(name)], read)?.map(|table| self.with_fields(table)).transpose()
+    }
+
+    pub fn table(&self, name: &str) -> Result<Table> {
+        if let Some(table) = self.find_table(name)? {
+            return Ok(table);
+        }
+        let names: Vec<String> = self.all("SELECT name FROM tables", [], |row| row.get(0))?;
+        let nearest = words::nearest(name, names.iter().map(String::as_str));
+        let name = words::excerpt(name);
+        Err(Error::not_found(format!("There is no table '{name}'.{nearest} `loupe import` makes one from a file.")))
+    }
+
+    /// The table that has this field, unless it has been removed.
+    pub fn table_with(&self, field: FieldId) -> Result<Option<Table>> {
+        let sql = "SELECT id, name, rows, created_at FROM tables WHERE id = (SELECT table_id FROM fields WHERE id = ?)";
+        self.first(sql, [field], read)?.map(|table| self.with_fields(table)).transpose()
+    }
+
+    fn with_fields(&self, mut table: Table) -> Result<Table> {
+        let sql = "SELECT id, name, kind, required, options, target FROM fields WHERE table_id = ? ORDER BY id";
+        table.fields = self.all(sql, [table.id], |row| {
+            let (id, name, kind, required) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
+            Ok(Field { id, name, kind, required, options: unpack(row, 4)?, target: row.get(5)?, ai: None })
+        })?;
+        for field in &mut table.fields {
+            field.ai = self.ai_column(field.id)?;
+        }
+        Ok(table)
+    }
+
+    /// A table with no fields.
+    pub fn create_table(&self, name: &str, now: Timestamp) -> Result<Table> {
+        self.run("INSERT INTO tables (name, folded, created_at) VALUES (?, ?, ?)", (name, words::fold(name), now))?;
+        let id = TableId(self.0.last_insert_rowid());
+        // `_by_agent` lists the fields whose values an agent wrote, as `,3,5,`. Those never teach a judge.
+        let columns =
+            "_id INTEGER PRIMARY KEY, _created INTEGER, _updated INTEGER, _revision INTEGER, _by TEXT, _by_agent TEXT";
+        self.0.execute_batch(&format!("CREATE TABLE t{id} ({columns})"))?;
+        Ok(Table { id, name: name.to_owned(), rows: 0, fields: Vec::new(), created_at: now })
+    }
+
+    pub fn rename_table(&self, id: TableId, name: &str) -> Result<()> {
+        self.run("UPDATE tables SET name = ?, folded = ? WHERE id = ?", (name, words::fold(name), id)).map(drop)
+    }
+
+    pub fn drop_table(&self, id: TableId) -> Result<()> {
+        self.run("DELETE FROM tables WHERE id = ?", [id])?;
+        Ok(self.0.execute_batch(&format!("DROP TABLE t{id}"))?)
+    }
+
+    /// Adds the field to the stored table and to `table`, and gives it its id.
+    pub fn add_field(&self, table: &mut Table, mut field: Field) -> Result<FieldId> {
+        let sql = "INSERT INTO fields (table_id, name, kind, required, options, target) VALUES (?, ?, ?, ?, ?, ?)";
+        self.run(sql, (table.id, &field.name, field.kind, field.required, Packed(&field.options), field.target))?;
+        let id = FieldId(self.0.last_insert_rowid());
+        self.0.execute_batch(&format!("ALTER TABLE t{} ADD COLUMN f{id} TEXT", table.id))?;
+        field.id = id;
+        table.fields.push(field);
+        Ok(id)
+    }
+
+    /// Stores the field's kind and options, and its question if it is an AI column.
+    pub fn save_field(&self, field: &Field) -> Result<()> {
+        let sql = "UPDATE fields SET kind = ?, options = ? WHERE id = ?";
+        self.run(sql, (field.kind, Packed(&field.options), field.id))?;
+        field.ai.iter().try_for_each(|column| self.save_ai_column(field.id, column))
+    }
+
+    pub fn remove_field(&self, table: TableId, field: FieldId) -> Result<()> {
+        self.run("DELETE FROM fields WHERE id = ?", [field])?;
+        Ok(self.0.execute_batch(&format!("ALTER TABLE t{table} DROP COLUMN f{field}"))?)
+    }
+
+    /// When a file with this fingerprint was imported into the table, if one was.
+    pub fn imported_at(&self, table: TableId, fingerprint: &str) -> Result<Option<Timestamp>> {
+        self.value("SELECT at FROM imports WHERE table_id = ? AND fingerprint = ?", (table, fingerprint))
+    }
+
+    pub fn add_import(&self, table: TableId, fingerprint: &str, now: Timestamp) -> Result<()> {
+        self.run("REPLACE INTO imports VALUES (?, ?, ?)", (table, fingerprint, now)).map(drop)
+    }
+}
