@@ -81,7 +81,12 @@ impl Dialog {
     /// Pickers and prompts sit low, so that what they are about stays in view.
     pub fn draw(&self, canvas: &mut Canvas, screen: Rect) {
         let widest = if matches!(self.body, Body::Page { .. } | Body::Form { .. }) { 104 } else { 76 };
-        let outer = screen.centered_horizontally(Constraint::Length(screen.width.saturating_sub(4).min(widest)));
+        // Beside a narrow margin, the screen's own borders would only be clutter.
+        let outer = screen.centered_horizontally(Constraint::Length(if screen.width < widest + 12 {
+            screen.width
+        } else {
+            widest
+        }));
         let width = usize::from(outer.width.saturating_sub(4));
         let open = |canvas: &mut Canvas, lines: usize, is_low: bool| {
             let height = (lines + 2).min(screen.height.into()) as u16;

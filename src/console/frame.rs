@@ -117,12 +117,10 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
     let tabs: Vec<(Row, Action)> = Screen::ALL.iter().zip(counts).map(tab).collect();
     let (width, me) = (usize::from(area.width), Tone::Quiet.of(&workspace.actor.name));
     let left = width.saturating_sub(tabs.iter().map(|(tab, _)| tab.width()).sum::<usize>() + me.width(12) + 2);
-    let mut row = Tone::Accent
-        .of("loupe")
-        .and(Tone::Quiet, " · ")
-        .and(Tone::Strong, &workspace.name)
-        .fit(left)
-        .then(Row::default().pad(1));
+    let name = Tone::Strong.of(&workspace.name);
+    let brand =
+        if name.width(left) + 8 <= left { Tone::Accent.of("loupe").and(Tone::Quiet, " · ") } else { Text::default() };
+    let mut row = brand.then(name).fit(left).then(Row::default().pad(1));
     for (tab, action) in tabs {
         canvas
             .clicks

@@ -108,15 +108,14 @@ fn judge(app: &App) -> Vec<Entry> {
         EncoderState::Loading | EncoderState::Fetching { .. } => " (loading)",
         _ => "",
     };
-    let spent =
-        format!("{} of {} used today (UTC)", words::thousands(budget.used), words::count(budget.cap, "request"));
+    let spent = format!("{} of {} used today (UTC)", words::thousands(budget.used), words::thousands(budget.cap));
     vec![
         Entry::new(
             "judge",
             format!("{}, {}{state}", if is_local { "built in" } else { judge.provider.as_str() }, judge.model),
         ),
         Entry::new("key", key),
-        Entry::new("budget", if is_local { format!("{spent}; the built-in judge is free") } else { spent }),
+        Entry::new("budget", if is_local { format!("{spent}; built in is free") } else { spent }),
     ]
 }
 

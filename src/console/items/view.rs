@@ -112,7 +112,7 @@ pub fn draw(
     let [list_area, item_area] = match (list.is_zoomed && list.current.is_some(), is_stacked) {
         (true, _) => [Rect::default(), area],
         (_, true) => Layout::vertical([
-            Constraint::Length((area.height / 3).min(list.items.len().min(99) as u16 + 2)),
+            Constraint::Length((area.height / 4).min(list.items.len().min(99) as u16 + 2)),
             Constraint::Fill(1),
         ])
         .areas(area),

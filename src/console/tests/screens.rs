@@ -1,0 +1,98 @@
+use super::*;
+
+fn busy() -> Sitting {
+    let mut sitting = Sitting::with_table();
+    for ticket in 4180..4184 {
+        sitting.submit("send-reply", &format!(r#"{{"ticket":{ticket},"body":"Sorry 👍🏽 about that. The refund will reach you in 5 working days.","refund":49.00}}"#));
+    }
+    sitting.submit("refund", r#"{"amount":49.00,"to":"card"}"#);
+    sitting.keys("y1ye<^w>hours.<^s>").wait(600).wait(1);
+    sitting
+}
+
+/// Each view, by the keys that lead to it.
+const VIEWS: [(&str, &str); 18] = [
+    ("queue", ""),
+    ("edit", "e<^w>weeks."),
+    ("history", "H"),
+    ("grid", "2"),
+    ("triage", "2t"),
+    ("agreement", "4"),
+    ("settings", "5"),
+    ("", "r<Enter>"),
+    ("", "x"),
+    ("", "?"),
+    ("", ":"),
+    ("", "Ge<Tab><Enter>"),
+    ("", "2e"),
+    ("", "2<Enter>"),
+    ("", "2A<^s>"),
+    ("", "2R"),
+    ("", "2/none<Enter>"),
+    ("", "3"),
+];
+
+#[test]
+fn the_main_screens_look_as_they_should() {
+    let first = busy();
+    for (name, keys) in VIEWS.iter().filter(|(name, _)| !name.is_empty()) {
+        let mut sitting = first.again("");
+        sitting.keys(keys);
+        let screens = [(80, 24), (170, 24)].map(|size| {
+            sitting.size = size;
+            sitting.screen()
+        });
+        insta::assert_snapshot!(*name, screens.join("\n\n"));
+    }
+}
+
+#[test]
+fn every_view_draws_at_every_size_with_straight_borders() {
+    let first = busy();
+    for (_, keys) in VIEWS {
+        let mut sitting = first.again("");
+        sitting.keys(keys).app.complain("A long failure. ".repeat(40));
+        for size in [0, 1, 2, 9, 79, 80, 81, 129, 130, 170, 400]
+            .into_iter()
+            .flat_map(|width| [0, 1, 23, 24, 25, 70].map(|height| (width, height)))
+        {
+            sitting.size = size;
+            let screen = sitting.screen();
+            let is_straight = |line: &str| !line.starts_with(['│', '╭', '╰']) || line.width() == usize::from(size.0);
+            assert!(screen.lines().all(is_straight), "{keys} at {size:?}:\n{screen}");
+            assert_eq!(
+                screen.contains("needs more room"),
+                size.0 == 79 && size.1 > 0 || size.0 > 79 && (1..24).contains(&size.1),
+                "{screen}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_run_of_keys_panics() {
+    let keys = "jkhlgGyyeEnxsuuDHrtoTiACBwabm/:?12234 ".chars().map(String::from);
+    let named =
+        "Enter Esc Esc Esc Tab Up Down Left Backspace ^s ^n ^x ^r ^z ^o ^d".split(' ').map(|name| format!("<{name}>"));
+    let keys: Vec<String> = keys.chain(named).collect();
+    for seed in 0..4 {
+        let (mut sitting, mut random) = (busy(), fastrand::Rng::with_seed(seed));
+        (0..250).for_each(|_| _ = sitting.keys(&keys[random.usize(..keys.len())]));
+        sitting.sees("4 Agreement");
+    }
+}
+
+#[test]
+fn an_idle_screen_does_not_change() {
+    let mut sitting = busy();
+    let before = sitting.wait(5).screen();
+    assert_eq!(sitting.wait(15).screen(), before);
+}
+
+#[test]
+fn without_colour_the_cursor_still_shows() {
+    let mut sitting = busy();
+    sitting.app.config.theme = crate::console::paint::Theme::without_colour().unwrap();
+    let buffer = sitting.sees("▌Send reply").app.draw(Rect::new(0, 0, 80, 24)).buffer;
+    assert!(buffer.content.iter().all(|cell| (cell.fg, cell.bg) == Default::default()));
+}

@@ -1,0 +1,98 @@
+use loupe::columns::*;
+use loupe::decisions::Decide;
+use loupe::tables::{Rows, UpdateRows};
+use loupe::types::{AnswerStatus, Question, RowId};
+
+use crate::support::*;
+
+fn suggestion(desk: &Desk, row: usize) -> String {
+    desk.rows()[row - 1].cells["team"].suggestion.clone().unwrap()
+}
+
+fn teach(desk: &Desk, row: i64, value: &str) -> Reviewed {
+    desk.run(ReviewCell {
+        table: "t".into(),
+        field: "team".into(),
+        row_id: RowId(row),
+        choice: CellChoice::Change(value.into()),
+        seen: None,
+    })
+}
+
+const ROWS: &str = "text\nmy zorblat is broken\nthe zorblat is broken again\na billing question\n";
+
+#[test]
+fn it_learns_from_a_review_and_forgets_on_undo() {
+    let desk = Desk::new(NGRAMS);
+    desk.import("a.csv", ROWS).unwrap();
+    desk.add_column(choice(&["billing", "cards"]), false);
+    assert_eq!(desk.fill().counts.review, 3, "with no threshold, nothing is written");
+    let before = desk.rows()[1].cells["team"].clone();
+    assert_eq!((suggestion(&desk, 3), before.suggestion.as_deref() == Some("cards")), ("billing".into(), false));
+
+    let review = teach(&desk, 1, "cards");
+    desk.fill();
+    assert_eq!([suggestion(&desk, 2), suggestion(&desk, 3)], ["cards", "billing"]);
+    desk.run(UndoReview { id: review.review_id });
+    desk.fill();
+    assert_eq!(desk.rows()[1].cells["team"].confidence, before.confidence);
+}
+
+#[test]
+fn it_learns_from_imported_values_but_not_from_an_agents() {
+    let desk = Desk::new(NGRAMS);
+    desk.import("a.csv", "text,team\nmy zorblat is broken,Cards\nthe zorblat is broken again,\nquux went missing,\nquux went missing twice,\n").unwrap();
+    desk.script
+        .run(UpdateRows {
+            table: "t".into(),
+            rows: Rows::Ids(vec![RowId(3)]),
+            set: json(r#"{"team":"billing"}"#),
+            revision: None,
+        })
+        .unwrap();
+    desk.add_column(choice(&["billing", "cards"]), false);
+    desk.fill();
+    assert_eq!(desk.cells(), ["manual=cards", "review", "manual=billing", "review"]);
+    assert_eq!(suggestion(&desk, 2), "cards");
+    assert_ne!(suggestion(&desk, 4), "billing");
+}
+
+#[test]
+fn a_plain_threshold_lets_it_write() {
+    let desk = Desk::new(NGRAMS);
+    desk.import("a.csv", ROWS).unwrap();
+    desk.add_column(choice(&["billing", "cards"]).with_review(Some(0.95)).unwrap(), false);
+    desk.fill();
+    assert_eq!(desk.cells(), ["review", "review", "auto=billing"]);
+}
+
+#[test]
+fn asked_directly_it_answers_every_kind_for_review_and_for_free() {
+    let desk = Desk::new(NGRAMS);
+    desk.set("agents", "on");
+    desk.set("daily_cap", "0");
+    let questions = [
+        ("team".into(), choice(&["billing", "cards"]).with_review(Some(0.0)).unwrap()),
+        ("heat".into(), Question::score("How bad?", ["calm", "furious"].map(String::from)).unwrap()),
+        ("money".into(), Question::check("It is about billing.").unwrap()),
+    ];
+    let answers = desk.run(Decide { state: "furious about billing".into(), questions: questions.into() }).answers;
+    assert!(answers.values().all(|answer| answer.status == AnswerStatus::Review));
+    assert_eq!(answers.values().map(|answer| answer.value.text()).collect::<Vec<_>>(), ["billing", "furious", "true"]);
+}
+
+/// Fetches the default encoder, once. Offline, it checks what loupe does without one.
+#[test]
+fn the_encoder_goes_by_meaning_where_no_word_is_shared() {
+    let desk = Desk::new("[judge]\nprovider = 'local'");
+    desk.import("a.csv", "text\nMy puppy keeps barking\nIt will snow tomorrow\nThe soup needs salt\n").unwrap();
+    desk.add_column(choice(&["cooking", "pets", "weather"]), false);
+    let column = desk.fill();
+    match desk.run(loupe::admin::Describe).judge.unwrap().encoder {
+        loupe::decisions::EncoderState::Lacking { message } => {
+            eprintln!("{message}");
+            assert_eq!((column.model.unwrap(), column.counts.review), ("ngrams".into(), 3));
+        }
+        _ => assert_eq!([1, 2, 3].map(|row| suggestion(&desk, row)), ["pets", "weather", "cooking"]),
+    }
+}
