@@ -166,6 +166,7 @@ pub fn describe(column: &Column) -> String {
         ("writes", writes.into()),
         ("cells", format!("{pending} pending, {auto} auto, {review} review, {manual} manual, {error} error").into()),
         ("stopped", column.problem.as_ref().map(|problem| problem.message.as_str()).into()),
+        ("failed", column.failure.as_deref().into()),
         ("next", next.into()),
     ]))
 }

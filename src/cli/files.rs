@@ -77,6 +77,12 @@ impl Import {
         if !imported.new_fields.is_empty() {
             sentence += &format!(" New fields: {}.", words::some_of(&imported.new_fields));
         }
+        if imported.replaced_reviews > 0 {
+            sentence += &format!(
+                " The file replaced {} that reviewers had chosen.",
+                words::count(imported.replaced_reviews, "value")
+            );
+        }
         if imported.title_lines > 0 {
             sentence +=
                 &format!(" Passed over {} above the header.", words::count(imported.title_lines as u64, "title line"));
@@ -111,7 +117,15 @@ pub struct Export {
 impl Export {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, path) = (globals.session()?, self.out.as_deref().filter(|path| *path != Path::new("-")));
-        let format = self.format.or(path.and_then(Format::of_path)).unwrap_or(Format::Csv);
+        let format = match (self.format.or(path.and_then(Format::of_path)), path.and_then(Path::extension)) {
+            (None, Some(extension)) if extension != "txt" => {
+                let extension = extension.display();
+                return Err(Error::invalid(format!(
+                    "loupe writes no .{extension} files. Pass --format, or name a .csv, .tsv, .json, .jsonl or .xlsx."
+                )));
+            }
+            (format, _) => format.unwrap_or(Format::Csv),
+        };
         let filter = optional_json("--where", self.filter.as_ref())?;
         let (table, ids, details, raw) = (self.table, self.ids, self.details, self.raw);
         let export =
@@ -145,7 +159,7 @@ fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -
     let mut file = tempfile::Builder::new()
         .permissions(permissions)
         .tempfile_in(folder)
-        .map_err(|cause| failed(cause.kind().into()))?;
+        .map_err(|cause| folder.metadata().err().map_or_else(|| failed(cause.kind().into()), failed))?;
     let rows = write(&mut file)?;
     file.as_file().sync_all().map_err(failed)?;
     file.persist(&target).map(|_| rows).map_err(|cause| failed(cause.error))

@@ -141,7 +141,8 @@ pub fn main() -> ExitCode {
 fn usage(mistake: &clap::Error) -> Exit {
     let text = mistake.render().to_string();
     if std::env::args_os().any(|argument| argument == "--json") {
-        let message = text.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
+        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        let message = format!("{}. See --help.", cause.split_whitespace().collect::<Vec<_>>().join(" "));
         output::Output { json: true }.failure(&Error::invalid(message));
     } else {
         output::note(safe::lines(text.trim_end()));

@@ -71,7 +71,11 @@ impl QuestionArgs {
 
 fn options(flag: &str, argument: &str) -> Result<Options> {
     let text = arguments::text(argument)?;
-    if !text.trim_start().starts_with(['[', '{']) {
+    if !argument.contains(',') && std::path::Path::new(argument).is_file() {
+        return Err(Error::invalid(format!("{flag}: this is a file's name. To read the file, write @{argument}")));
+    }
+    let is_json_file = argument.starts_with('@') && argument.to_lowercase().ends_with(".json");
+    if !is_json_file && !text.trim_start().starts_with(['[', '{']) {
         let one_line = text.trim().split(['\n', '\r']).count() == 1;
         let names = text
             .split(if one_line { &[','][..] } else { &['\n', '\r'] })

@@ -88,13 +88,13 @@ impl Queue {
                     search,
                     paging: paging.into(),
                 })?;
-                let columns = ["id", "method=methodId", "status", "subject", "by=proposedBy", "proposed"];
+                let columns = ["id", "method=methodId", "status", "subject", "proposer=proposedBy", "proposed"];
                 return out
                     .list(&page, &columns, if waiting { "Nothing waits." } else { "No item matches." })
                     .map(|()| Exit::Done);
             }
             Self::Show { id, wait: true, timeout } => return wait(globals, &session, id, timeout),
-            Self::Show { id, .. } => session.run(queue::ShowItem { id }),
+            Self::Show { id, .. } => return out.record(&session.run(queue::ShowItem { id })?).map(|()| Exit::Done),
             Self::Approve { id, input } => session.run(queue::Approve {
                 id,
                 input: optional_json("--input", input.as_ref())?,
@@ -106,7 +106,14 @@ impl Queue {
             Self::Rerun { id } => session.run(queue::Rerun { id }),
             Self::Done { id } => session.run(queue::MarkDone { id }),
         };
-        out.record(&item?).map(|()| Exit::Done)
+        let item = item?;
+        let output = item
+            .output
+            .iter()
+            .filter(|output| !output.is_null())
+            .map(|output| format!(" Its output: {}", output.text()));
+        let sentence = format!("Item {} ({}) is {}.", item.id, item.method_id, item.status);
+        out.say(&item, output.fold(sentence, |sentence, output| sentence + &output)).map(|()| Exit::Done)
     }
 }
 

@@ -82,11 +82,13 @@ impl Submit {
 
     fn batch(&self, globals: &Globals, path: &Path) -> Result<()> {
         let path = path.to_str().and_then(|path| path.strip_prefix('@')).map_or(path, Path::new);
-        let text = read_text(path)?;
+        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+        let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+        if text.trim_start().starts_with('[') {
+            return Err(Error::invalid(format!("{name} is a JSON list, and --batch takes one object a line.")));
+        }
         let lines: Vec<(&str, usize)> = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).collect();
-        let locate = |error: Error, number: usize| {
-            error.at(format_args!("{}, line {number}", path.display())).with("line", number)
-        };
+        let locate = |error: Error, number: usize| error.at(format_args!("{name}, line {number}")).with("line", number);
         let read = |(line, number): &(&str, usize)| {
             let new = line
                 .parse::<Json>()
@@ -102,6 +104,10 @@ impl Submit {
             let line = error.details.get("index").and_then(Json::as_f64).and_then(|index| lines.get(index as usize));
             line.iter().fold(error, |error, (_, number)| locate(error, *number))
         })?;
+        for (submitted, (_, number)) in page.items.iter().zip(&lines).filter(|(one, _)| one.outcome == Outcome::Failed)
+        {
+            note(format!("{name}, line {number}: {}", describe(submitted)));
+        }
         let tally = Outcome::ALL
             .iter()
             .map(|outcome| (page.items.iter().filter(|item| item.outcome == *outcome).count(), outcome));

@@ -67,6 +67,8 @@ pub struct Notice {
     pub text: Text,
     pub until: Timestamp,
     pub is_error: bool,
+    /// It answers the last key, so the next key ends it. Other errors come late, and must outlast a quick reviewer.
+    is_answer: bool,
 }
 
 pub struct App {
@@ -149,7 +151,10 @@ impl App {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.last_key = self.now;
+                self.notice.take_if(|notice| notice.is_error && notice.is_answer);
+                let before = self.notice.as_ref().map(|notice| notice.text.plain());
                 self.key(key.into());
+                self.notice.iter_mut().for_each(|notice| notice.is_answer = Some(notice.text.plain()) != before);
             }
             Event::Paste(text) if self.mode() == Mode::Typing => self.stroke(&Stroke::Paste(text)),
             Event::Mouse(mouse) => self.mouse(mouse),
@@ -284,20 +289,29 @@ impl App {
     }
 
     pub fn tell(&mut self, text: impl Into<Text>) {
-        // An error must outlast the next few decisions of someone who is quick.
         let is_fresh = |notice: &Notice| notice.is_error && notice.until.since(self.now) > Duration::from_secs(8);
         if !self.notice.as_ref().is_some_and(is_fresh) {
-            self.notice = Some(Notice { text: text.into(), until: self.now + Duration::from_secs(4), is_error: false });
+            self.notice = Some(Notice {
+                text: text.into(),
+                until: self.now + Duration::from_secs(4),
+                is_error: false,
+                is_answer: false,
+            });
         }
     }
 
     pub fn complain(&mut self, message: impl AsRef<str>) {
         let text = Tone::Error.of("✗ ").and(Tone::Plain, message.as_ref());
-        self.notice = Some(Notice { text, until: self.now + Duration::from_secs(12), is_error: true });
+        self.notice =
+            Some(Notice { text, until: self.now + Duration::from_secs(12), is_error: true, is_answer: false });
     }
 
     pub fn fail(&mut self, error: &Error) {
         self.complain(&error.message);
+    }
+
+    pub fn is_reviewer(&self) -> bool {
+        self.workspace.actor.check(crate::types::Need::Reviewer, "").is_ok()
     }
 
     /// The key for an action, for use in a sentence.

@@ -231,7 +231,7 @@ impl App {
         let actions = self.listed();
         let choice = |action: &Action| {
             Choice::new(
-                format!("{}: {}", action.entry().name, action.entry().help),
+                format!("{}: {}", action.entry().name.replace('_', " "), action.entry().help),
                 self.config.keys.all(*action).join(" "),
             )
         };

@@ -154,7 +154,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             .chain(actor.roles.clone())
             .collect::<Vec<_>>()
             .join(", ");
-        Tone::Strong.of(&actor.name).and(Tone::Quiet, format!(" {about}")).wrap(inside.width.into())
+        let (name, width) = (Tone::Strong.of(&actor.name), usize::from(inside.width));
+        let whole = name.clone().and(Tone::Quiet, format!(" {about}")).wrap(width);
+        if whole.len() == 1 { whole } else { fields::labelled(&name, 1, width, Tone::Quiet.of(about).wrap(width - 1)) }
     };
     let rows: Vec<Row> =
         [me].into_iter().chain(state.actors.iter().filter(|actor| actor.name != me.name)).flat_map(actor).collect();

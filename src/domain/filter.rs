@@ -44,7 +44,10 @@ impl Filter {
         let wrong = || Error::invalid(format!("{} is not a filter. {SHAPES}", words::excerpt(&json.to_string())));
         // An empty `and` would match every row, which is never what an update or a delete meant.
         let list = |items: &Json| -> Result<Vec<Self>> {
-            items.as_array().filter(|items| !items.is_empty()).ok_or_else(wrong)?.iter().map(Self::read).collect()
+            match items.as_array().ok_or_else(wrong)? {
+                [] => Err(Error::invalid("An `and` or an `or` is empty. Give it at least one filter.")),
+                items => items.iter().map(Self::read).collect(),
+            }
         };
         let entries = json.as_object().ok_or_else(wrong)?;
         match entries.first().map(|(key, value)| (key.as_str(), value, entries.len())) {
@@ -57,6 +60,9 @@ impl Filter {
         let text = |key: &str| json.get(key).and_then(Json::as_str).ok_or_else(wrong);
         let op: Op = text("op")?.parse().map_err(|error: Error| error.at("op"))?;
         match (op, json.get("value")) {
+            (Op::IsNull | Op::IsNotNull, Some(Json::Bool(false))) => {
+                Err(Error::invalid(format!("The op {op} takes no value. Use is_null or is_not_null alone.")))
+            }
             (Op::IsNull | Op::IsNotNull, _) => Ok(Self::test(text("field")?, op, Json::Null)),
             (_, Some(value)) => Ok(Self::test(text("field")?, op, value.clone())),
             (_, None) => Err(Error::invalid(format!("A filter with the op {op} needs a `value`."))),

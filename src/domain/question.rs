@@ -34,7 +34,7 @@ pub struct Question {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a question under its key, as in {\"spam\":{\"type\":\"check\",…}}")]
 struct Written {
     #[serde(rename = "type")]
     kind: QuestionType,
@@ -184,14 +184,23 @@ impl TryFrom<Json> for Question {
     type Error = Error;
 
     fn try_from(json: Json) -> Result<Self> {
+        if json.get("options").is_some_and(|options| options.as_object().is_none()) {
+            return Err(Error::invalid(
+                r#"`options` maps each name to a description or null, as in {"a":null,"b":"…"}."#,
+            ));
+        }
         let Written { kind, instructions, statement, options, levels, review } = json.to()?;
         let question = match (kind, instructions, statement, options, levels) {
             (QuestionType::Choice, Some(text), None, Some(options), None) => Self::choice(&text, options),
             (QuestionType::Score, Some(text), None, None, Some(levels)) => Self::score(&text, levels),
             (QuestionType::Check, None, Some(text), None, None) => Self::check(&text),
-            (QuestionType::Choice, ..) => Err(Error::invalid("A choice takes `instructions` and `options`, only.")),
-            (QuestionType::Score, ..) => Err(Error::invalid("A score takes `instructions` and `levels`, only.")),
-            (QuestionType::Check, ..) => Err(Error::invalid("A check takes a `statement`, only.")),
+            (QuestionType::Choice, ..) => {
+                Err(Error::invalid("A choice needs both `instructions` and `options`, and no more."))
+            }
+            (QuestionType::Score, ..) => {
+                Err(Error::invalid("A score needs both `instructions` and `levels`, and no more."))
+            }
+            (QuestionType::Check, ..) => Err(Error::invalid("A check needs a `statement`, and no more.")),
         };
         question?.with_review(review)
     }

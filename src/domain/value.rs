@@ -25,7 +25,7 @@ impl Field {
             (Json::Null, _) => return self.empty().map(|()| None),
             (_, Kind::Json) => limits::check_depth("The value", value).map(|()| value.to_string())?,
             (Json::Array(_) | Json::Object(_), _) => return Err(self.misfit(&value.to_string())),
-            (Json::String(text), Kind::Text) => text.clone(),
+            (Json::String(text), Kind::Text) if !(self.required && text.is_empty()) => text.clone(),
             _ => return Ok(self.store_text(&value.text())?.map(Cow::into_owned)),
         };
         self.check_size(&text)?;

@@ -33,11 +33,14 @@ pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     }
 }
 
-/// ` Did you mean 'x'?` for the nearest of `known`, or nothing if there are none.
+/// ` Did you mean 'x'?` for the nearest of `known`, more modestly if it is not near, or nothing if there are none.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let name = excerpt(name).to_lowercase();
-    let best = known.into_iter().min_by_key(|known| strsim::osa_distance(&name, &known.to_lowercase()));
-    best.map(|best| format!(" Did you mean '{best}'?")).unwrap_or_default()
+    match known.into_iter().map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known)).min() {
+        Some((distance, best)) if distance * 2 <= name.len().max(best.len()) => format!(" Did you mean '{best}'?"),
+        Some((_, best)) => format!(" The nearest is '{best}'."),
+        None => String::new(),
+    }
 }
 
 /// Names match without regard to case or outer spaces.

@@ -101,7 +101,7 @@ impl Session {
             Identity::Token(token) => db.actor_with_token(token, core.now())?.ok_or_else(|| {
                 Error::new(
                     Code::Unauthenticated,
-                    "The token is unknown, revoked or expired. Ask an admin for a new one.",
+                    "The token (LOUPE_TOKEN) is empty, unknown, revoked or expired. Ask an admin for a new one.",
                 )
             }),
         })

@@ -1,12 +1,14 @@
 //! CSV and TSV.
 
-use std::collections::HashMap;
-use std::io::{self, Read};
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::grid::Grid;
 use super::input::{not_utf8, unreadable};
+use super::tidy::Tidy;
 use super::{Format, Input, ReadOptions, Sink};
 use crate::domain::error::{Error, Result};
 
@@ -17,10 +19,11 @@ const NO_DELIMITER: u8 = 0xff;
 /// this does not arrive as a record of its own.
 const END: &str = "\u{1}end\u{1}";
 
-fn parser<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
+fn parser<R: Read>(text: R, delimiter: u8, quoting: bool) -> csv::Reader<R> {
     ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
+        .quoting(quoting)
         .delimiter(delimiter)
         .buffer_capacity(1 << 16)
         .from_reader(text)
@@ -41,11 +44,12 @@ pub fn read(input: &Input, options: &ReadOptions, format: Format, sink: &mut dyn
         (None, Some(delimiter)) => delimiter,
         (None, None) => sniff(&sample, if format == Format::Tsv { b'\t' } else { b',' })?,
     };
-    let text = input.text(options)?;
-    let used = text.used.clone();
-    let convert = sample.iter().find(|byte| matches!(byte, b'\r' | b'\n')) == Some(&b'\r');
+    let open = || input.text(options).map(|text| (text.used.clone(), text));
+    let quoting = delimiter != b'\t' || !open().map(|(used, text)| quotes_are_text(text, &used))?;
+    let (used, text) = open()?;
+    let text = Tidy::new(text, &sample, is_spaced(&sample, delimiter).then_some(delimiter));
     let ending = format!("\n{END}\n");
-    let mut parser = parser(Newlines { inner: text, convert, after_cr: false }.chain(ending.as_bytes()), delimiter);
+    let mut parser = parser(text.chain(ending.as_bytes()), delimiter, quoting);
     let mut grid = Grid::new(sink, "line", options.header_row);
     let mut cells = StringRecord::new();
     loop {
@@ -84,7 +88,8 @@ fn named(name: &str) -> Result<u8> {
 /// The separator under which most records of the sample have the same number of cells.
 fn sniff(sample: &[u8], usual: u8) -> Result<u8> {
     let score = |delimiter: u8| {
-        let records: Vec<ByteRecord> = parser(sample, delimiter).into_byte_records().flatten().take(200).collect();
+        let records: Vec<ByteRecord> =
+            parser(sample, delimiter, true).into_byte_records().flatten().take(200).collect();
         let mut widths = HashMap::<usize, usize>::new();
         records.iter().for_each(|record| *widths.entry(record.len()).or_default() += 1);
         let single = widths.remove(&1).unwrap_or(0);
@@ -109,32 +114,28 @@ fn sniff(sample: &[u8], usual: u8) -> Result<u8> {
     }
 }
 
-/// In a file whose lines end in CR LF or CR, turns each into LF, inside cells too.
-struct Newlines<R> {
-    inner: R,
-    convert: bool,
-    after_cr: bool,
+/// Whether every record has a space after its first separator, as a list that is typed by hand has.
+fn is_spaced(sample: &[u8], delimiter: u8) -> bool {
+    let records = parser(sample, delimiter, true).into_byte_records().flatten().take(200);
+    let seconds: Vec<u8> = records.filter_map(|record| record.get(1)?.first().copied()).collect();
+    seconds.len() > 1 && seconds.iter().all(|byte| *byte == b' ')
 }
 
-impl<R: Read> Read for Newlines<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let length = self.inner.read(buffer)?;
-            if !self.convert || length == 0 {
-                return Ok(length);
+/// Many programs write tab-separated text with no quoting at all, so a quote in it may be just a character.
+fn quotes_are_text(text: impl Read, used: &Cell<usize>) -> bool {
+    let (mut widths, mut is_open, mut has_spanned) = (HashSet::new(), false, false);
+    for record in parser(text, b'\t', false).into_records().map_while(Result::ok) {
+        used.set(0);
+        widths.insert(record.len());
+        for cell in &record {
+            let Some(rest) = (if is_open { Some(cell) } else { cell.strip_prefix('"') }) else { continue };
+            match rest.replace("\"\"", "").split_once('"') {
+                Some((_, after)) if !after.is_empty() => return true,
+                closed => is_open = closed.is_none(),
             }
-            let mut kept = 0;
-            for i in 0..length {
-                let byte = buffer[i];
-                if !(self.after_cr && byte == b'\n') {
-                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                    kept += 1;
-                }
-                self.after_cr = byte == b'\r';
-            }
-            if kept > 0 {
-                return Ok(kept);
-            }
+            has_spanned |= is_open;
         }
     }
+    // A quoted cell that held a tab or a line break would have left a line with another number of cells.
+    has_spanned && widths.len() == 1 && !widths.contains(&1)
 }

@@ -106,17 +106,19 @@ impl<'a> Grid<'a> {
         // A short block of `label, value` lines, set off by an empty one from a wider table, is a title too.
         let width = |i: usize| filled(&rows[i].1).count();
         let block_ends = (header + 1..rows.len().min(12)).find(|i| gap_above(*i));
-        if let Some(below) = block_ends.filter(|below| (0..*below).all(|i| width(i) < width(*below))) {
+        let is_prose = |i: usize| rows[i].1.iter().skip(1).any(|cell| cell.starts_with(' '));
+        let is_title = |i: usize, below: usize| width(i) < width(below) || (is_prose(i) && !is_prose(below));
+        if let Some(below) = block_ends.filter(|below| (0..*below).all(|i| is_title(i, *below))) {
             header = below;
         }
         let looks_like_data = rows[header].1.iter().filter(|cell| crate::domain::value::number(cell.trim()).is_some());
-        let spaced_prose = rows[header].1.iter().skip(1).any(|cell| cell.starts_with(' '));
-        let surely_titles = (0..header).all(|i| width(i) == 1) && !spaced_prose;
+        let surely_titles = (0..header).all(|i| width(i) == 1) && !is_prose(header);
         if header > 0 && (looks_like_data.count() > 0 || !(surely_titles || gap_above(header))) {
             let (first, other) = (rows[0].0, rows[header].0);
             return Err(Error::invalid(format!(
-                "{unit} {first} has fewer cells than {unit} {other}, so either may be the header. Say which, as in \
-                 --header-row {first}. For a file of one column, pass --delimiter none."
+                "either {unit} {first} or {unit} {other} may be the header, since their cells do not match. Mend a \
+                 stray separator or quote in {unit} {other}, or say which, as in --header-row {other}. For a file of \
+                 one column, pass --delimiter none."
             ))
             .with("line", first));
         }

@@ -72,10 +72,11 @@ fn records(
     format: Format,
     each: &mut dyn FnMut(Object) -> Result<()>,
 ) -> Result<()> {
-    let is_list = input.sample(options)?.trim_ascii_start().starts_with(b"[");
+    let sample = input.sample(options)?;
+    let is_list = sample.trim_ascii_start().starts_with(b"[");
     let text = input.text(options)?;
     let used = text.used.clone();
-    let text = BufReader::new(text);
+    let text = BufReader::new(super::tidy::Tidy::new(text, &sample, None));
     let mut take = |unit: &str, number: usize, record: Result<&str>| {
         used.set(0);
         let taken = record.and_then(|record| match record.parse()? {

@@ -4,13 +4,14 @@ mod delimited;
 mod grid;
 mod input;
 mod json;
+mod tidy;
 mod workbook;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
 pub use input::{Input, read_text};
-pub use write::Writer;
+pub use write::{Writer, inert};
 
 use crate::domain::error::Result;
 use crate::domain::json::Json;

@@ -106,7 +106,7 @@ fn exact_float(text: &str) -> Option<f64> {
 }
 
 /// Puts `'` before text that a spreadsheet would run. A plain negative number is left alone.
-fn inert(text: &str, raw: bool) -> std::borrow::Cow<'_, str> {
+pub fn inert(text: &str, raw: bool) -> std::borrow::Cow<'_, str> {
     let starts =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if starts && !raw && Number::parse(text).is_none() { format!("'{text}").into() } else { text.into() }

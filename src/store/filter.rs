@@ -96,7 +96,12 @@ impl<'a> Sql<'a> {
     }
 
     fn test(&mut self, name: &str, op: Op, value: &Json) -> Result<String> {
-        let (column, field) = self.column(name)?;
+        let (mut column, field) = self.column(name)?;
+        // A day with no time stands for the whole of that day.
+        let is_day = |value: &Json| field.store(value).is_ok_and(|stored| stored.is_some_and(|text| text.len() == 10));
+        if field.kind == Kind::Date && value.as_array().unwrap_or(std::slice::from_ref(value)).iter().all(is_day) {
+            column = format!("substr({column}, 1, 10)");
+        }
         let exact = matches!(field.kind, Kind::Number | Kind::Json);
         let identity = if exact { format!("canonical({column})") } else { column.clone() };
         let stored = |value: &Json| match field.store(value) {

@@ -40,21 +40,24 @@ fn it_learns_from_a_review_and_forgets_on_undo() {
 
 #[test]
 fn it_learns_from_imported_values_but_not_from_an_agents() {
-    let desk = Desk::new(NGRAMS);
-    desk.import("a.csv", "text,team\nmy zorblat is broken,Cards\nthe zorblat is broken again,\nquux went missing,\nquux went missing twice,\n").unwrap();
-    desk.script
-        .run(UpdateRows {
-            table: "t".into(),
-            rows: Rows::Ids(vec![RowId(3)]),
-            set: json(r#"{"team":"billing"}"#),
-            revision: None,
-        })
+    let [billing, cards] = ["billing", "cards"].map(|agents_value| {
+        let desk = Desk::new(NGRAMS);
+        desk.import(
+            "a.csv",
+            "text,team\nmy zorblat is broken,Cards\nthe zorblat is broken again,\nquux is lost,\nquux is lost too,\n",
+        )
         .unwrap();
-    desk.add_column(choice(&["billing", "cards"]), false);
-    desk.fill();
-    assert_eq!(desk.cells(), ["manual=cards", "review", "manual=billing", "review"]);
-    assert_eq!(suggestion(&desk, 2), "cards");
-    assert_ne!(suggestion(&desk, 4), "billing");
+        let set = loupe::Json::object([("team", agents_value.into())]);
+        desk.script
+            .run(UpdateRows { table: "t".into(), rows: Rows::Ids(vec![RowId(3)]), set, revision: None })
+            .unwrap();
+        desk.add_column(choice(&["billing", "cards"]), false);
+        desk.fill();
+        assert_eq!(desk.cells(), ["manual=cards", "review", &format!("manual={agents_value}"), "review"]);
+        assert_eq!(suggestion(&desk, 2), "cards");
+        (suggestion(&desk, 4), desk.rows()[3].cells["team"].confidence)
+    });
+    assert_eq!(billing, cards);
 }
 
 #[test]

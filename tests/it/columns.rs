@@ -167,3 +167,22 @@ fn an_export_can_carry_each_cells_state() {
         ]
     );
 }
+
+#[test]
+fn an_agent_cannot_reach_a_persons_values_or_the_advisory_rule_through_the_question() {
+    let (desk, _judge) = filled(true);
+    desk.run(review(1, CellChoice::Accept));
+    let bot = loupe::admin::AddActor {
+        name: "bot".into(),
+        kind: ActorKind::Agent,
+        roles: Vec::new(),
+        access: Some(Access::Schema),
+    };
+    let bot = desk.engine.session(loupe::Identity::Token(desk.run(bot).token));
+    let rename = |from: &str| SetColumn { renames: [(from.into(), "new".into())].into(), ..set() };
+    let without_cards = SetColumn { question: Some(choice(&["billing", "fraud"])), confirm: true, ..set() };
+    for change in [rename("cards"), without_cards, SetColumn { advisory: Some(false), ..set() }] {
+        refused(bot.run(change), Code::Forbidden, "person");
+    }
+    bot.run(rename("fraud")).unwrap();
+}

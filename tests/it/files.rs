@@ -19,7 +19,10 @@ fn lines(desk: &Desk) -> String {
 fn a_file_as_people_save_it_gives_the_same_table_as_a_clean_one() {
     let utf16: Vec<u8> =
         "\u{feff}text\tn\r\ncafé, to go\t007\r\nb\t\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [(&str, &[u8]); 9] = [
+    let files: [(&str, &[u8]); 12] = [
+        ("spaced.csv", "text, n\n\"café, to go\", \"007\"\nb, \n".as_bytes()),
+        ("prose.csv", "Report, March 2026\n\ntext,n\n\"café, to go\",007\nb,\n".as_bytes()),
+        ("cr.jsonl", "{\"text\":\"café, to go\",\"n\":\"007\"}\r{\"text\":\"b\"}".as_bytes()),
         ("clean.csv", "text,n\n\"café, to go\",007\nb,\n".as_bytes()),
         ("bom.csv", "\u{feff}text;n\r\ncafé, to go;007\r\nb;".as_bytes()),
         ("old-mac.csv", " text , n \r\"café, to go\",007\r\r,\rb,\r".as_bytes()),
@@ -99,7 +102,9 @@ fn flags_settle_what_is_ambiguous() {
 fn the_same_file_is_not_doubled_and_a_key_updates() {
     let desk = Desk::new("");
     desk.import("a.csv", "id,v\n1,a\n2,b\n").unwrap();
-    refused(desk.import("copy.csv", "id,v\n1,a\n2,b\n"), Code::Conflict, "--key");
+    for again in ["id,v\n1,a\n2,b\n", "\u{feff}id;v\r\n1;a\r\n2;b"] {
+        refused(desk.import("copy.csv", again), Code::Conflict, "--key");
+    }
     let done = desk.run(Import {
         path: desk.write("b.csv", " ID ,v\n2,B\n3,c\n"),
         table: "t".into(),
@@ -141,7 +146,7 @@ fn a_workbook_gives_what_its_cells_show() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 12, rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn every_format_reads_back_what_it_wrote(rows in prop::collection::vec(("x[a;,\"'= \t\né日]{0,8}", "[0-9=+-][0-9,;\" ]{0,5}1"), 1..6)) {
@@ -154,4 +159,29 @@ proptest! {
             prop_assert_eq!(lines(&copy), lines(&desk), "{}", format);
         }
     }
+}
+
+#[test]
+fn quotes_in_unquoted_tsv_are_text() {
+    for (file, texts) in [
+        ("id\ttext\n1\t\"Great product\n2\tfine\n3\tsize 5\"\n", &["\"Great product", "fine", "size 5\""][..]),
+        ("id\ttext\n1\t\"Great\" product\n", &["\"Great\" product"]),
+        ("id\ttext\n1\t\"two\nlines\"\n2\t\"a \"\"b\"\"\"\n", &["two\nlines", "a \"b\""]),
+    ] {
+        let desk = Desk::new("");
+        desk.import("a.tsv", file).unwrap();
+        assert_eq!(desk.rows().iter().map(|row| row.values["text"].text()).collect::<Vec<_>>(), texts);
+    }
+}
+
+#[test]
+fn an_export_imported_again_by_key_changes_nothing() {
+    let desk = Desk::new(NGRAMS);
+    desk.import("a.csv", "phone,text,team\n+49 30 123,- bullet,cards\n+1 555,billing,\n").unwrap();
+    desk.add_column(choice(&["billing", "cards"]), false);
+    desk.cli("export t --details --out back.csv");
+    let again = desk.cli("import back.csv --table t --key phone --json");
+    assert_eq!([again.at("inserted"), again.at("updated"), again.at("newFields")], ["0", "0", "[]"]);
+    desk.cli("review change t team 1 billing");
+    assert!(desk.cli("import back.csv --table t --key phone").stdout.contains("replaced 1 value that reviewers"));
 }

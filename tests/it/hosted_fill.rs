@@ -93,6 +93,7 @@ fn a_row_that_is_too_large_fails_alone() {
         values: json(&format!(r#"[{{"text":"{}"}},{{"text":"billing"}}]"#, "x".repeat(100_000))),
     });
     assert_eq!((desk.fill().problem, desk.cells().join(" ")), (None, "auto=cards error auto=billing".into()));
+    assert!(desk.cli("columns show t team").stdout.contains("row 2: too_large"));
 }
 
 #[test]

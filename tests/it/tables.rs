@@ -10,7 +10,7 @@ fn desk() -> Desk {
     let fields =
         r#"[{"name":"id"},{"name":"n","kind":"number"},{"name":"on","kind":"date"},{"name":"ok","kind":"boolean"}]"#;
     desk.run(CreateTable { name: "t".into(), fields: json(fields).to().unwrap() });
-    let rows = r#"[{"id":"İ%_","n":9007199254740993,"on":"2026-03-01","ok":true},{"id":"Apple","n":9007199254740992},
+    let rows = r#"[{"id":"İ%_","n":9007199254740993,"on":"2026-03-01","ok":true},{"id":"Apple","n":9007199254740992,"on":"2025-12-31T08:00:00Z"},
                    {"id":"apricot'; DROP TABLE t","n":-1.50,"on":"2025-12-31","ok":false},{}]"#;
     desk.run(InsertRows { table: "t".into(), values: json(rows) });
     desk
@@ -34,6 +34,7 @@ fn filters_compare_by_kind_and_take_text_as_text() {
         (r#"{"field":"n","op":"gt","value":9007199254740992}"#, &[1]),
         (r#"{"field":"n","op":"lte","value":0}"#, &[3]),
         (r#"{"field":"on","op":"gte","value":"2026-01-01"}"#, &[1]),
+        (r#"{"field":"on","op":"lte","value":"2025-12-31"}"#, &[2, 3]),
         (r#"{"field":"ok","op":"eq","value":false}"#, &[3]),
         (r#"{"field":"_id","op":"in","value":[2,4,9]}"#, &[2, 4]),
         (r#"{"field":"id","op":"contains","value":"%"}"#, &[1]),

@@ -32,6 +32,7 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
     let text = text(row, field);
     let Some(cell) = row.cells.get(&field.name) else { return text };
     match cell.status {
+        CellStatus::Review if field.id != app.data.field => text,
         CellStatus::Review => {
             cell.runners_up.iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
                 text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(action)))

@@ -63,8 +63,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, table: &Table) {
             .and(Tone::Plain, format!("{}: {}", field.name, cells::route(app, column)))
             .and(Tone::Quiet, refill)
     });
+    let matches = match (grid.filter.is_empty(), grid.window.more_before || grid.window.more_after) {
+        (true, _) => String::new(),
+        (_, is_part) => format!("{}{} of ", grid.window.rows.len(), if is_part { "+" } else { "" }),
+    };
     let corner = Tone::Quiet.of(if grid.is_loaded {
-        progress.unwrap_or_default() + &words::count(table.rows, "row")
+        progress.unwrap_or_default() + &matches + &words::count(table.rows, "row")
     } else {
         "reading…".into()
     });
@@ -91,7 +95,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, table: &Table) {
                 table.name,
                 app.key_of(Action::AddRow)
             ),
-            false => format!("No row matches '{}'. {} clears the filter.", grid.filter, app.key_of(Action::Back)),
+            false => {
+                let mistyped =
+                    grid.filter.split_once(['=', '!', '<', '>', '~']).and_then(|(name, _)| table.field(name).err());
+                let hint = mistyped.map(|unknown| format!(" {}", unknown.message)).unwrap_or_default();
+                format!("No row matches '{}'.{hint} {} clears the filter.", grid.filter, app.key_of(Action::Back))
+            }
         };
         return if grid.is_loaded {
             canvas.message(inside, &[why.into()])

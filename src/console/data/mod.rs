@@ -132,6 +132,11 @@ pub fn offers(app: &App) -> Vec<Offer> {
         offers.extend(Action::RUNNERS_UP.map(|action| (action, "")));
         offers.extend(keys::offers(&[Action::ChangeColumn, Action::Refill]));
     }
+    if target(app).is_none() || !app.is_reviewer() {
+        let is_decision =
+            |action: &Action| [Action::Approve, Action::Refuse, Action::Later, Action::HandBack].contains(action);
+        offers.retain(|(action, _)| !(is_decision(action) || is_ai && *action == Action::Edit));
+    }
     if !is_triage {
         offers.extend(keys::offers(&[Action::Sort, Action::Open, Action::Tables, Action::AddRow, Action::DeleteRow]));
         offers.extend(is_ai.then_some((Action::AddColumn, "add column")));

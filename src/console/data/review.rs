@@ -16,7 +16,7 @@ use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::question::{Question, QuestionType};
 use crate::domain::words::percent;
-use crate::engine::columns::{CellChoice, ReviewCell, Seen, Waiting};
+use crate::engine::columns::{CellChoice, ReviewCell, Seen, SetColumn, Waiting};
 use crate::engine::tables::{Anchor, Rows, UpdateRows};
 use crate::engine::{Operation, Session};
 
@@ -27,6 +27,8 @@ pub struct Place {
     row: RowId,
     /// The cell as the triage view showed it.
     waiting: Option<Waiting>,
+    /// The option that the decision added.
+    added: Option<String>,
 }
 
 /// The cell under the cursor.
@@ -129,6 +131,7 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
     };
     let (row, name, value) =
         (cell.row, field.name.clone(), label.as_ref().map_or(Json::Null, |label| column.question.value_of(label)));
+    let added = label.clone().filter(|_| matches!(choice, CellChoice::NewOption(_)));
     let review = ReviewCell {
         table: table.name.clone(),
         field: name.clone(),
@@ -136,7 +139,7 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         choice,
         seen: Some(cell.seen.clone()),
     };
-    let mut place = Place { table: table.id, field: field.id, row, waiting: None };
+    let mut place = Place { table: table.id, field: field.id, row, waiting: None, added };
     let undo = format!("  {} undoes", app.key_of(Action::Undo));
     app.tell(
         Tone::Good
@@ -173,7 +176,8 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
     app.notice = None;
     app.tell(format!("Undone: row {} is as it was.", place.row));
     app.go(Screen::Data);
-    match place.waiting.filter(|_| cell.status == CellStatus::Review) {
+    place.added.iter().for_each(|name| withdraw_option(app, name));
+    match place.waiting.filter(|_| cell.status == CellStatus::Review && place.added.is_none()) {
         Some(waiting) => {
             let triage = app.data.triage.get_or_insert_with(Triage::default);
             triage.cells.retain(|listed| listed.row_id != place.row);
@@ -185,6 +189,24 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
             grid::jump(app, Anchor::Around(place.row));
         }
     }
+}
+
+/// The engine refuses if another row has taken the option since, and then it stays.
+fn withdraw_option(app: &mut App, name: &str) {
+    let Some((table, field, column)) = column(app) else { return };
+    let others = column.question.options().clone().into_iter().filter(|(option, _)| option != name).collect();
+    let question = column.question.reworded(column.question.text(), others).ok();
+    let change = SetColumn { table: table.name.clone(), field: field.name.clone(), question, ..SetColumn::default() };
+    let stays = format!("Undone. The option '{name}' stays, since other rows have it.");
+    app.change(
+        Part::Data,
+        |session| session.run(change),
+        |app, result| {
+            if result.is_err() {
+                app.tell(stays)
+            }
+        },
+    );
 }
 
 pub fn hand_back(app: &mut App) {

@@ -32,6 +32,9 @@ pub fn open(app: &mut App) {
     let Some(field) = column(app).map(|(_, field, _)| field.id).or_else(busiest) else {
         return app.tell(format!("There is no AI column to triage. {} adds one.", app.key_of(Action::AddColumn)));
     };
+    if !app.data.grid.filter.is_empty() {
+        app.tell("Triage goes through every waiting cell. The filter is for the grid alone.");
+    }
     (app.data.field, app.data.triage) = (field, Some(Triage::default()));
     app.loads.reload(Part::Data);
 }

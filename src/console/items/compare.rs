@@ -5,7 +5,9 @@ use crate::domain::item::Item;
 use crate::domain::json::Json;
 
 pub fn rows(item: &Item, width: usize) -> Vec<Row> {
-    let leaves = fields::aligned([Some(&item.proposed), item.edited.as_ref(), item.final_input.as_ref()]);
+    let mut leaves = fields::aligned([Some(&item.proposed), item.edited.as_ref(), item.final_input.as_ref()]);
+    // What was changed comes first, so that it is not below the fold.
+    leaves.sort_by_cached_key(|_, [proposed, edited, _]| item.edited.is_none() || proposed == edited);
     let labels: Vec<String> = leaves.keys().map(|path| fields::label(path, "input")).chain(["output".into()]).collect();
     let indent = fields::label_width(&labels, width);
     // An input that there is none of gets room for its heading alone.
@@ -32,7 +34,7 @@ pub fn rows(item: &Item, width: usize) -> Vec<Row> {
     );
     for ([proposed, edited, last], label) in leaves.into_values().zip(&labels) {
         let change = if item.edited.is_some() && (proposed.is_some() || edited.is_some()) {
-            fields::change(proposed, edited, false)
+            fields::change(proposed, edited, true)
         } else {
             plain(None)
         };

@@ -12,8 +12,13 @@ use crate::domain::proposal::Status;
 use crate::domain::words;
 
 /// The edit that an approval would run with, if there is one.
-pub fn working_input(item: &Item) -> Option<&Json> {
+fn working_input(item: &Item) -> Option<&Json> {
     item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref()).filter(|edit| **edit != item.proposed)
+}
+
+/// Typed text that is not a value yet counts too.
+pub fn has_edit(item: &Item) -> bool {
+    working_input(item).is_some() || item.draft.as_ref().is_some_and(|draft| !draft.unparsed.is_empty())
 }
 
 pub fn tone(status: Status) -> Tone {
@@ -97,7 +102,7 @@ pub fn rows(app: &App, item: &Item, width: usize, height: Option<usize>) -> Vec<
             let input = changes(app, item, edit.unwrap_or(&item.proposed), false);
             let indent = fields::label_width(above.iter().chain(&input).map(|entry| &entry.label), width);
             below.push(fields::heading(
-                &format!("proposed by {}{}", item.proposed_by, if edit.is_some() { ", with edits" } else { "" }),
+                &format!("proposed by {}{}", item.proposed_by, if has_edit(item) { ", with edits" } else { "" }),
                 width,
             ));
             below.extend(fields::indented(&input, indent, width));

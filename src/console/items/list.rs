@@ -90,7 +90,7 @@ impl ItemList {
         let held = self.position().map(|at| (at, self.items.remove(at)));
         (self.items, self.has_more, self.is_loaded) = (fetched.items, fetched.has_more, true);
         let Some((at, held)) = held.filter(|_| self.position().is_none()) else {
-            self.is_ghost = false;
+            (self.is_ghost, self.current) = (false, self.item().map(|item| item.id));
             return true;
         };
         let fresh = fetched.gone.filter(|gone| gone.id == held.id);

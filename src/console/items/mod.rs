@@ -5,6 +5,6 @@ mod detail;
 mod list;
 mod view;
 
-pub use detail::{background, changes, standing, working_input};
+pub use detail::{background, changes, has_edit, standing};
 pub use list::{Fetched, ItemList};
 pub use view::{draw, draw_list, item_panel, title};

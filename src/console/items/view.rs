@@ -1,6 +1,6 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use super::{ItemList, detail, working_input};
+use super::{ItemList, detail, has_edit};
 use crate::console::app::App;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
 use crate::domain::item::Item;
@@ -43,7 +43,7 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
     let mut marks = Text::default();
     for (is_so, tone, mark) in [
         (item.error.is_some() || item.ack_error.is_some(), Tone::Error, "!"),
-        (working_input(item).is_some() && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
+        (has_edit(item) && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
         (item.status == Status::Pending && app.queue.later.contains(&item.id), Tone::Quiet, "later"),
         (
             item.status != Status::Pending && (item.status != Status::Interrupted || width > 40),
@@ -57,7 +57,7 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
     let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40));
     let marks = marks.and(
         if colleague.is_some() { Tone::Warning } else { Tone::Quiet },
-        person.map(|name| format!(" {name}")).unwrap_or_default(),
+        person.map(|name| format!(" {}", crate::domain::safe::fit(name, (width / 4).max(5)))).unwrap_or_default(),
     );
     let marks =
         marks.fit(width / 2).then(Tone::Quiet.of(age(app.now, item.resolved_at.unwrap_or(item.proposed_at))).right(4));

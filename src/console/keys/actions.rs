@@ -86,7 +86,7 @@ actions! {
     Typing {
         Submit "submit" "^s" "save" "Approve with these edits, or save the form",
         Leave "leave" "Esc" "back" "Go back; an item's edit is kept",
-        NextField "next_field" "Tab" "next field" "Go to the next field",
+        NextField "next_field" "Tab" "next" "Go to the next field",
         PreviousField "previous_field" "BackTab" "previous field" "Go to the previous field",
         FieldOutside "field_editor" "^o" "$EDITOR" "Edit this text, or else the whole input, in your editor",
         Revert "revert" "^r" "revert" "Put the field back as it was",

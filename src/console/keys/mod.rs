@@ -79,7 +79,7 @@ impl std::fmt::Display for Key {
 pub struct Keymap(IndexMap<(Mode, Key), Action>);
 
 impl Keymap {
-    /// The defaults, with the user's keys in place of an action's own. A key that the user binds leaves its old action.
+    /// The defaults, with the user's keys in place of an action's own. A key can have one action only.
     pub fn new(rebound: &IndexMap<String, Vec<String>>) -> Result<Self> {
         let mut map = IndexMap::new();
         for (name, keys) in rebound {
@@ -103,7 +103,12 @@ impl Keymap {
         }
         for entry in TABLE.iter().filter(|entry| !rebound.contains_key(entry.name)) {
             for key in entry.keys.split(' ') {
-                map.entry((entry.mode, key.parse()?)).or_insert(entry.action);
+                if let Some(other) = map.insert((entry.mode, key.parse()?), entry.action) {
+                    let (name, other) = (entry.name, other.entry().name);
+                    return Err(Error::invalid(format!(
+                        "'{key}' is the key for {name}. To use it for {other}, give {name} another, or []."
+                    )));
+                }
             }
         }
         Ok(Self(map))

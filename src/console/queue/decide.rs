@@ -3,7 +3,7 @@
 use super::{edit, load};
 use crate::console::app::{App, Screen};
 use crate::console::effects::Part;
-use crate::console::items::{self, working_input};
+use crate::console::items::{self, has_edit};
 use crate::console::keys::Action;
 use crate::console::paint::Tone;
 use crate::console::undo::Step;
@@ -28,7 +28,7 @@ pub fn open_item(app: &mut App, doing: &str) -> Option<Item> {
 pub fn approve(app: &mut App) {
     let Some(item) = open_item(app, Approve::ABOUT.doing).filter(|_| app.may_decide()) else { return };
     // An edit may be unfinished, and the form says what it lacks.
-    if item.draft.is_some() || working_input(&item).is_some() {
+    if has_edit(&item) {
         edit::open(app);
         return edit::submit(app);
     }

@@ -4,7 +4,7 @@ use super::decide;
 use crate::console::app::App;
 use crate::console::dialog::edit_outside;
 use crate::console::effects::Part;
-use crate::console::items::working_input;
+use crate::console::items::has_edit;
 use crate::console::keys::Action;
 use crate::console::widgets::{Form, Handed, Stroke};
 use crate::domain::item::Draft;
@@ -80,7 +80,7 @@ pub fn submit(app: &mut App) {
 }
 
 pub fn discard(app: &mut App) {
-    if app.queue.waiting.item().is_some_and(|item| item.draft.is_some() || working_input(item).is_some()) {
+    if app.queue.waiting.item().is_some_and(has_edit) {
         app.confirm("Discard your edit", "The item goes back to what was proposed.", "discard", |app| save(app, None));
     }
 }

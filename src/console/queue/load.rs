@@ -4,7 +4,7 @@ use crate::console::app::{App, Screen};
 use crate::console::effects::{Lane, Part};
 use crate::console::items::{self, Fetched};
 use crate::console::keys::Action;
-use crate::domain::actor::Need;
+
 use crate::domain::ids::ItemId;
 use crate::domain::item::Item;
 use crate::domain::proposal::Status;
@@ -71,7 +71,7 @@ fn claim(app: &mut App) {
     let id = shown.filter(|_| app.screen == Screen::Queue && app.queue.history.is_none()).map(|item| item.id);
     let (held, since) = app.queue.claim;
     let is_held = id == held && (id.is_none() || app.now.since(since) < Claim::LEASE / 4);
-    if is_held || app.workspace.actor.check(Need::Reviewer, "").is_err() {
+    if is_held || !app.is_reviewer() {
         return;
     }
     app.queue.claim = (id, app.now);

@@ -14,7 +14,7 @@ pub use view::draw;
 
 use super::app::{App, Screen};
 use super::effects::Part;
-use super::items::{ItemList, working_input};
+use super::items::{ItemList, has_edit};
 use super::keys::{self, Action, Offer};
 use super::widgets::Form;
 use crate::domain::agreement::Agreement;
@@ -28,6 +28,8 @@ pub struct State {
     /// Shown in place of `waiting` while there is one.
     history: Option<ItemList>,
     search: String,
+    /// Where the cursor goes back to after a filter that matched nothing.
+    before_filter: Option<ItemId>,
     /// The history of one method, as opened from Agreement.
     method: Option<String>,
     edit: Option<Form>,
@@ -63,18 +65,16 @@ impl State {
 pub fn offers(app: &App) -> Vec<Offer> {
     let (queue, item) = (&app.queue, app.queue.list().item());
     if let Some(form) = &queue.edit {
-        return [(Action::Submit, "approve"), (Action::Leave, "keep and go back")]
-            .into_iter()
-            .chain(form.offers())
-            .collect();
+        let approve = item.filter(|item| item.status == Status::Pending).map(|_| (Action::Submit, "approve"));
+        return approve.into_iter().chain([(Action::Leave, "back")]).chain(form.offers()).collect();
     }
     let look = [(Action::Open, "zoom"), (Action::Raw, "raw")];
     match item {
         _ if queue.history.is_some() => {
             [(Action::History, "waiting"), (Action::Filter, "filter")].into_iter().chain(look).collect()
         }
-        Some(item) if item.status == Status::Pending => {
-            let discard = working_input(item).map(|_| Action::DiscardEdit);
+        Some(item) if item.status == Status::Pending && app.is_reviewer() => {
+            let discard = has_edit(item).then_some(Action::DiscardEdit);
             let first =
                 [Action::Approve, Action::Edit, Action::EditOutside, Action::Dismiss, Action::Undo, Action::Filter];
             let actions: Vec<Action> =
@@ -115,7 +115,9 @@ pub fn act(app: &mut App, action: Action) {
 
 fn filter(app: &mut App, search: String) {
     app.queue.search = search;
+    app.queue.before_filter = app.queue.waiting.current.or(app.queue.before_filter);
     app.queue.waiting = ItemList::default();
+    app.queue.waiting.current = app.queue.before_filter;
     app.queue.history.iter_mut().for_each(|history| *history = ItemList::default());
     app.loads.reload(Part::Queue);
 }

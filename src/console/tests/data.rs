@@ -14,7 +14,7 @@ fn the_grid_accepts_changes_and_undoes() {
     sitting.sees("team AI 4 to review").sees("text → built-in judge").sees("Suggested: billing (99%)");
     sitting.keys("yefra<Enter>nyspam<Enter>").sees("(none fits)");
     assert_eq!(values(&sitting, "team"), "billing fraud null spam");
-    sitting.keys("uuu").sees("╭ Row 2").sees("3 to review");
+    sitting.keys("uuu").fill("team").sees("╭ Row 2").sees("3 to review").misses("spam");
     assert_eq!(values(&sitting, "team"), "billing null null null");
 }
 

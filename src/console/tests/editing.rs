@@ -48,7 +48,7 @@ fn a_wrong_value_is_flagged_in_place_kept_and_not_approved() {
         .sees("Not approved")
         .keys("<^u>12,5")
         .sees("✗ This takes a number");
-    sitting.again("").keys("y").sees("12,5").sees("Not approved").keys("<^r><^s>").wait(3);
+    sitting.again("").keys("y").sees("12,5").sees("Not approved").keys("<^r><^s>").sees("✓ Approved").wait(3);
     assert_eq!(sitting.item(1).status, Status::Approved);
 }
 
@@ -98,7 +98,7 @@ fn a_paste_is_text() {
 fn json_from_the_editor_is_checked_and_never_lost() {
     let mut sitting = Sitting::with_items("send-reply", &[r#"{"ticket":1,"a":"x","b":"y"}"#]);
     sitting.editor = |text| text.replace("\"x\"", "mine");
-    sitting.keys("E").sees("not valid JSON").keys("<^s>").sees("Not approved");
+    sitting.keys("E").sees("not valid JSON").keys("<Esc>").sees("✎").keys("y").sees("Not approved");
     sitting.editor = |text| text.replace("mine", "\"mine\"").replace('1', "2");
     sitting.keys("<^o>").sees("'ticket' is the subject").keys("<^r><^s>").wait(3);
     assert_eq!(sitting.item(1).final_input.unwrap(), json(r#"{"ticket":1,"a":"mine","b":"y"}"#));

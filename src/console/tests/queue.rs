@@ -90,7 +90,8 @@ fn two_reviewers_start_on_different_items_and_see_who_has_the_last() {
     let mut dana = three();
     let mut sam = dana.colleague();
     sam.sees("╭ Send reply · ticket 2");
-    dana.keys("y")
+    dana.wait(1)
+        .keys("y")
         .sees("╭ Send reply · ticket 3")
         .keys("y")
         .sees("1 item, with sam")
@@ -144,8 +145,9 @@ fn the_list_reaches_past_its_first_page_and_can_be_filtered() {
         .keys("/İ<Enter>")
         .sees("1 of 1")
         .sees("ticket 250")
-        .keys("/z<Enter>")
+        .keys("/q<Enter>")
         .sees("No item matches");
+    three().keys("j/zzz<Enter><Esc>").sees("╭ Send reply · ticket 2");
 }
 
 #[test]
@@ -163,7 +165,7 @@ fn the_mouse_selects_and_the_palette_acts() {
 
 #[test]
 fn the_users_configuration_rebinds_keys_sets_the_window_and_rings_the_bell() {
-    let mut sitting = three().again("undo_window = 0\nbell = true\n[keys]\napprove = ['a', '^a']");
+    let mut sitting = three().again("undo_window = 0\nbell = true\n[keys]\napprove = ['a', '^a']\nsecond = []");
     sitting.sees("a approve").keys("ya");
     assert_eq!(statuses(&sitting), [Status::Approved, Status::Pending, Status::Pending]);
     sitting.submit("send-reply", "4");
@@ -171,6 +173,7 @@ fn the_users_configuration_rebinds_keys_sets_the_window_and_rings_the_bell() {
     for (text, cause) in [
         ("[keys]\naprove = 'a'", "'approve'"),
         ("[keys]\nedit = 'a'\nundo = 'a'", "both"),
+        ("[keys]\napprove = 'Enter'", "key for open"),
         ("theme = 'x'", "high-contrast"),
         ("bel = true", "line 1"),
     ] {

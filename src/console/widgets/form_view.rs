@@ -15,10 +15,10 @@ impl Form {
             (Input::Choice(_), None) => Tone::Quiet.of("(not set) ▾"),
             (_, Some(value)) if !is_given => fields::shown(value).into(),
             (_, Some(_)) => Tone::Quiet.of("(empty)"),
-            (_, None) => Tone::Quiet.of("(not set)"),
+            (_, None) => Tone::Quiet.of(if is_given { "null" } else { "(not set)" }),
         };
         let note = match field.input {
-            _ if field.is_locked => "  (subject)",
+            _ if field.is_locked => "  (fixed)",
             Input::Toggle if is_focused => "  Space switches",
             Input::Choice(_) if is_focused => "  type, or ← →",
             _ if !is_given && value.is_some() => "  (default)",

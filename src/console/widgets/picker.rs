@@ -102,9 +102,11 @@ impl Picker {
         let top = self.scroll.follow(self.cursor, self.matches.len(), height);
         for (at, i) in self.matches.iter().enumerate().skip(top).take(height) {
             let row: Row = match self.choices.get(*i) {
-                Some(choice) => {
-                    Tone::Plain.of(&choice.name).pad(names).then(Tone::Quiet.of(&choice.note).fit(width - names))
-                }
+                Some(choice) => Tone::Plain
+                    .of(&choice.name)
+                    .fit(names.saturating_sub(1))
+                    .pad(names)
+                    .then(Tone::Quiet.of(&choice.note).fit(width - names)),
                 None => Tone::Good.of(format!("+ add the option '{}'", self.query())).fit(width),
             };
             canvas.choice(area, at - top + 1, &row, at == self.cursor);

@@ -40,7 +40,10 @@ impl Operation for AddActor {
         let access = access.unwrap_or(if is_admin { Access::Schema } else { Access::Write });
         let token = new_token()?;
         cx.write(Topic::Settings, |db| {
-            if name == Actor::CLI || db.actor(&name)?.is_some() {
+            if name == Actor::CLI {
+                return Err(Error::conflict("'cli' is the built-in agent that scripts act as. Choose another name."));
+            }
+            if db.actor(&name)?.is_some() {
                 return Err(Error::conflict(format!(
                     "There is an actor '{name}' already. Choose another name, or revoke it first."
                 )));

@@ -13,7 +13,7 @@ use crate::domain::question::{Question, QuestionType};
 use crate::domain::settings::Use;
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::words;
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, tables};
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
@@ -68,6 +68,12 @@ impl SetColumn {
             advisory: self.advisory.unwrap_or(old.advisory),
             ..old.clone()
         };
+        if old.advisory && !column.advisory && !cx.actor.is_person() {
+            return Err(Error::forbidden(format!(
+                "Only a person can end the advisory rule of '{}'. Ask one to.",
+                self.field
+            )));
+        }
         let mut field = Field { ai: Some(column.clone()), ..old_field.clone() };
         field.shape_for(&column.question);
         self.carry_values_over(cx, db, &table, &field, &column.question)?;
@@ -118,6 +124,19 @@ impl SetColumn {
     ) -> Result<()> {
         let mut lost = db.distinct_values(table.id, field.id, 1_000)?;
         lost.retain(|(value, _)| !question.options().contains_key(self.rename(value)));
+        if !cx.actor.is_person() {
+            let is_touched = |value: &str| self.rename(value) != value || !question.options().contains_key(value);
+            db.each_cell(field.id, CellStatus::Manual, |cell| {
+                let row = tables::existing_row(db, table, cell.row_id)?;
+                match row.get(table, field.id).filter(|value| cell.by_person && is_touched(value)) {
+                    Some(value) => Err(Error::forbidden(format!(
+                        "A person chose '{value}' in row {}, and an agent cannot rename or remove that. Ask a person to.",
+                        row.id
+                    ))),
+                    None => Ok(()),
+                }
+            })?;
+        }
         let emptied: u64 = lost.iter().map(|(_, count)| count).sum();
         if emptied > 0 && !self.confirm {
             return Err(Error::conflict(format!(

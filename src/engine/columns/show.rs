@@ -1,9 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::cell::Counts;
+use crate::domain::cell::{CellStatus, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::judge_config::{JudgeConfig, Provider};
+use crate::domain::page::Slice;
 use crate::domain::question::Question;
 use crate::domain::settings::Use;
 use crate::domain::table::Kind;
@@ -36,6 +37,8 @@ pub struct Column {
     pub counts: Counts,
     /// Why filling has stopped for now.
     pub problem: Option<Error>,
+    /// One of the cells in `error`, with its reason.
+    pub failure: Option<String>,
 }
 
 impl Operation for ShowColumn {
@@ -52,6 +55,7 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
     let (field, column) = table.column(field)?;
     let judge = cx.manifest.judge.as_ref();
     let paused = db.settings()?.require(Use::AiColumns).and_then(|()| decisions::configured(&cx.manifest)).err();
+    let failed = db.cells_with(field.id, CellStatus::Error, Slice { limit: 1, after: None, offset: 0 })?.pop();
     Ok(Column {
         table: table.name.clone(),
         name: field.name.clone(),
@@ -65,5 +69,6 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
         model: db.progress(field.id)?.scored_model,
         counts: column.counts,
         problem: paused.or(column.problem.clone()),
+        failure: failed.and_then(|(_, cell)| Some(format!("row {}: {}", cell.row_id, cell.error?))),
     })
 }

@@ -81,8 +81,9 @@ impl Operation for DecideRows {
     type Reply = Page<RowDecision>;
     const ABOUT: About = About::new("decide.rows", Need::READ, "ask the judge");
 
-    fn run(self, cx: &Context) -> Result<Page<RowDecision>> {
+    fn run(mut self, cx: &Context) -> Result<Page<RowDecision>> {
         limits::check_count("rows in a decision", self.ids.len(), limits::DECIDE_ROWS)?;
+        self.ids = self.ids.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect();
         if self.ids.is_empty() || self.fields.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("Name at least one row in `ids`, and at least one field if `fields` is given."));
         }

@@ -77,7 +77,7 @@ impl Operation for Acknowledge {
 fn interrupted(cx: &Context, db: &Db, id: ItemId) -> Result<(Proposal, Application)> {
     let proposal = queued(db, id)?;
     let intent = proposal.state.intent.clone().filter(|_| proposal.state.status == Some(Status::Interrupted));
-    let intent = intent.ok_or_else(|| proposal.taken().at("It is not interrupted"))?;
+    let intent = intent.ok_or_else(|| proposal.taken().at("This is for interrupted items only"))?;
     let method = cx.manifest.method(&proposal.method_id)?;
     method.check_roles(&cx.actor)?;
     Ok((proposal, Application::of(method, intent)))

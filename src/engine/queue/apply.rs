@@ -150,7 +150,7 @@ impl Started {
         match ran {
             Ran::Applied(output) => Ok(output),
             Ran::Rejected(reason) => {
-                Err(Error::new(Code::MethodFailed, format!("{} rejected the input: {reason}", method.id))
+                Err(Error::new(Code::MethodFailed, format!("{} did not apply the input: {reason}", method.id))
                     .with("reason", reason))
             }
             Ran::Interrupted(why) => {

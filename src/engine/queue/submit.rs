@@ -120,7 +120,7 @@ fn submit(
         for (mut submitted, started) in routed {
             if let (Some(started), Some(id)) = (started, submitted.pair_id) {
                 apply::unless_method_failed(started.complete(cx.core))?;
-                submitted = Submitted::of(submitted.outcome, cx.read(|db| db.proposal(id))?.as_ref());
+                submitted = Submitted::of(Outcome::Pending, cx.read(|db| db.proposal(id))?.as_ref());
             }
             results.push(submitted);
         }

@@ -10,6 +10,10 @@ use crate::engine::{About, Context, Operation};
 use crate::files::{Format, Writer};
 use crate::store::{RowQuery, Selection};
 
+/// What `details` adds for each AI column, as `FIELD_status` and so on.
+pub(super) const DETAILS: [(&str, Kind); 4] =
+    [("status", Kind::Text), ("suggestion", Kind::Text), ("confidence", Kind::Number), ("reviewer", Kind::Text)];
+
 /// Writes a table, from one snapshot, a row at a time. The reply is the number of rows.
 pub struct Export<'a> {
     pub table: String,
@@ -34,12 +38,7 @@ impl<'a> Export<'a> {
         let extra = |name: &str, kind: Kind| Field { name: name.into(), kind, ..Field::default() };
         let mut fields = table.fields.clone();
         for (field, _) in table.ai_columns().filter(|_| self.details) {
-            for (part, kind) in [
-                ("status", Kind::Text),
-                ("suggestion", Kind::Text),
-                ("confidence", Kind::Number),
-                ("reviewer", Kind::Text),
-            ] {
+            for (part, kind) in DETAILS {
                 let mut name = format!("{}_{part}", field.name);
                 while table.find(&name).is_some() {
                     name.push('_');

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::write_row::{add_cells, check_relation, write_row};
 use super::{add_field, shape};
@@ -13,6 +14,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::log::Topic;
 use crate::domain::table::{Field, ID, Kind, NewField, Table, is_system_field};
+use crate::domain::time::Timestamp;
 use crate::domain::words;
 use crate::engine::{About, Context, Operation};
 use crate::files::{self, Datum, Input, ReadOptions, Sink};
@@ -52,6 +54,8 @@ pub struct Imported {
     pub rows: u64,
     pub inserted: u64,
     pub updated: u64,
+    /// AI cells that a reviewer had decided, and to which the file gave another value.
+    pub replaced_reviews: u64,
     pub new_fields: Vec<String>,
     /// Lines above the header, which were passed over.
     pub title_lines: usize,
@@ -82,16 +86,10 @@ impl Operation for Import {
                          rows pass --key FIELD; for a new table, --table NAME. `loupe` opens the table as it is."
                     )));
                 }
-                (Repeat::Refuse, Some(at)) => {
-                    return Err(Error::conflict(format!(
-                        "{file} was imported into {name} on {}. To update its rows pass --key FIELD; to add them once \
-                         more, --again.",
-                        at.format("%Y-%m-%d at %H:%M UTC")
-                    )));
-                }
+                (Repeat::Refuse, Some(at)) => return Err(repeated(file, name, at)),
                 _ => {}
             }
-            db.add_import(table.id, &fingerprint, cx.now())?;
+            let may_repeat = self.key.is_some() || table.rows == 0 || self.repeat == Repeat::Add;
             let mut loader = Loader {
                 cx,
                 db,
@@ -102,11 +100,26 @@ impl Operation for Import {
                 key: None,
                 appender: None,
                 met: Vec::new(),
+                records: Sha256::new(),
             };
             loader.result.title_lines = files::read(&input, &self.options, &mut loader)?;
+            // The same rows saved in another way are the same file, which only reading them shows.
+            let (table, records) = (&loader.table, words::hex(&loader.records.finalize_reset()));
+            if let Some(at) = db.imported_at(table.id, &records)?.filter(|_| !may_repeat) {
+                return Err(repeated(&input.name, &table.name, at));
+            }
+            [fingerprint, records].iter().try_for_each(|print| db.add_import(table.id, print, cx.now()))?;
             loader.finish()
         })
     }
+}
+
+fn repeated(file: &str, table: &str, at: Timestamp) -> Error {
+    Error::conflict(format!(
+        "The rows of {file} were imported into {table} on {}. To update them pass --key FIELD; to add them once more, \
+         --again.",
+        at.format("%Y-%m-%d at %H:%M UTC")
+    ))
 }
 
 struct Loader<'a> {
@@ -122,6 +135,8 @@ struct Loader<'a> {
     appender: Option<Appender<'a>>,
     /// A bit for each row that a key has led to.
     met: Vec<u64>,
+    /// Of every value that has been added.
+    records: Sha256,
 }
 
 fn is_stored(field: &Field) -> bool {
@@ -150,12 +165,14 @@ impl Sink for Loader<'_> {
         for (at, (name, found)) in columns.iter().enumerate() {
             let field = match is_system_field(name) {
                 true if by_id => Field { name: name.clone(), ..Field::default() },
+                false if self.is_cell_detail(name) => Field { name: name.clone(), ..Field::default() },
                 true => self.field(&format!("imported{}", name.trim()), kinds.get(&at).copied(), *found)?,
                 false => self.field(name, kinds.get(&at).copied(), *found)?,
             };
             if self.columns.iter().any(|earlier| earlier.name == field.name) {
                 return Err(Error::invalid(format!("two columns are both named '{name}'. Rename one.")));
             }
+            self.records.update(field.id.0.to_le_bytes());
             self.columns.push(field);
         }
         self.index_key(true)?;
@@ -178,21 +195,37 @@ impl Sink for Loader<'_> {
             Some(id) => id,
             None => return self.append(&mut data.into_iter()).map(|id| _ = self.meet(id)),
         };
-        let mut values = Vec::new();
+        let (row, mut values) = (super::existing_row(self.db, &self.table, id)?, Vec::new());
         for (field, datum) in self.columns.iter().zip(data).filter(|(field, _)| is_stored(field)) {
-            // A file that was made before the reviews must not undo them by its blanks.
+            let held = row.get(&self.table, field.id);
+            // The mark that an export puts before a would-be formula is not an edit.
+            if matches!((datum, held), (Datum::Text(text), Some(held)) if text == files::inert(held, false)) {
+                continue;
+            }
             match stored(field, datum)? {
+                // A file that was made before the reviews must not undo them by its blanks.
                 None if field.ai.is_some() => {}
-                value => values.push((field, value.map(Cow::into_owned))),
+                value => {
+                    let is_reviewed = field.ai.is_some() && self.db.last_review(field.id, id)?.is_some();
+                    self.result.replaced_reviews += u64::from(is_reviewed && value.as_deref() != held);
+                    values.push((field, value.map(Cow::into_owned)));
+                }
             }
         }
-        let row = super::existing_row(self.db, &self.table, id)?;
         self.result.updated += u64::from(write_row(self.cx, self.db, &self.table, &row, &values)?);
         Ok(())
     }
 }
 
 impl Loader<'_> {
+    /// Whether it is one of the columns that an export adds to describe an AI cell.
+    fn is_cell_detail(&self, name: &str) -> bool {
+        let is_detail = |(field, part): (&str, &str)| {
+            self.table.column(field).is_ok() && super::export::DETAILS.iter().any(|(detail, _)| *detail == part)
+        };
+        self.table.find(name).is_none() && name.rsplit_once('_').is_some_and(is_detail)
+    }
+
     fn field(&mut self, name: &str, asked: Option<Kind>, found: Kind) -> Result<Field> {
         match self.table.find(name) {
             Some(field) if asked.is_some_and(|asked| asked != field.kind) => Err(Error::invalid(format!(
@@ -221,6 +254,8 @@ impl Loader<'_> {
         {
             let value = stored(field, datum)?;
             check_relation(self.db, field, value.as_deref())?;
+            self.records.update(value.as_deref().unwrap_or_default());
+            self.records.update([0xff]);
             appender.set(position, value.as_deref())?;
         }
         self.result.inserted += 1;
@@ -239,6 +274,9 @@ impl Loader<'_> {
                     "rows {a} and {b} both have this '{}'. Choose another --key.",
                     field.name
                 ))),
+                [] if let Some(bare) = value.strip_prefix('\'').filter(|bare| files::inert(bare, false) == value) => {
+                    self.find(key, Datum::Text(bare))
+                }
                 ref one => Ok(one.first().copied()),
             },
         }

@@ -58,7 +58,8 @@ impl Head {
         let reading = |mut row: ArrayViewMut1<f32>| {
             softmax(row.view_mut());
             let best = (0..row.len()).rev().max_by(|a, b| row[*a].total_cmp(&row[*b])).unwrap_or(0);
-            let rounded = |p: f32| (f64::from(p) * 1e4).round() / 1e4;
+            // Rounding must not turn "very likely" into "certain".
+            let rounded = |p: f32| (f64::from(p) * 1e4).round().min(9_999.0) / 1e4;
             let probabilities = self.labels.iter().cloned().zip(row.iter().copied().map(rounded)).collect();
             Reading { label: self.labels[best].clone(), confidence: rounded(row[best]), probabilities }
         };
