@@ -33,6 +33,7 @@ mod demo;
 mod engine;
 mod files;
 mod judge;
+pub mod replay;
 mod store;
 #[cfg(test)]
 mod testing;
@@ -46,22 +47,26 @@ pub use engine::{admin, columns, decisions, ledger, queue, tables, workspace};
 
 /// The data that operations take and return.
 pub mod types {
+    pub use crate::domain::acceptance::{Acceptance, Band, Confusion};
     pub use crate::domain::actor::{Access, Actor, ActorKind, Need};
-    pub use crate::domain::agreement::{Acceptance, Agreement, EditedField, PairCounts};
+    pub use crate::domain::agreement::{Agreement, EditedField, PairCounts, PairFilter};
     pub use crate::domain::answer::{Answer, AnswerStatus};
-    pub use crate::domain::cell::{Cell, CellStatus, Counts};
+    pub use crate::domain::cell::{Cell, CellStatus, Counts, Turn};
     pub use crate::domain::filter::{Filter, Op, Sort};
-    pub use crate::domain::ids::{DecisionId, FieldId, ItemId, ReviewId, RowId, TableId};
+    pub use crate::domain::ids::{DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, TableId};
     pub use crate::domain::item::{Draft, Item, Pair};
     pub use crate::domain::json::{Number, Object};
     pub use crate::domain::judge_config::Provider;
     pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
     pub use crate::domain::method::{Autonomy, Method, MethodKind};
     pub use crate::domain::page::{Page, Paging};
+    pub use crate::domain::proof::{Proof, ProofState, Sample, Spent, Trial, Watch};
     pub use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
     pub use crate::domain::question::{Question, QuestionType, Questions};
+    pub use crate::domain::readiness::{Advice, Readiness};
     pub use crate::domain::schema::Schema;
     pub use crate::domain::settings::{Settings, Use};
+    pub use crate::domain::standing::{Stage, Standing};
     pub use crate::domain::table::{AiColumn, Field, Kind, NewField, Row, Table};
     pub use crate::domain::time::{Clock, ManualClock, Span, Timestamp};
     pub use crate::files::{Format, ReadOptions};

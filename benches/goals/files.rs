@@ -3,28 +3,12 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
+use crate::measure;
 use crate::support::command;
 
 const ROWS: usize = 1_000_000;
 const RUNS: usize = 5;
-
-/// Seconds, and the peak of resident memory in MiB as Linux reports it.
-fn measure(mut command: Command) -> (f64, f64) {
-    let (started, mut child, mut peak) =
-        (Instant::now(), command.stdout(Stdio::null()).spawn().expect("sqlite3 is not installed"), 0.0);
-    while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kib = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-        peak = kib.map_or(peak, |kib| kib / 1024.0);
-        std::thread::sleep(Duration::from_millis(3));
-    }
-    assert!(child.wait().unwrap().success());
-    (started.elapsed().as_secs_f64(), peak)
-}
 
 pub fn run() {
     let folder = tempfile::tempdir().unwrap();
@@ -43,7 +27,7 @@ pub fn run() {
         let scratch = tempfile::tempdir_in(folder.path()).unwrap();
         let sqlite = |script: &[&str]| {
             let mut shell = Command::new("sqlite3");
-            shell.current_dir(scratch.path()).arg("base.db").args(script);
+            shell.current_dir(scratch.path()).arg("base.db").args(script).stdout(Stdio::null());
             measure(shell)
         };
         let loupe = |line: &str| measure(command(scratch.path(), line));

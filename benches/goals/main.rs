@@ -3,13 +3,18 @@
 
 mod files;
 mod fill;
+mod judge;
+mod labelled;
+mod replay;
 #[allow(dead_code)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
 mod triage;
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
+use labelled::Labelled;
 use support::pty::Pty;
 
 fn main() {
@@ -18,9 +23,36 @@ fn main() {
         [] => [files::run, fill::run].iter().for_each(|run| run()),
         ["files"] => files::run(),
         ["fill"] => fill::run(),
-        ["triage", file, source, label] => triage::run(file, source, label),
-        _ => eprintln!("Usage: cargo bench -- [files | fill | triage FILE.csv SOURCE LABEL]"),
+        ["triage", file, source, label] => triage::run(&Labelled::read(file, source, label)),
+        ["judge", file, source, label] => judge::run(&Labelled::read(file, source, label)),
+        ["replay", file, source, label] => replay::run(&Labelled::read(file, source, label)),
+        ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
+        _ => {
+            eprintln!("Usage: cargo bench -- [files | fill | (triage | judge | replay | scale) FILE.csv SOURCE LABEL]")
+        }
     }
+}
+
+/// Seconds, and the peak of resident memory in MiB as Linux reports it.
+fn measure(mut command: Command) -> (f64, f64) {
+    let (started, mut child, mut peak) =
+        (Instant::now(), command.spawn().unwrap_or_else(|_| panic!("{command:?} is not installed")), 0.0);
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+        peak = kib.map_or(peak, |kib| kib / 1024.0);
+        std::thread::sleep(Duration::from_millis(3));
+    }
+    assert!(child.wait().unwrap().success());
+    (started.elapsed().as_secs_f64(), peak)
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn until_shown(console: &Pty, text: &str, is_shown: bool) {

@@ -1,12 +1,12 @@
 //! `loupe triage` on a labelled CSV file: the wait for a suggestion, and accuracy as reviews come in.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use loupe::columns::{CellChoice, ReviewCell, ShowColumn};
 use loupe::tables::{Anchor, BrowseRows};
 use loupe::types::{CellStatus, RowId};
 
+use crate::labelled::Labelled;
 use crate::support::pty::Pty;
 use crate::support::{Desk, choice};
 
@@ -31,19 +31,8 @@ fn accuracy(desk: &Desk, labels: &[String]) -> f64 {
     100.0 * f64::from(right) / f64::from(waiting)
 }
 
-pub fn run(file: &str, source: &str, label: &str) {
-    let mut reader = csv::Reader::from_path(file).unwrap();
-    let [source, label] =
-        [source, label].map(|name| reader.headers().unwrap().iter().position(|header| header == name).expect(name));
-    // The judge's copy has no labels in it.
-    let (mut copy, mut labels) = (csv::Writer::from_writer(Vec::new()), Vec::new());
-    copy.write_record(["text"]).unwrap();
-    for record in reader.records().map(Result::unwrap) {
-        copy.write_record([&record[source]]).unwrap();
-        labels.push(record[label].to_owned());
-    }
-    let (copy, options) =
-        (copy.into_inner().unwrap(), Vec::from_iter(labels.iter().map(String::as_str).collect::<BTreeSet<_>>()));
+pub fn run(rows: &Labelled) {
+    let (copy, labels, options) = (rows.csv(false), &rows.labels, rows.options());
     println!("{} rows, {} options", labels.len(), options.len());
 
     // The first run of the default encoder also fetches it, if need be.
@@ -69,7 +58,7 @@ pub fn run(file: &str, source: &str, label: &str) {
             desk.import("t.csv", &copy).unwrap();
             desk.add_column(choice(&options), false);
         }
-        let (before, mut order) = (accuracy(&desk, &labels), Vec::from_iter(0..labels.len()));
+        let (before, mut order) = (accuracy(&desk, labels), Vec::from_iter(0..labels.len()));
         fastrand::Rng::with_seed(seed).shuffle(&mut order);
         for i in order.into_iter().take(REVIEWS) {
             let choice = CellChoice::Change(labels[i].as_str().into());
@@ -81,7 +70,7 @@ pub fn run(file: &str, source: &str, label: &str) {
                 seen: None,
             });
         }
-        let (after, model) = (accuracy(&desk, &labels), desk.fill().model.unwrap());
+        let (after, model) = (accuracy(&desk, labels), desk.fill().model.unwrap());
         println!(
             "{model}, seed {seed}: right on {before:.1}% with no examples, and on {after:.1}% of the rest after {REVIEWS} reviews"
         );

@@ -1,24 +1,24 @@
-//! `columns …` and `review …`.
+//! `columns …`.
 
 use clap::{Args, Subcommand};
 
-use super::arguments::{PagingArgs, assignment};
+use super::arguments::assignment;
 use super::ledger::{Window, rate};
-use super::output::{cell, record};
+use super::output::record;
 use super::question::QuestionArgs;
 use super::{Globals, progress};
 use crate::domain::cell::Counts;
 use crate::domain::error::Result;
-use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
+use crate::domain::standing::Stage;
 use crate::domain::words;
-use crate::engine::columns::{self, CellChoice, Column, Waiting};
+use crate::engine::columns::{self, Column};
 use crate::engine::{Session, ledger};
 
 #[derive(Args)]
 pub struct Named {
-    table: String,
-    field: String,
+    pub table: String,
+    pub field: String,
 }
 
 #[derive(Subcommand)]
@@ -36,7 +36,7 @@ pub enum Columns {
         #[arg(long)]
         advisory: bool,
     },
-    /// Change a column's question, sources or threshold, or rename its options
+    /// Change a column's question, sources, threshold or bound, or rename its options
     Set {
         #[command(flatten)]
         column: Named,
@@ -48,8 +48,8 @@ pub enum Columns {
         /// Rename an option, or merge it into another. Its values are kept
         #[arg(long, value_name = "OLD=NEW", value_parser = assignment::<String>)]
         rename: Vec<(String, String)>,
-        /// Go back to the judge's default threshold
-        #[arg(long, conflicts_with = "review")]
+        /// Go back to the judge's default threshold or bound
+        #[arg(long, conflicts_with_all = ["review", "max_error"])]
         default_review: bool,
         /// Write nothing without a person
         #[arg(long)]
@@ -63,7 +63,7 @@ pub enum Columns {
     },
     /// Fill, learn and rescore until nothing is left to do, then show the column
     Fill(Named),
-    /// Show a column, with how many cells are in each state
+    /// Show a column, with how many cells are in each state and where its proof stands
     Show(Named),
     /// Keep the manual cells, and ask for all the others again
     Refill(Named),
@@ -76,8 +76,8 @@ impl Columns {
         let (session, out) = (globals.session()?, globals.output());
         let column = match self {
             Self::Add { column: Named { table, field }, source, question, advisory } => {
-                let question = question.build(&field, None)?;
-                session.run(columns::AddColumn { table, field, source_fields: source, question, advisory })
+                let (max_error, question) = (question.max_error, question.build(&field, None)?);
+                session.run(columns::AddColumn { table, field, source_fields: source, question, advisory, max_error })
             }
             Self::Set {
                 column: Named { table, field },
@@ -103,6 +103,7 @@ impl Columns {
                     question,
                     source_fields,
                     advisory,
+                    max_error: flags.max_error,
                     clear_review,
                     renames,
                     confirm: yes,
@@ -149,13 +150,17 @@ pub fn describe(column: &Column) -> String {
         None if pending + error > 0 => {
             Some(format!("`loupe columns fill {named}` asks for the rest, and so does an open console"))
         }
+        None if column.standing.stage == Stage::TooCostly && review > 0 => {
+            Some(format!("`loupe review groups {named}` groups the suggestions, to accept in bulk"))
+        }
         None if review > 0 => Some("`loupe` opens the console, where t starts the review".into()),
         _ => None,
     };
-    let writes = match column.threshold {
-        Some(threshold) => format!("answers with a confidence of {threshold} or more"),
-        None if column.advisory => "nothing without a person (advisory)".into(),
-        None => "nothing without a person".into(),
+    let writes = match (column.threshold, column.max_error) {
+        (Some(threshold), _) => format!("answers with a confidence of {threshold} or more"),
+        (_, Some(bound)) => format!("answers that spot checks prove to be within {} error", words::fine_percent(bound)),
+        _ if column.advisory => "nothing without a person (advisory)".into(),
+        _ => "nothing without a person".into(),
     };
     record(&Json::object([
         ("column", format!("{} in {}", column.name, column.table).into()),
@@ -165,84 +170,10 @@ pub fn describe(column: &Column) -> String {
         ("judge", column.model.clone().or(column.provider.map(|provider| provider.to_string())).into()),
         ("writes", writes.into()),
         ("cells", format!("{pending} pending, {auto} auto, {review} review, {manual} manual, {error} error").into()),
+        ("stands", column.standing.words(column.counts).into()),
+        ("setback", column.standing.setback().into()),
         ("stopped", column.problem.as_ref().map(|problem| problem.message.as_str()).into()),
         ("failed", column.failure.as_deref().into()),
         ("next", next.into()),
     ]))
-}
-
-#[derive(Subcommand)]
-pub enum Review {
-    /// List the cells that wait for a person
-    List {
-        table: String,
-        /// Only this column's
-        #[arg(long)]
-        field: Option<String>,
-        #[command(flatten)]
-        paging: PagingArgs,
-    },
-    /// Accept a cell's suggestion
-    Accept {
-        #[command(flatten)]
-        column: Named,
-        row: RowId,
-    },
-    /// Give a cell another value
-    Change {
-        #[command(flatten)]
-        column: Named,
-        row: RowId,
-        /// An option, a level, or true or false
-        #[arg(required_unless_present = "none_fits", allow_negative_numbers = true)]
-        value: Option<String>,
-        /// Leave the cell empty, as decided
-        #[arg(long, conflicts_with = "value")]
-        none_fits: bool,
-        /// Add the value to the column's options first
-        #[arg(long, requires = "value")]
-        new_option: bool,
-    },
-    /// Take back your last decision on a cell
-    Undo {
-        /// The reviewId that accepting or changing gave
-        id: ReviewId,
-    },
-}
-
-impl Review {
-    pub fn run(self, globals: &Globals) -> Result<()> {
-        let (session, out) = (globals.session()?, globals.output());
-        let (Named { table, field }, row_id, choice) = match self {
-            Self::List { table, field, paging } => {
-                let row = |waiting: &Waiting| {
-                    let sources = waiting.sources.as_object().into_iter().flatten().map(|(_, value)| cell(value));
-                    let confidence =
-                        waiting.confidence.map(words::percent).or(waiting.suggested_by.clone()).unwrap_or_default();
-                    let text = sources.collect::<Vec<_>>().join(" | ");
-                    vec![waiting.row_id.to_string(), waiting.field.clone(), waiting.suggestion.text(), confidence, text]
-                };
-                let page = session.run(columns::ListReview { table, field, paging: paging.into() })?;
-                return out.rows(
-                    &page,
-                    &["row", "field", "suggestion", "confidence", "text"],
-                    row,
-                    "Nothing waits for review.",
-                );
-            }
-            Self::Undo { id } => {
-                let cell = session.run(columns::UndoReview { id })?;
-                return out.say(&cell, format!("Row {} is back to {}.", cell.row_id, cell.status));
-            }
-            Self::Accept { column, row } => (column, row, CellChoice::Accept),
-            Self::Change { column, row, value: None, .. } => (column, row, CellChoice::NoneFits),
-            Self::Change { column, row, value: Some(name), new_option: true, .. } => {
-                (column, row, CellChoice::NewOption(name))
-            }
-            Self::Change { column, row, value: Some(value), .. } => (column, row, CellChoice::Change(value.into())),
-        };
-        let reviewed = session.run(columns::ReviewCell { table, field, row_id, choice, seen: None })?;
-        let value = if reviewed.value.is_null() { "none fits".into() } else { reviewed.value.text() };
-        out.say(&reviewed, format!("Row {row_id}: {value}. To take it back: loupe review undo {}", reviewed.review_id))
-    }
 }

@@ -47,6 +47,11 @@ pub struct FileArgs {
 }
 
 impl FileArgs {
+    /// For a table that nobody will see.
+    pub fn unnamed(self, table: &str) -> Self {
+        Self { table: Some(table.into()), ..self }
+    }
+
     pub fn import(self, repeat: Repeat) -> Result<tables::Import> {
         let Self { file: path, table, key, kinds, format, delimiter, header_row, encoding, sheet } = self;
         let stem = path.file_stem().filter(|stem| *stem != "-").map(|stem| stem.to_string_lossy().into_owned());

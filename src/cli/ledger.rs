@@ -20,7 +20,7 @@ pub struct Window {
 
 #[derive(Subcommand)]
 pub enum Jewels {
-    /// Show each method's agreement rate, with its 95% interval
+    /// Show each method's agreement rate, with its 95% interval, and whether it has earned auto
     Overview(Window),
     /// List proposals beside what people did, the latest first
     Pairs {
@@ -30,6 +30,9 @@ pub enum Jewels {
         /// Only those with this verdict: agree, disagree, skip, expired or ungraded
         #[arg(long, value_parser = ["agree", "disagree", "skip", "expired", "ungraded"], hide_possible_values = true)]
         verdict: Option<String>,
+        /// Only the latest, as in 24h or 90d
+        #[arg(long, value_name = "TIME")]
+        window: Option<Span>,
         #[command(flatten)]
         paging: PagingArgs,
     },
@@ -67,6 +70,15 @@ fn figures(first: String, figures: &Agreement) -> Vec<String> {
     ]
 }
 
+fn advice(figures: &Agreement) -> impl Iterator<Item = String> {
+    figures.readiness.iter().filter(|it| it.proposer.is_some() || it.is_warning()).map(|it| {
+        let change =
+            it.manifest_change.as_ref().map(|lines| format!(" In loupe.toml:\n    {}", lines.replace('\n', "\n    ")));
+        let warning = if it.is_warning() { "warning: " } else { "" };
+        format!("{}: {warning}{}.{}", figures.method_id, it.words(), change.unwrap_or_default())
+    })
+}
+
 impl Jewels {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, out) = (globals.session()?, globals.output());
@@ -75,12 +87,25 @@ impl Jewels {
             Self::Overview(Window { window }) => {
                 let page = session.run(ledger::MethodOverview { window })?;
                 let if_empty = "No methods yet. Add one: loupe methods add NAME";
-                out.rows(&page, &headings("method"), |method| figures(method.method_id.clone(), method), if_empty)
+                out.rows(&page, &headings("method"), |method| figures(method.method_id.clone(), method), if_empty)?;
+                let advice: Vec<String> = page.items.iter().flat_map(advice).collect();
+                if out.json || advice.is_empty() {
+                    Ok(())
+                } else {
+                    out.emit(&(), |_| format!("\n{}", advice.join("\n")))
+                }
             }
-            Self::Pairs { method, verdict, paging } => {
+            Self::Pairs { method, verdict, window, paging } => {
                 let ungraded = verdict.as_deref() == Some("ungraded");
                 let verdict = verdict.filter(|_| !ungraded).map(|verdict| verdict.parse()).transpose()?;
-                let page = session.run(ledger::ListPairs { method, verdict, ungraded, paging: paging.into() })?;
+                let page = session.run(ledger::ListPairs {
+                    method,
+                    verdict,
+                    ungraded,
+                    window,
+                    only: None,
+                    paging: paging.into(),
+                })?;
                 out.list(
                     &page,
                     &["id", "method=methodId", "mode", "verdict", "resolution", "by=resolvedBy", "subject"],

@@ -11,6 +11,8 @@ mod output;
 mod progress;
 mod question;
 mod queue;
+mod replay;
+mod review;
 mod submit;
 mod tables;
 mod triage;
@@ -49,6 +51,8 @@ enum Command {
     Demo(admin::Demo),
     /// Sort a file's rows: import it, add an AI column and start reviewing
     Triage(Box<triage::Triage>),
+    /// Play the reviewer from a file's labels, to see how much review its rows would need
+    Replay(Box<replay::Replay>),
     /// Propose an input for a method
     Submit(Box<submit::Submit>),
     /// Run a method as yourself, which grades any proposal on the same subject
@@ -80,7 +84,7 @@ enum Command {
     Columns(Box<columns::Columns>),
     /// Accept or change the suggestions in AI columns
     #[command(subcommand)]
-    Review(columns::Review),
+    Review(review::Review),
     /// Ask the judge closed questions about a text, an object or rows
     Decide(decisions::Decide),
     /// See the judge's status, and its answers of the last 90 days
@@ -104,6 +108,7 @@ impl Command {
             Self::Init(command) => command.run(globals),
             Self::Demo(command) => command.run(globals),
             Self::Triage(command) => command.run(globals),
+            Self::Replay(command) => command.run(globals),
             Self::Call(command) => command.run(globals),
             Self::Methods(command) => command.run(globals),
             Self::Jewels(command) => command.run(globals),

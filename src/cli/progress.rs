@@ -72,5 +72,7 @@ fn measure(workspace: &Workspace, column: Option<(&str, &str)>) -> Option<Measur
     }
     let (table, field) = column?;
     let counts = workspace.tables.iter().find(|known| known.name == table)?.column(field).ok()?.1.counts;
-    Some(Measure::Cells(counts.total() - counts.pending, counts.total()))
+    // Once every cell is answered, the bar starts again with those that are settled.
+    let left = if counts.pending > 0 { counts.pending } else { counts.review };
+    Some(Measure::Cells(counts.total() - left, counts.total()))
 }

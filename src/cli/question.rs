@@ -28,6 +28,9 @@ pub struct QuestionArgs {
     /// Write answers of at least this confidence (0 to 1) with no review
     #[arg(long, value_name = "X")]
     review: Option<f64>,
+    /// Write answers only once spot checks prove their error within this share. On the built-in judge: 0.05 by default
+    #[arg(long, value_name = "X", conflicts_with = "review")]
+    pub max_error: Option<f64>,
 }
 
 impl QuestionArgs {
@@ -62,6 +65,10 @@ impl QuestionArgs {
         }?;
         let review = self.review.or(question.review());
         question.with_review(review)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.names_options() || self.ask.is_some() || self.review.is_some()
     }
 
     pub fn names_options(&self) -> bool {

@@ -68,6 +68,7 @@ impl Triage {
             source_fields: self.source,
             question,
             advisory: self.advisory,
+            max_error: self.question.max_error,
         };
         let prepared = globals
             .session_in(&root)
@@ -126,11 +127,19 @@ fn resume(session: &Session, existing: Column, asked: AddColumn) -> Result<Colum
         )));
     }
     let review = asked.question.review().or(existing.question.review());
-    if review == existing.question.review() && (existing.advisory || !asked.advisory) {
+    let max_error = asked.max_error.filter(|bound| Some(*bound) != existing.max_error);
+    if review == existing.question.review() && max_error.is_none() && (existing.advisory || !asked.advisory) {
         return Ok(existing);
     }
     let (question, advisory) = (Some(existing.question.with_review(review)?), asked.advisory.then_some(true));
-    session.run(SetColumn { table: asked.table, field: asked.field, question, advisory, ..SetColumn::default() })
+    session.run(SetColumn {
+        table: asked.table,
+        field: asked.field,
+        question,
+        advisory,
+        max_error,
+        ..SetColumn::default()
+    })
 }
 
 /// The default encoder knows English only. `new_root` is a workspace whose manifest was just written.

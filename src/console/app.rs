@@ -50,7 +50,7 @@ impl Screen {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Item { id: ItemId, revision: i64 },
-    Cell { field: FieldId, row: RowId, seen: Seen, runners_up: Vec<String> },
+    Cell { field: FieldId, row: RowId, seen: Seen, lettered: Vec<String> },
 }
 
 /// What the last frame showed.
@@ -145,6 +145,7 @@ impl App {
             self.effects.push(Effect::Bell);
         }
         data::follow_tables(self);
+        data::announce(self, &old);
     }
 
     pub fn event(&mut self, event: Event) {
@@ -243,7 +244,7 @@ impl App {
                     (Click::Select { row, .. }, Screen::Queue) => self.queue.list_mut().select(row),
                     (Click::Select { row, .. }, Screen::Cards) => self.cards.list.select(row),
                     (Click::Select { row, column }, Screen::Data) => data::select(self, row, column),
-                    (Click::Select { row, .. }, Screen::Agreement) => self.agreement.cursor = row,
+                    (Click::Select { row, column }, Screen::Agreement) => self.agreement.select(row, column),
                     (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
                     (Click::Detail, _) => {}
                 }
@@ -258,7 +259,7 @@ impl App {
             Screen::Queue => queue::offers(self),
             Screen::Data => data::offers(self),
             Screen::Cards => cards::offers(self),
-            Screen::Agreement => agreement::offers(),
+            Screen::Agreement => agreement::offers(self),
             Screen::Settings => settings::offers(),
         }
     }

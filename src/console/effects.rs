@@ -47,6 +47,8 @@ pub enum Part {
     Data,
     Cards,
     Agreement,
+    /// The list behind one of its figures.
+    Behind,
     Settings,
 }
 
@@ -65,7 +67,7 @@ struct Load {
 
 #[derive(Default)]
 pub struct Loads {
-    parts: [Load; 7],
+    parts: [Load; 8],
     next_tick: Timestamp,
     /// When the next load falls due.
     pub wake: Timestamp,
@@ -94,7 +96,7 @@ impl Loads {
     }
 
     pub fn reload_all(&mut self) {
-        [Part::Queue, Part::Data, Part::Cards, Part::Agreement, Part::Settings]
+        [Part::Queue, Part::Data, Part::Cards, Part::Agreement, Part::Behind, Part::Settings]
             .into_iter()
             .for_each(|part| self.reload(part));
     }

@@ -16,9 +16,9 @@ pub enum Step {
         id: ItemId,
         until: Timestamp,
     },
-    /// `review` is set once the decision is stored, which is before its undo can run.
-    Cell {
-        review: Arc<OnceLock<ReviewId>>,
+    /// `reviews` is set once the decision is stored, which is before its undo can run.
+    Cells {
+        reviews: Arc<OnceLock<Vec<ReviewId>>>,
         place: Box<data::Place>,
     },
 }
@@ -41,7 +41,7 @@ impl App {
         match self.undo.steps.pop() {
             None => self.tell("There is nothing to undo."),
             Some(Step::Item { id, until }) if until <= self.now => {
-                self.undo.steps.retain(|step| matches!(step, Step::Cell { .. }));
+                self.undo.steps.retain(|step| matches!(step, Step::Cells { .. }));
                 self.complain(format!("Too late to undo: the decision on item {id} has taken effect."));
             }
             Some(Step::Item { id, .. }) => {
@@ -58,13 +58,14 @@ impl App {
                     },
                 );
             }
-            Some(Step::Cell { review, place }) => {
+            Some(Step::Cells { reviews, place }) => {
                 self.undo.under_way += 1;
                 let job = move |session: &crate::engine::Session| {
-                    let id = *review
-                        .get()
-                        .ok_or_else(|| Error::conflict("That decision was refused, so there is nothing to undo."))?;
-                    session.run(UndoReview { id })
+                    // Every one is tried, whatever becomes of the others.
+                    let ids = reviews.get().into_iter().flatten().rev();
+                    let results: Vec<_> = ids.map(|id| session.run(UndoReview { id: *id })).collect();
+                    let last = results.into_iter().collect::<Result<Vec<_>, _>>()?.pop();
+                    last.ok_or_else(|| Error::conflict("That decision was refused, so there is nothing to undo."))
                 };
                 self.change(Part::Data, job, |app, result| {
                     app.undo.under_way -= 1;

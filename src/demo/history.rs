@@ -87,7 +87,14 @@ impl Play {
         })?;
         let (source_fields, question) = (vec!["text".into()], self.desk.question()?);
         self.admin
-            .run(AddColumn { table: TABLE.into(), field: COLUMN.into(), source_fields, question, advisory: false })
+            .run(AddColumn {
+                table: TABLE.into(),
+                field: COLUMN.into(),
+                source_fields,
+                question,
+                advisory: false,
+                max_error: None,
+            })
             .map(drop)
     }
 

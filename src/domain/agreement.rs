@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 use super::proposal::{Proposal, Status, Verdict};
+use super::readiness::Readiness;
 use super::time::{HOUR_MS, Span, Timestamp};
 
 /// Sums that are kept per method and hour, so that no dashboard reads the pairs.
@@ -61,7 +62,7 @@ impl Contribution {
     }
 }
 
-fn two_digits(n: u64) -> u64 {
+pub fn two_digits(n: u64) -> u64 {
     let unit = 10u64.pow(n.max(10).ilog10() - 1);
     (n + unit / 2) / unit * unit
 }
@@ -146,6 +147,30 @@ pub struct Agreement {
     pub edit_rate: Option<f64>,
     pub most_edited_fields: Vec<EditedField>,
     pub median_wait_seconds: Option<u64>,
+    /// In an overview, the advice on `auto` for each proposer.
+    pub readiness: Vec<Readiness>,
+}
+
+/// The pairs behind one of the figures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum PairFilter {
+    /// They agree or disagree.
+    Graded,
+    /// Pending in the queue.
+    Waiting,
+    /// A person's action goes with them.
+    Covered,
+    /// Approved or dismissed in the queue.
+    Reviewed,
+    Edited,
+    EditedField(String),
+    /// One proposer's graded pairs, or only those in a control group.
+    GradedBy {
+        proposer: String,
+        is_control: bool,
+    },
 }
 
 impl Agreement {
@@ -165,28 +190,8 @@ impl Agreement {
             edit_rate: share(tally.edited, tally.approved),
             most_edited_fields: Vec::new(),
             median_wait_seconds: None,
+            readiness: Vec::new(),
         }
-    }
-}
-
-/// How often reviewers accepted an AI column's suggestions over some time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Acceptance {
-    pub from: Timestamp,
-    pub to: Timestamp,
-    pub accepted: u64,
-    pub changed: u64,
-    pub rate: Option<f64>,
-    pub interval: Option<[f64; 2]>,
-}
-
-impl Acceptance {
-    pub(crate) fn of(hours: &Range<i64>, (accepted, changed): (u64, u64)) -> Self {
-        let (from, to) = (hour_start(hours.start), hour_start(hours.end));
-        let reviewed = accepted + changed;
-        Self { from, to, accepted, changed, rate: share(accepted, reviewed), interval: wilson(accepted, reviewed) }
     }
 }
 

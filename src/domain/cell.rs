@@ -39,6 +39,52 @@ impl Counts {
     }
 }
 
+/// A waiting cell's place in the review list: the lowest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Turn(pub(crate) u16);
+
+impl Turn {
+    /// The turns before this one are spot checks.
+    pub(crate) const FIRST_PICK: Self = Self(8_000);
+    const FIRST_DOUBT: Self = Self(9_000);
+    /// In a frozen set, and not drawn.
+    pub(crate) const FROZEN: Self = Self(16_000);
+
+    /// In the order of the draw.
+    pub(crate) fn check(number: u64) -> Self {
+        Self(number.min(u64::from(Self::FIRST_PICK.0) - 1) as u16)
+    }
+
+    /// One of the few that the judge has picked as teaching it most.
+    pub(crate) fn pick(number: usize) -> Self {
+        Self(Self::FIRST_PICK.0 + number.min(999) as u16)
+    }
+
+    /// By how far the suggestion leads the runner-up, in steps of 2%.
+    pub(crate) fn doubt(lead: f64) -> Self {
+        Self(Self::FIRST_DOUBT.0 + (lead.clamp(0.0, 1.0) * 50.0) as u16)
+    }
+
+    pub(crate) fn is_pick(self) -> bool {
+        (Self::FIRST_PICK..Self::FIRST_DOUBT).contains(&self)
+    }
+
+    pub(crate) fn is_spot_check(self) -> bool {
+        self < Self::FIRST_PICK
+    }
+
+    /// A proof depends on the cell's suggestion, so no judge may change it.
+    pub(crate) fn is_frozen(self) -> bool {
+        self.is_spot_check() || self == Self::FROZEN
+    }
+}
+
+impl Default for Turn {
+    fn default() -> Self {
+        Self::FIRST_DOUBT
+    }
+}
+
 /// Everything about an AI cell but its value, which is in the row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,9 +106,25 @@ pub struct Cell {
     pub by_person: bool,
     pub error: Option<String>,
     pub updated_at: Timestamp,
+    pub turn: Turn,
 }
 
 impl Cell {
+    /// Whether it waits as a spot check, whose suggestion a reviewer should not be shown.
+    pub fn is_spot_check(&self) -> bool {
+        self.status == CellStatus::Review && self.turn.is_spot_check()
+    }
+
+    /// The turn that its own confidence earns it.
+    pub(crate) fn by_doubt(self) -> Self {
+        Self { turn: Turn::doubt(self.lead()), ..self }
+    }
+
+    /// How far the suggestion is ahead of the runner-up.
+    pub(crate) fn lead(&self) -> f64 {
+        self.confidence.unwrap_or(0.0) - self.runners_up.first().map_or(0.0, |(_, share)| *share)
+    }
+
     /// The cell's next revision, with nothing in it.
     pub(crate) fn next(&self, status: CellStatus, now: Timestamp) -> Self {
         Self { row_id: self.row_id, status, revision: self.revision + 1, updated_at: now, ..Self::default() }
@@ -77,7 +139,16 @@ impl Cell {
             by_person: actor.is_person(),
             error: None,
             updated_at: now,
+            turn: Turn::default(),
             ..self.clone()
         }
     }
+}
+
+/// A spot check's options: the four likeliest, in an order that tells nothing of which is suggested.
+pub fn shuffled(row: RowId, suggestion: &str, runners_up: &[(String, f64)]) -> Vec<String> {
+    let likeliest = std::iter::once(suggestion).chain(runners_up.iter().map(|(name, _)| name.as_str()));
+    let mut options: Vec<String> = likeliest.take(4).map(str::to_owned).collect();
+    options.sort_by_cached_key(|name| super::words::sha256(&format!("{row} {name}")));
+    options
 }

@@ -43,4 +43,6 @@ ids! {
     DecisionId,
     /// One person's decision on one AI cell.
     ReviewId,
+    /// One attempt to prove a set of a column's answers.
+    ProofId,
 }

@@ -10,6 +10,7 @@ use super::actor::check_identifier;
 use super::error::{Error, Result};
 use super::judge_config::{JudgeConfig, JudgeSection};
 use super::method::{Autonomy, Method, MethodKind};
+use super::readiness::DEFAULT_AUTO_BAR;
 use super::schema::Schema;
 use super::time::Span;
 use super::words;
@@ -49,6 +50,7 @@ struct MethodSection {
     agents: Vec<String>,
     autonomy: Option<Autonomy>,
     sample_rate: Option<Spanned<f64>>,
+    auto_bar: Option<Spanned<f64>>,
     attribution_window: Option<Spanned<Span>>,
 }
 
@@ -123,6 +125,9 @@ impl MethodSection {
         if let Some(rate) = self.sample_rate.as_ref().filter(|rate| !(0.0..=1.0).contains(rate.get_ref())) {
             return Err(source.mistake(rate.span(), "it must be between 0 and 1."));
         }
+        if let Some(bar) = self.auto_bar.as_ref().filter(|bar| !(0.0..=0.99999).contains(bar.get_ref())) {
+            return Err(source.mistake(bar.span(), "it must be at least 0 and under 1, as in 0.95."));
+        }
         let schema = self.schema.map(|path| load_schema(path.get_ref()).map_err(|e| source.mistake(path.span(), e)));
         Ok(Method {
             name: self.name.unwrap_or_else(|| title(&id)),
@@ -136,6 +141,7 @@ impl MethodSection {
             agents: self.agents,
             autonomy: self.autonomy.unwrap_or(Autonomy::Approve),
             sample_rate: self.sample_rate.map_or(1.0, Spanned::into_inner),
+            auto_bar: self.auto_bar.map_or(DEFAULT_AUTO_BAR, Spanned::into_inner),
             attribution_window: positive(self.attribution_window, Span::days(7))?,
             id,
         })

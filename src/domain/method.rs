@@ -46,6 +46,8 @@ pub struct Method {
     pub agents: Vec<String>,
     pub autonomy: Autonomy,
     pub sample_rate: f64,
+    /// The agreement that the interval's lower end has to reach before `auto` is advised.
+    pub auto_bar: f64,
     pub attribution_window: Span,
 }
 

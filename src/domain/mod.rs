@@ -3,6 +3,7 @@
 #[macro_use]
 mod names;
 
+pub mod acceptance;
 pub mod actor;
 pub mod agreement;
 pub mod answer;
@@ -18,11 +19,14 @@ pub mod log;
 pub mod manifest;
 pub mod method;
 pub mod page;
+pub mod proof;
 pub mod proposal;
 pub mod question;
+pub mod readiness;
 pub mod safe;
 pub mod schema;
 pub mod settings;
+pub mod standing;
 pub mod table;
 pub mod time;
 pub mod value;

@@ -124,6 +124,8 @@ pub struct Proposal {
     pub context: Option<Json>,
     pub trace: Option<Json>,
     pub proposed_by: String,
+    /// It came while the method was `auto`, and was left to a person.
+    pub is_control: bool,
     pub proposed_at: Timestamp,
     pub expires_at: Timestamp,
     pub state: State,

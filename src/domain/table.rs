@@ -66,6 +66,8 @@ pub struct AiColumn {
     pub source_fields: Vec<String>,
     /// No answer is written without a person.
     pub advisory: bool,
+    /// The error bound that the column sets itself, in place of a threshold or of its judge's default.
+    pub max_error: Option<f64>,
     pub counts: Counts,
     /// Why filling has stopped for now.
     pub problem: Option<Error>,

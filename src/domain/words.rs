@@ -15,6 +15,12 @@ pub fn percent(share: f64) -> String {
     format!("{}%", if share > 0.0 && share < 1.0 { whole.clamp(1.0, 99.0) } else { whole })
 }
 
+/// `1.9%`, `5%`: for error rates, where a whole point is much.
+pub fn fine_percent(share: f64) -> String {
+    let tenths = (share * 1_000.0).round();
+    format!("{}%", if share > 0.0 { tenths.max(1.0) } else { tenths } / 10.0)
+}
+
 /// The start of a user's text, for quoting in a message.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {

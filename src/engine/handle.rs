@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 
 use super::changes::{Changes, Subscription};
+use super::columns::Studies;
 use super::decisions::BuiltIn;
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
@@ -33,11 +34,14 @@ pub struct Options {
     clock: Arc<dyn Clock>,
     pub(super) deadlines: Deadlines,
     pub(super) seeding: bool,
+    is_throwaway: bool,
+    seed: Option<u64>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { dev: false, clock: Arc::new(SystemClock), deadlines: Deadlines::default(), seeding: false }
+        let (clock, deadlines) = (Arc::new(SystemClock), Deadlines::default());
+        Self { dev: false, clock, deadlines, seeding: false, is_throwaway: false, seed: None }
     }
 }
 
@@ -57,9 +61,19 @@ impl Options {
         Self { deadlines: Deadlines { request, call, backoff }, ..self }
     }
 
-    /// For made-up data: commits are not synced one by one, and no encoder is loaded.
+    /// Makes the draw of spot checks repeat, for a test or a replay. A real proof needs it to be unforeseen.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Commits are not synced one by one.
+    pub(crate) fn throwaway(self) -> Self {
+        Self { is_throwaway: true, ..self }
+    }
+
+    /// For made-up data: no encoder is loaded.
     pub(crate) fn seeding(self) -> Self {
-        Self { seeding: true, ..self }
+        Self { seeding: true, ..self.throwaway() }
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -79,6 +93,8 @@ pub struct Core {
     pub(super) liveness: Liveness,
     pub(super) changes: Changes,
     pub(super) built_in: BuiltIn,
+    pub(super) studies: Studies,
+    pub(super) random: Mutex<fastrand::Rng>,
     /// The background work's last failure, which has no caller to go to.
     pub(super) trouble: Mutex<Option<Error>>,
     /// Alive while a [`Background`] is.
@@ -100,6 +116,8 @@ impl Engine {
             liveness: Liveness::new(private.join("engines"))?,
             changes: Changes::default(),
             built_in: BuiltIn::default(),
+            studies: Studies::default(),
+            random: Mutex::new(options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             trouble: Mutex::default(),
             background: Mutex::default(),
             root,
@@ -148,7 +166,7 @@ impl Core {
 
     /// A transaction that is on the disk when this returns.
     pub(super) fn write<T>(&self, topic: Topic, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let durability = if self.options.seeding { Durability::Lazy } else { Durability::Synced };
+        let durability = if self.options.is_throwaway { Durability::Lazy } else { Durability::Synced };
         self.store.write(topic, durability, work).inspect(|_| self.changes.look_now())
     }
 

@@ -4,18 +4,23 @@ use rusqlite::{Params, Row};
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::cell::{Cell, CellStatus, Turn};
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::page::Slice;
 use crate::domain::time::Timestamp;
 
 const COLUMNS: &str = "row_id, status, revision, suggestion, confidence, runners_up, decision_id, set_by, by_person, \
-                       error, updated_at, position";
+                       error, updated_at, turn, position";
 
 /// What makes a cell `pending` again.
 const RESET: &str = "status = 'pending', revision = revision + 1, suggestion = NULL, confidence = NULL, runners_up = NULL, \
-                     decision_id = NULL, set_by = NULL, by_person = 0, error = NULL, owner = NULL, due_at = NULL";
+                     decision_id = NULL, set_by = NULL, by_person = 0, error = NULL, owner = NULL, due_at = NULL, \
+                     turn = 9000";
+
+/// [`Cell::by_doubt`], in SQL.
+pub(super) const BY_DOUBT: &str =
+    "turn = 9000 + CAST(50 * max(coalesce(confidence, 0) - coalesce(runners_up ->> '$[0][1]', 0), 0) AS INTEGER)";
 
 /// A cell, and its position among the column's cells of the same status.
 fn read(row: &Row) -> rusqlite::Result<(i64, Cell)> {
@@ -31,12 +36,13 @@ fn read(row: &Row) -> rusqlite::Result<(i64, Cell)> {
         by_person: row.get(8)?,
         error: row.get(9)?,
         updated_at: row.get(10)?,
+        turn: Turn(row.get(11)?),
     };
-    Ok((row.get(11)?, cell))
+    Ok((row.get(12)?, cell))
 }
 
 impl Db<'_> {
-    fn cells(&self, rest: &str, params: impl Params) -> Result<Vec<(i64, Cell)>> {
+    pub(super) fn cells(&self, rest: &str, params: impl Params) -> Result<Vec<(i64, Cell)>> {
         self.all(&format!("SELECT {COLUMNS} FROM cells {rest}"), params, read)
     }
 
@@ -70,12 +76,13 @@ impl Db<'_> {
     /// Stores the cell and ends any lease on it. A failed cell is not asked for before `retry_at`.
     pub fn save_cell(&self, field: FieldId, cell: &Cell, retry_at: Option<Timestamp>) -> Result<()> {
         let sql = "UPDATE cells SET status = ?, revision = ?, suggestion = ?, confidence = ?, runners_up = ?,
-                       decision_id = ?, set_by = ?, by_person = ?, error = ?, updated_at = ?, owner = NULL, due_at = ?
+                       decision_id = ?, set_by = ?, by_person = ?, error = ?, updated_at = ?, owner = NULL, due_at = ?,
+                       turn = ?
                    WHERE field_id = ? AND row_id = ?";
         #[rustfmt::skip]
         let values = (
             cell.status, cell.revision, &cell.suggestion, cell.confidence, Packed(&cell.runners_up),
-            cell.decision_id, &cell.set_by, cell.by_person, &cell.error, cell.updated_at, retry_at,
+            cell.decision_id, &cell.set_by, cell.by_person, &cell.error, cell.updated_at, retry_at, cell.turn.0,
             field, cell.row_id,
         );
         self.run(sql, values).map(drop)
@@ -131,8 +138,9 @@ impl Db<'_> {
              WHERE _id IN (SELECT row_id FROM cells WHERE {doubted})"
         );
         self.run(&sql, (now, field, threshold))?;
-        let sql =
-            format!("UPDATE cells SET status = 'review', revision = revision + 1, updated_at = ?1 WHERE {doubted}");
+        let sql = format!(
+            "UPDATE cells SET status = 'review', revision = revision + 1, updated_at = ?1, {BY_DOUBT} WHERE {doubted}"
+        );
         self.run(&sql, (now, field, threshold)).map(drop)
     }
 
@@ -172,6 +180,19 @@ impl Db<'_> {
         let sql =
             "UPDATE cells SET due_at = NULL WHERE field_id = ? AND status = 'error' AND owner IS NULL AND due_at > 0";
         self.run(sql, [field]).map(drop)
+    }
+
+    /// Up to `most` rows that have been answered or set, spread evenly over the table.
+    pub fn answered_rows(&self, field: FieldId, most: usize) -> Result<Vec<RowId>> {
+        let sql = "SELECT row_id FROM cells WHERE field_id = ? AND status <> 'pending'
+                   ORDER BY (row_id * 2654435761) % 4294967296 LIMIT ?";
+        self.all(sql, (field, most), |row| row.get(0))
+    }
+
+    pub fn has_examples(&self, field: FieldId) -> Result<bool> {
+        let sql =
+            "SELECT 1 FROM cells INDEXED BY cells_by_status WHERE field_id = ? AND status = 'manual' AND by_person";
+        Ok(self.count(sql, [field])? > 0)
     }
 
     /// The rows of the latest `most` values that people gave the column.

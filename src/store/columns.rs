@@ -5,6 +5,7 @@ use super::convert::{Packed, unpack};
 use crate::domain::cell::{CellStatus, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
+use crate::domain::proof::{Plan, Spent};
 use crate::domain::table::AiColumn;
 use crate::domain::time::Timestamp;
 
@@ -19,17 +20,22 @@ pub struct Progress {
     pub lease: Option<(String, Timestamp)>,
     /// When to try again, after a run that stopped early.
     pub retry_at: Option<Timestamp>,
+    pub spent: Spent,
+    pub plan: Plan,
+    /// What the column was like when the plan was made.
+    pub planned_for: Option<String>,
 }
 
 impl Db<'_> {
     pub(super) fn ai_column(&self, field: FieldId) -> Result<Option<AiColumn>> {
-        let sql = "SELECT question, sources, advisory, problem FROM ai_columns WHERE field_id = ?";
+        let sql = "SELECT question, sources, advisory, problem, max_error FROM ai_columns WHERE field_id = ?";
         let column = self.first(sql, [field], |row| {
             let (question, source_fields) = (unpack(row, 0)?, unpack(row, 1)?);
             Ok(AiColumn {
                 question,
                 source_fields,
                 advisory: row.get(2)?,
+                max_error: row.get(4)?,
                 counts: Counts::default(),
                 problem: unpack(row, 3)?,
             })
@@ -54,10 +60,13 @@ impl Db<'_> {
     }
 
     pub(super) fn save_ai_column(&self, field: FieldId, column: &AiColumn) -> Result<()> {
-        let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory) VALUES (?, ?, ?, ?)
-                   ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, lesson = lesson + 1,
-                       problem = NULL, retry_at = NULL";
-        self.run(sql, (field, Packed(&column.question), Packed(&column.source_fields), column.advisory))?;
+        let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory, max_error) VALUES (?, ?, ?, ?, ?)
+                   ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, max_error = ?5,
+                       lesson = lesson + 1, problem = NULL, retry_at = NULL";
+        self.run(
+            sql,
+            (field, Packed(&column.question), Packed(&column.source_fields), column.advisory, column.max_error),
+        )?;
         let count = |status| self.run("INSERT OR IGNORE INTO cell_counts VALUES (?, ?, 0)", (field, status)).map(drop);
         CellStatus::ALL.iter().try_for_each(count)
     }
@@ -74,6 +83,9 @@ impl Db<'_> {
                 scored_model: row.get("scored_model")?,
                 lease: row.get::<_, Option<String>>("owner")?.zip(row.get("due_at")?),
                 retry_at: row.get("retry_at")?,
+                spent: unpack::<Option<_>>(row, "spent")?.unwrap_or_default(),
+                plan: unpack::<Option<_>>(row, "plan")?.unwrap_or_default(),
+                planned_for: row.get("planned_for")?,
             })
         });
         Ok(progress?.unwrap_or_default())
@@ -92,6 +104,30 @@ impl Db<'_> {
     pub fn mark_scored(&self, field: FieldId, lesson: i64, model: &str) -> Result<()> {
         let sql = "UPDATE ai_columns SET scored_lesson = ?, scored_model = ? WHERE field_id = ?";
         self.run(sql, (lesson, model, field)).map(drop)
+    }
+
+    pub fn set_spent(&self, field: FieldId, spent: Spent) -> Result<()> {
+        self.run("UPDATE ai_columns SET spent = ? WHERE field_id = ?", (Packed(spent), field)).map(drop)
+    }
+
+    pub fn set_plan(&self, field: FieldId, plan: Plan, made_for: &str) -> Result<()> {
+        let sql = "UPDATE ai_columns SET plan = ?, planned_for = ? WHERE field_id = ?";
+        self.run(sql, (Packed(plan), made_for, field)).map(drop)
+    }
+
+    pub fn outdate_plan(&self, field: FieldId) -> Result<()> {
+        self.run("UPDATE ai_columns SET planned_for = NULL WHERE field_id = ?", [field]).map(drop)
+    }
+
+    pub fn note_added_option(&self, field: FieldId, name: &str, now: Timestamp) -> Result<()> {
+        self.run("REPLACE INTO added_options VALUES (?, ?, ?)", (field, name, now)).map(drop)
+    }
+
+    /// The options that came after people had begun to decide cells, and when.
+    pub fn added_options(&self, field: FieldId) -> Result<Vec<(String, Timestamp)>> {
+        self.all("SELECT name, at FROM added_options WHERE field_id = ? ORDER BY at DESC", [field], |row| {
+            row.try_into()
+        })
     }
 
     pub fn set_problem(&self, field: FieldId, problem: Option<(&Error, Timestamp)>) -> Result<()> {

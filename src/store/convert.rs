@@ -3,12 +3,14 @@
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Serialize, de::DeserializeOwned};
 
+use crate::domain::acceptance::ReviewKind;
 use crate::domain::answer::AnswerStatus;
 use crate::domain::cell::CellStatus;
 use crate::domain::error::{Code, Error};
-use crate::domain::ids::{DecisionId, FieldId, ItemId, ReviewId, RowId, TableId};
+use crate::domain::ids::{DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
+use crate::domain::proof::ProofState;
 use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
 use crate::domain::question::QuestionType;
 use crate::domain::settings::Use;
@@ -47,9 +49,9 @@ macro_rules! as_text {
     )+};
 }
 
-as_integer!(DecisionId, FieldId, ItemId, ReviewId, RowId, TableId, Timestamp);
+as_integer!(DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, TableId, Timestamp);
 as_text!(Json, AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
-as_text!(Topic, Use, Verdict);
+as_text!(ProofState, ReviewKind, Topic, Use, Verdict);
 
 /// A typed value, kept as JSON text.
 pub struct Packed<T>(pub T);

@@ -15,6 +15,11 @@ use crate::domain::proposal::{Intent, Proposal, Status};
 pub enum Histogram {
     EditedFields,
     Waits,
+    /// Pairs with one verdict, by proposer.
+    Graded {
+        agrees: bool,
+        is_control: bool,
+    },
 }
 
 impl Histogram {
@@ -22,6 +27,10 @@ impl Histogram {
         match self {
             Self::EditedFields => "field",
             Self::Waits => "wait",
+            Self::Graded { agrees: true, is_control: false } => "agree",
+            Self::Graded { agrees: false, is_control: false } => "disagree",
+            Self::Graded { agrees: true, is_control: true } => "control agree",
+            Self::Graded { agrees: false, is_control: true } => "control disagree",
         }
     }
 }
@@ -39,6 +48,11 @@ impl Db<'_> {
         };
         edited_fields.iter().try_for_each(|field| add(Histogram::EditedFields, field))?;
         wait.iter().try_for_each(|wait| add(Histogram::Waits, wait))?;
+        for is_control in [false, true].into_iter().filter(|is_control| proposal.is_control || !is_control) {
+            if tally.agree + tally.disagree > 0 {
+                add(Histogram::Graded { agrees: tally.agree > 0, is_control }, &proposal.proposed_by)?;
+            }
+        }
         if let Some(status) = proposal.state.status {
             let sql = "INSERT INTO queue_counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
             self.run(sql, (status, method, sign))?;
@@ -112,9 +126,10 @@ impl Db<'_> {
             Some(None) => "total - agree - disagree - skip - expired",
             Some(Some(verdict)) => verdict.as_str(),
         };
-        self.count(
-            &format!("SELECT sum({counted}) FROM method_counts WHERE ?1 IS NULL OR method_id = ?1"),
-            [query.method],
-        )
+        let hours = query.hours.clone().unwrap_or(i64::MIN..i64::MAX);
+        let sql = format!(
+            "SELECT sum({counted}) FROM method_counts WHERE (?1 IS NULL OR method_id = ?1) AND hour >= ?2 AND hour < ?3"
+        );
+        self.count(&sql, (query.method, hours.start, hours.end))
     }
 }

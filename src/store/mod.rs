@@ -11,10 +11,12 @@ mod filter;
 mod keys;
 mod log;
 mod presence;
+mod proofs;
 mod proposals;
 mod reviews;
 mod rows;
 mod tables;
+mod waiting;
 mod watch;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -25,8 +27,9 @@ pub use counts::Histogram;
 pub use filter::Selection;
 pub use keys::KeyRecord;
 pub use log::NewAnswer;
+pub use proofs::{Frozen, Part};
 pub use proposals::{ItemQuery, PairQuery};
-pub use reviews::Review;
+pub use reviews::{Review, ReviewQuery};
 pub use rows::{Appender, RowQuery, StoredRow};
 pub use watch::Watcher;
 

@@ -1,9 +1,12 @@
 //! Proposals: the queue's items and the ledger's pairs.
 
+use std::ops::Range;
+
 use rusqlite::{Params, Row, named_params, params};
 
 use super::Db;
 use super::convert::{Packed, unpack};
+use crate::domain::agreement::{PairFilter, hour_start};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
@@ -26,6 +29,8 @@ pub struct PairQuery<'a> {
     pub method: Option<&'a str>,
     /// `Some(None)` lists the pairs that have no verdict.
     pub verdict: Option<Option<Verdict>>,
+    pub hours: Option<Range<i64>>,
+    pub only: Option<&'a PairFilter>,
 }
 
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
@@ -40,6 +45,7 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
         context: row.get("context")?,
         trace: row.get("trace")?,
         proposed_by: row.get("proposed_by")?,
+        is_control: row.get("is_control")?,
         proposed_at: row.get("proposed_at")?,
         expires_at: row.get("expires_at")?,
         state: State {
@@ -81,14 +87,29 @@ impl Db<'_> {
     /// Stores a new proposal, and gives it its id.
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = "INSERT INTO proposals (method_id, mode, key, subject, subject_hash, proposed, reasoning, context,
-                       trace, proposed_by, proposed_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                       trace, proposed_by, proposed_at, expires_at, is_control)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let hash = new.subject.as_ref().map(subject_hash);
         let about = (&new.method_id, new.mode, &new.key, &new.subject, hash, &new.proposed);
         let (method, mode, key, subject, hash, proposed) = about;
-        let (by, at, expires) = (&new.proposed_by, new.proposed_at, new.expires_at);
+        let (by, at, expires, trace) = (&new.proposed_by, new.proposed_at, new.expires_at, &new.trace);
         self.run(
             sql,
-            (method, mode, key, subject, hash, proposed, &new.reasoning, &new.context, &new.trace, by, at, expires),
+            (
+                method,
+                mode,
+                key,
+                subject,
+                hash,
+                proposed,
+                &new.reasoning,
+                &new.context,
+                trace,
+                by,
+                at,
+                expires,
+                new.is_control,
+            ),
         )?;
         new.id = ItemId(self.0.last_insert_rowid());
         self.write_state(new)?;
@@ -186,11 +207,34 @@ impl Db<'_> {
 
     /// The latest first.
     pub fn pairs(&self, query: &PairQuery, slice: Slice) -> Result<Page<Proposal>> {
+        const APPROVED: &str = "actual IS NOT NULL AND status IN ('approved', 'edited')";
         let method = if query.method.is_some() { "method_id = ?1" } else { "?1 IS NULL" };
-        let rest = format!("WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 ORDER BY id DESC LIMIT ?5 OFFSET ?6");
+        let (only, name) = match query.only {
+            None => ("1".into(), None),
+            Some(PairFilter::Graded) => ("verdict IN ('agree', 'disagree')".into(), None),
+            Some(PairFilter::Waiting) => ("status = 'pending'".into(), None),
+            Some(PairFilter::Covered) => ("actual IS NOT NULL".into(), None),
+            Some(PairFilter::Reviewed) => (format!("(status = 'dismissed' OR {APPROVED})"), None),
+            Some(PairFilter::Edited) => ("status = 'edited'".into(), None),
+            Some(PairFilter::EditedField(name)) => {
+                ("?9 IN (SELECT value FROM json_each(edited_fields))".into(), Some(name))
+            }
+            Some(PairFilter::GradedBy { proposer, is_control }) => (
+                format!("proposed_by = ?9 AND verdict IN ('agree', 'disagree') AND is_control >= {is_control}"),
+                Some(proposer),
+            ),
+        };
+        let rest = format!(
+            "WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 AND {only} AND ?9 IS ?9
+             AND (?7 IS NULL OR coalesce(resolved_at, proposed_at) BETWEEN ?7 AND ?8 - 1)
+             ORDER BY id DESC LIMIT ?5 OFFSET ?6"
+        );
         let (any, verdict, before) =
             (query.verdict.is_none(), query.verdict.flatten(), slice.after.unwrap_or(i64::MAX));
-        let pairs = self.proposals(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset))?;
-        Ok(Page::of(pairs, slice, Some(self.pair_count(query)?), |proposal| proposal.id.0))
+        let (from, to) = query.hours.as_ref().map(|hours| (hour_start(hours.start), hour_start(hours.end))).unzip();
+        let pairs =
+            self.proposals(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name))?;
+        let total = if query.only.is_none() { Some(self.pair_count(query)?) } else { None };
+        Ok(Page::of(pairs, slice, total, |proposal| proposal.id.0))
     }
 }

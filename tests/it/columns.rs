@@ -143,6 +143,7 @@ fn sources_are_plain_fields_and_cannot_be_removed() {
         source_fields: vec![source.into()],
         question: choice(&["x", "y"]),
         advisory: false,
+        max_error: None,
     };
     refused(desk.owner.run(add("new", "team")), Code::Invalid, "AI column");
     refused(desk.owner.run(add("note", "note")), Code::Invalid, "itself");

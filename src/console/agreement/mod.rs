@@ -1,13 +1,17 @@
-//! The Agreement screen: how often each method and AI column agrees with people, and the trend.
+//! The Agreement screen: each method and AI column, its figures, and the pairs or rows behind each figure.
 
+mod behind;
+mod figures;
 mod view;
 
 pub use view::draw;
 
+use self::behind::Behind;
+use self::figures::Summary;
 use super::app::App;
 use super::effects::Part;
 use super::keys::{Action, Offer};
-use super::{data, queue};
+use super::paint::Scroll;
 use crate::domain::agreement::Agreement;
 use crate::domain::error::Result;
 use crate::domain::time::Span;
@@ -23,27 +27,57 @@ const WINDOWS: [(&str, Span, u32); 4] = [
 ];
 
 enum Subject {
-    Method { whole: Agreement, trend: Vec<Agreement> },
-    Column(ColumnAcceptance),
+    Method { whole: Box<Agreement>, trend: Vec<Agreement> },
+    Column(Box<ColumnAcceptance>),
 }
 
 #[derive(Default)]
 pub struct State {
-    pub cursor: usize,
+    cursor: usize,
+    /// The cursor among the subject's figures, while it is there.
+    figure: Option<usize>,
+    behind: Option<Behind>,
     window: usize,
     /// `None` until it has been read.
-    subjects: Option<Vec<Subject>>,
-    scroll: super::paint::Scroll,
+    subjects: Option<Vec<Summary>>,
+    scroll: Scroll,
+    figures_scroll: Scroll,
+}
+
+impl State {
+    fn chosen(&self) -> Option<&Summary> {
+        self.subjects.as_ref()?.get(self.cursor)
+    }
+
+    /// `column` is set for a click on a figure.
+    pub fn select(&mut self, row: usize, column: Option<usize>) {
+        match (&mut self.behind, column) {
+            (Some(behind), _) => behind.select(row),
+            (None, Some(_)) => self.figure = Some(row),
+            (None, None) => (self.cursor, self.figure) = (row, None),
+        }
+    }
+
+    fn step(&mut self, by: isize) {
+        let moved = |at: usize, length: usize| at.saturating_add_signed(by).min(length.saturating_sub(1));
+        match self.figure {
+            None => self.cursor = moved(self.cursor, self.subjects.as_ref().map_or(0, Vec::len)),
+            Some(at) => self.figure = self.chosen().map(|chosen| moved(at, chosen.figures.len())),
+        }
+    }
 }
 
 fn read(session: &Session, window: usize) -> Result<Vec<Subject>> {
     let (window, buckets) = (Some(WINDOWS[window].1), Some(WINDOWS[window].2));
     let method = |whole: Agreement| {
         let trend = session.run(Timeseries { method: whole.method_id.clone(), window, buckets })?.items;
-        Ok(Subject::Method { whole, trend })
+        Ok(Subject::Method { whole: whole.into(), trend })
     };
-    let columns =
-        session.run(ColumnOverview { window, buckets })?.items.into_iter().map(|column| Ok(Subject::Column(column)));
+    let columns = session
+        .run(ColumnOverview { window, buckets })?
+        .items
+        .into_iter()
+        .map(|column| Ok(Subject::Column(column.into())));
     session.run(MethodOverview { window })?.items.into_iter().map(method).chain(columns).collect()
 }
 
@@ -53,35 +87,39 @@ pub fn settle(app: &mut App) {
         Part::Agreement,
         move |session| read(session, window),
         |app, subjects| {
+            let subjects: Vec<Summary> = subjects.iter().map(|subject| Summary::of(&app.workspace, subject)).collect();
             app.agreement.cursor = app.agreement.cursor.min(subjects.len().saturating_sub(1));
             app.agreement.subjects = Some(subjects);
+            app.agreement.step(0);
         },
     );
+    behind::settle(app);
 }
 
-pub fn offers() -> Vec<Offer> {
-    vec![(Action::Window, "window"), (Action::Open, "what is behind it"), (Action::Quit, "quit")]
+pub fn offers(app: &App) -> Vec<Offer> {
+    let (window, back) = ((Action::Window, "window"), (Action::Back, "back"));
+    match (&app.agreement.behind, app.agreement.figure) {
+        (Some(_), _) => vec![(Action::Open, "open"), back, (Action::ScrollDown, "scroll")],
+        (None, Some(_)) => vec![(Action::Open, "what is behind it"), window, back],
+        (None, None) => vec![(Action::Open, "its figures"), window, (Action::Quit, "quit")],
+    }
 }
 
 pub fn act(app: &mut App, action: Action) {
+    if app.agreement.behind.is_some() {
+        return behind::act(app, action);
+    }
     let state = &mut app.agreement;
-    let subjects = state.subjects.as_deref().unwrap_or_default();
-    state.cursor = state
-        .cursor
-        .saturating_add_signed(action.steps(app.drawn.page).unwrap_or(0))
-        .min(subjects.len().saturating_sub(1));
-    match (action, subjects.get(state.cursor)) {
+    state.step(action.steps(app.drawn.page).unwrap_or(0));
+    match (action, state.figure) {
         (Action::Window, _) => {
             state.window = (state.window + 1) % WINDOWS.len();
             app.loads.reload(Part::Agreement);
         }
-        (Action::Open, Some(Subject::Method { whole, .. })) => {
-            let method = whole.method_id.clone();
-            queue::show_history(app, Some(method));
-        }
-        (Action::Open, Some(Subject::Column(column))) => {
-            let (table, field) = (column.table.clone(), column.field.clone());
-            data::show_column(app, &table, &field);
+        (Action::Open | Action::Right, None) => state.figure = state.chosen().map(|_| 0),
+        (Action::Back | Action::Left, _) => state.figure = None,
+        (Action::Open, Some(at)) => {
+            state.behind = state.chosen().and_then(|chosen| Behind::of(chosen, at, WINDOWS[state.window].1));
         }
         _ => {}
     }

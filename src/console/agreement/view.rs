@@ -2,75 +2,17 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::symbols::Marker;
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Widget};
 
-use super::{Subject, WINDOWS};
+use super::figures::{self, Summary};
+use super::{State, WINDOWS, behind};
 use crate::console::app::App;
 use crate::console::keys::Action;
-use crate::console::paint::fields::{self, Entry};
-use crate::console::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
-use crate::domain::time::Span;
-use crate::domain::words::{self, percent, thousands};
+use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
+use crate::domain::words::{percent, thousands};
 
-/// What methods and columns have in common.
-struct Figures {
-    name: String,
-    rate: Option<f64>,
-    interval: Option<[f64; 2]>,
-    graded: u64,
-    trend: Vec<Option<f64>>,
-    facts: Vec<Entry>,
-}
-
-fn figures(app: &App, subject: &Subject) -> Figures {
-    let share = |share: Option<f64>| share.map_or("–".into(), percent);
-    match subject {
-        Subject::Method { whole, trend } => {
-            let method = app.workspace.methods.iter().find(|method| method.id == whole.method_id);
-            let edited = whole.most_edited_fields.iter().map(|edited| format!("{} ({})", edited.field, edited.count));
-            let mut facts = vec![
-                Entry::new("level", method.map_or("removed", |method| method.autonomy.as_str())),
-                Entry::new("agree", thousands(whole.pairs.agree)),
-                Entry::new("disagree", thousands(whole.pairs.disagree)),
-                Entry::new("expired", thousands(whole.pairs.expired)),
-                Entry::new("waiting", thousands(whole.queued_count)),
-                Entry::new("coverage", share(whole.coverage)),
-                Entry::new("edit rate", share(whole.edit_rate)),
-                Entry::new(
-                    "median wait",
-                    whole.median_wait_seconds.map_or("–".into(), |wait| Span::seconds(wait).rough()),
-                ),
-            ];
-            facts.extend((edited.len() > 0).then(|| Entry::new("most edited", words::some_of(edited))));
-            let (graded, trend) =
-                (whole.pairs.agree + whole.pairs.disagree, trend.iter().map(|part| part.agreement_rate).collect());
-            Figures {
-                name: method.map_or(&whole.method_id, |method| &method.name).clone(),
-                rate: whole.agreement_rate,
-                interval: whole.interval,
-                graded,
-                trend,
-                facts,
-            }
-        }
-        Subject::Column(column) => {
-            let (whole, counts) = (&column.acceptance, column.counts);
-            let facts = [
-                ("accepted", whole.accepted),
-                ("changed", whole.changed),
-                ("to review", counts.review),
-                ("set by hand", counts.manual),
-                ("automatic", counts.auto),
-            ];
-            Figures {
-                name: format!("{} · {} (AI column)", column.table, column.field),
-                rate: whole.rate,
-                interval: whole.interval,
-                graded: whole.accepted + whole.changed,
-                trend: column.trend.iter().map(|part| part.rate).collect(),
-                facts: facts.into_iter().map(|(name, count)| Entry::new(name, thousands(count))).collect(),
-            }
-        }
-    }
-}
+/// The width of a figure's label.
+const INDENT: usize = 13;
+/// From this width on, there is room for the list, the chart and whole figures at once.
+const WIDE: u16 = 110;
 
 fn columns(width: usize, cells: [Text; 5], points: usize) -> Row {
     let [name, rate, interval, graded, trend] = cells;
@@ -85,7 +27,10 @@ fn columns(width: usize, cells: [Text; 5], points: usize) -> Row {
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (state, (window, _, points)) = (&app.agreement, WINDOWS[app.agreement.window]);
-    let all: Vec<Figures> = state.subjects.iter().flatten().map(|subject| figures(app, subject)).collect();
+    if let Some(behind) = &state.behind {
+        return behind::draw(canvas, area, behind);
+    }
+    let all = state.subjects.as_deref().unwrap_or_default();
     let panel = Panel { corner: Tone::Accent.of(format!("last {window}")), ..Panel::titled("Agreement with people") };
     let Some(chosen) = all.get(state.cursor) else {
         let (inside, next) = (
@@ -96,6 +41,10 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             canvas.message(inside, &[Tone::Strong.of("There is nothing to measure yet."), next.into()])
         };
     };
+    if state.figure.is_some() && area.width < WIDE {
+        let inside = canvas.panel(area, Panel { title: Tone::Strong.of(&chosen.name), ..panel });
+        return draw_figures(canvas, inside, state, chosen);
+    }
     let [top, bottom] = Layout::vertical([
         Constraint::Length((all.len() + 3).min(usize::from(area.height) * 2 / 5) as u16),
         Constraint::Fill(1),
@@ -124,29 +73,25 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         ),
     );
     let first = state.scroll.follow(state.cursor, all.len(), lines);
-    for (at, figures) in all.iter().enumerate().skip(first).take(lines) {
+    for (at, subject) in all.iter().enumerate().skip(first).take(lines) {
         let bar = |rate: &Option<f64>| {
             rate.and_then(|rate| "▁▂▃▄▅▆▇█".chars().nth((rate * 7.0).round() as usize)).unwrap_or('·')
         };
         let cells = [
-            Text::from(&figures.name),
-            Tone::Strong.of(figures.rate.map_or("–".into(), percent)),
-            figures
-                .interval
-                .map(|[low, high]| format!("{}–{}", percent(low), percent(high)))
-                .unwrap_or_default()
-                .into(),
-            thousands(figures.graded).into(),
-            Tone::Suggestion.of(figures.trend.iter().map(bar).collect::<String>()),
+            Tone::Warning.of(if subject.has_warning { "! " } else { "" }).and(Tone::Plain, &subject.name),
+            Tone::Strong.of(figures::share(subject.rate)),
+            figures::range(subject.interval).into(),
+            thousands(subject.graded).into(),
+            Tone::Suggestion.of(subject.trend.iter().map(bar).collect::<String>()),
         ];
         canvas.choice(inside, at - first + 1, &columns(width, cells, points), at == state.cursor);
         canvas.clicks.push((Canvas::line_of(inside, at - first + 1), Click::Select { row: at, column: None }));
     }
     let inside = canvas.panel(bottom, Panel::titled(&chosen.name));
-    let [plot, facts] = Layout::horizontal([Constraint::Fill(1), Constraint::Length((inside.width / 4).max(24))])
-        .spacing(3)
+    let [facts, plot] = Layout::horizontal([Constraint::Length((inside.width * 3 / 5).min(76)), Constraint::Fill(1)])
+        .spacing(2)
         .areas(inside);
-    canvas.scrolled(facts, &fields::indented(&chosen.facts, 13, facts.width.into()), &Scroll::default());
+    draw_figures(canvas, facts, state, chosen);
     match chosen.graded {
         0 => canvas.message(
             plot,
@@ -155,6 +100,26 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         ),
         _ => chart(canvas, plot, &chosen.trend, window),
     }
+}
+
+fn draw_figures(canvas: &mut Canvas, area: Rect, state: &State, subject: &Summary) {
+    let (width, height) = (usize::from(area.width), usize::from(area.height));
+    let (mut rows, mut owners) = (Vec::new(), Vec::new());
+    for (at, figure) in subject.figures.iter().enumerate() {
+        rows.extend(figure.heading.map(|heading| fields::heading(heading, width)));
+        owners.resize(rows.len(), None);
+        let value = figure.value.wrap(width.saturating_sub(INDENT));
+        rows.extend(fields::labelled(&Tone::Quiet.of(&figure.label), INDENT, width, value));
+        owners.resize(rows.len(), Some(at));
+    }
+    let lines = || (0..rows.len()).filter(|y| state.figure.is_some() && owners[*y] == state.figure);
+    state.figures_scroll.follow(lines().next_back().unwrap_or(0), rows.len(), height);
+    let top = state.figures_scroll.follow(lines().next().unwrap_or(0), rows.len(), height);
+    canvas.scrolled(area, &rows, &state.figures_scroll);
+    for (y, owner) in owners.iter().enumerate().skip(top).take(height) {
+        canvas.clicks.extend(owner.map(|row| (Canvas::line_of(area, y - top), Click::Select { row, column: Some(0) })));
+    }
+    lines().filter(|y| *y >= top).for_each(|y| canvas.choice(area, y - top, &rows[y], true));
 }
 
 fn chart(canvas: &mut Canvas, area: Rect, trend: &[Option<f64>], window: &str) {

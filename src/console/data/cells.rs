@@ -2,20 +2,59 @@
 
 use crate::console::app::App;
 use crate::console::keys::Action;
+use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Text, Tone};
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::cell::{Cell, CellStatus, shuffled};
+use crate::domain::ids::RowId;
+use crate::domain::json::Json;
 use crate::domain::judge_config::Provider;
+use crate::domain::standing::Stage;
 use crate::domain::table::{AiColumn, Field, Row};
 use crate::domain::words::{self, percent, thousands};
+use crate::engine::columns::Waiting;
 
 /// `Suggested: refund (72%)`. An agent's suggestion has its name in place of a confidence.
 pub fn suggestion(value: &str, confidence: Option<f64>, by: Option<&str>) -> String {
     format!("Suggested: {value} ({})", confidence.map_or_else(|| format!("by {}", by.unwrap_or("an agent")), percent))
 }
 
+/// The options behind the letter keys, with the shares to show. A spot check's `hidden` suggestion is among them.
+pub fn lettered(row: RowId, hidden: Option<&str>, runners_up: &[(String, f64)]) -> Vec<(String, Option<f64>)> {
+    match hidden {
+        Some(hidden) => shuffled(row, hidden, runners_up).into_iter().map(|name| (name, None)).collect(),
+        None => runners_up.iter().map(|(name, share)| (name.clone(), Some(*share))).collect(),
+    }
+}
+
+pub fn sources(cell: &Waiting) -> Vec<Entry> {
+    let shown = |value: &Json| if value.is_null() { Tone::Quiet.of("(empty)") } else { value.text().into() };
+    cell.sources.as_object().into_iter().flatten().map(|(name, value)| Entry::new(name, shown(value))).collect()
+}
+
+/// A row's source fields on one line.
+pub fn gist(sources: &Json) -> String {
+    let leaves =
+        fields::aligned([Some(sources)]).into_values().filter_map(|[leaf]| leaf.filter(|leaf| !leaf.is_null()));
+    leaves.map(Json::text).collect::<Vec<_>>().join(" · ")
+}
+
+/// Where the column stands on its way to a certificate, and why the last one ended.
+pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
+    let Some(standing) = app.workspace.standings.get(&field.id) else { return Vec::new() };
+    let line = standing.words(column.counts).map(|words| match standing.stage {
+        Stage::Certified => Tone::Good.of(words),
+        Stage::TooCostly if app.data.triage.is_some() => {
+            Tone::Warning.of(words).and(Tone::Quiet, format!(". {} reviews them by group.", app.key_of(Action::Sort)))
+        }
+        _ => Tone::Quiet.of(words),
+    });
+    line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).collect()
+}
+
 pub fn text(row: &Row, field: &Field) -> Text {
     let value = row.values.get(&field.name).filter(|value| !value.is_null()).map(|value| value.text());
     match (row.cells.get(&field.name), value) {
+        (Some(cell), _) if cell.is_spot_check() => Tone::Suggestion.of("Spot check"),
         (Some(Cell { status: CellStatus::Review, suggestion: Some(value), confidence, set_by, .. }), _) => {
             Tone::Suggestion.of(suggestion(value, *confidence, set_by.as_deref()))
         }
@@ -34,9 +73,11 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
     match cell.status {
         CellStatus::Review if field.id != app.data.field => text,
         CellStatus::Review => {
-            cell.runners_up.iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
-                text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(action)))
-                    .and(Tone::Quiet, format!("{name}\u{a0}{}", percent(*share)))
+            let options =
+                lettered(row.id, cell.suggestion.as_deref().filter(|_| cell.is_spot_check()), &cell.runners_up);
+            options.into_iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
+                let share = share.map(|share| format!("\u{a0}{}", percent(share))).unwrap_or_default();
+                text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(action))).and(Tone::Quiet, name + &share)
             })
         }
         CellStatus::Manual => {

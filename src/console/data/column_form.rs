@@ -4,13 +4,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::triage::Triage;
-use super::{column, field, table};
+use super::{column, field, standing, table};
 use crate::console::app::App;
 use crate::console::effects::Part;
 use crate::console::widgets::Form;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::question::{Question, QuestionType};
+use crate::domain::standing::Stage;
 use crate::domain::table::{AiColumn, Field, Kind, Table};
 use crate::domain::words;
 use crate::engine::admin::Describe;
@@ -30,6 +31,7 @@ struct Filled {
     #[serde(default)]
     ask: String,
     reads: IndexMap<String, bool>,
+    max_error: Option<f64>,
     review: Option<f64>,
     advisory: bool,
 }
@@ -50,6 +52,7 @@ impl Filled {
             options: options.map(line).collect::<Vec<_>>().join("\n"),
             ask: question.map(Question::text).unwrap_or_default().into(),
             reads: readable.map(|field| (field.name.clone(), sources.contains(&field.name))).collect(),
+            max_error: column.and_then(|column| column.max_error),
             review: question.and_then(Question::review),
             advisory: column.is_some_and(|column| column.advisory),
         }
@@ -123,6 +126,7 @@ pub fn add(app: &mut App) {
                 source_fields: filled.sources(),
                 question,
                 advisory: filled.advisory,
+                max_error: filled.max_error,
             };
             let job = |session: &Session| Ok((session.run(add)?, session.run(Describe)?));
             app.change(Part::Data, job, |app, result| {
@@ -161,7 +165,10 @@ pub fn change(app: &mut App) {
                 false => now.question(&known)?,
             };
         let source_fields = Some(now.sources()).filter(|_| now.reads != filled.reads);
-        let (question, advisory, clear_review) = (Some(question), Some(now.advisory), now.review.is_none());
+        let (question, advisory) = (Some(question), Some(now.advisory));
+        // Of the two, the one that was just typed takes the place of the one that was there.
+        let max_error = now.max_error.filter(|_| now.review.is_none() || now.max_error != filled.max_error);
+        let clear_review = now.review.is_none() && max_error.is_none();
         set(
             app,
             SetColumn {
@@ -170,6 +177,7 @@ pub fn change(app: &mut App) {
                 question,
                 source_fields,
                 advisory,
+                max_error,
                 clear_review,
                 renames,
                 confirm: false,
@@ -205,8 +213,10 @@ pub fn refill(app: &mut App) {
     let Some((table, field, column)) = column(app) else { return };
     let (counts, refill) = (column.counts, Refill { table: table.name.clone(), field: field.name.clone() });
     let (asked, kept) = (words::count(counts.total() - counts.manual, "cell"), words::count(counts.manual, "cell"));
+    let has_proof = matches!(standing(app).map(|standing| standing.stage), Some(Stage::Checking | Stage::Certified));
+    let proof = if has_proof { " The proof starts again, and takes more spot checks each time." } else { "" };
     let question = format!(
-        "The judge is asked again for {asked} of '{}', and its own values are replaced. The {kept} that someone set will stay.",
+        "The judge is asked again for {asked} of '{}', and its own values are replaced. The {kept} that someone set will stay.{proof}",
         field.name
     );
     if may(app, Refill::ABOUT) {

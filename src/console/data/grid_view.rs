@@ -79,14 +79,16 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, table: &Table) {
     };
     let is_empty = grid.window.rows.is_empty();
     let mut inside = canvas.panel(if is_empty { area } else { top }, panel);
-    let paused: Vec<Row> = ai
-        .and_then(|(_, column)| cells::hindrance(app, column))
-        .iter()
+    let notes: Vec<Row> = ai
+        .into_iter()
+        .flat_map(|(field, column)| {
+            cells::hindrance(app, column).map_or_else(|| cells::standing(app, field, column), |why| vec![why])
+        })
         .flat_map(|why| why.wrap(inside.width.into()))
         .take(3)
         .collect();
-    canvas.scrolled(inside, &paused, &Scroll::default());
-    (inside.y, inside.height) = (inside.y + paused.len() as u16, inside.height.saturating_sub(paused.len() as u16));
+    canvas.scrolled(inside, &notes, &Scroll::default());
+    (inside.y, inside.height) = (inside.y + notes.len() as u16, inside.height.saturating_sub(notes.len() as u16));
     draw_rows(app, canvas, inside, table);
     if is_empty {
         let why = match grid.filter.is_empty() {

@@ -4,6 +4,7 @@ mod cells;
 mod column_form;
 mod grid;
 mod grid_view;
+mod group;
 mod review;
 mod row_form;
 mod triage;
@@ -11,19 +12,22 @@ mod triage_view;
 
 use ratatui::layout::Rect;
 
+pub use cells::gist;
 pub use review::{Place, restore, target};
 
 use self::grid::Grid;
-use self::triage::Triage;
+use self::triage::{List, Triage};
 use super::app::{App, Screen, Start};
 use super::effects::Part;
 use super::keys::{self, Action, Offer};
 use super::paint::{Canvas, Panel, Text, Tone};
 use super::widgets::{Choice, Picker};
-use crate::domain::ids::{FieldId, TableId};
+use crate::domain::ids::{FieldId, RowId, TableId};
+use crate::domain::standing::{Stage, Standing};
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::words;
 use crate::engine::admin::Workspace;
+use crate::engine::tables::Anchor;
 
 #[derive(Default)]
 pub struct State {
@@ -73,6 +77,22 @@ fn column(app: &App) -> Option<(&Table, &Field, &AiColumn)> {
     Some((table(app)?, field(app)?, field(app)?.ai.as_ref()?))
 }
 
+fn standing(app: &App) -> Option<&Standing> {
+    app.workspace.standings.get(&app.data.field)
+}
+
+/// Says so when the column on view has earned its certificate since `old`.
+pub fn announce(app: &mut App, old: &Workspace) {
+    let is_certified = |standing: Option<&Standing>| standing.is_some_and(|it| it.stage == Stage::Certified);
+    let was = old.standings.get(&app.data.field);
+    if let Some((_, _, column)) =
+        column(app).filter(|_| was.is_some() && !is_certified(was) && is_certified(standing(app)))
+    {
+        let written = words::count(column.counts.auto, "cell");
+        app.tell(Tone::Good.of("✓ Certified. ").and(Tone::Plain, format!("The judge has written {written}.")));
+    }
+}
+
 /// Finds another table or column if the one on view has gone, or if the first has just come.
 pub fn follow_tables(app: &mut App) {
     let state = match table(app) {
@@ -90,9 +110,10 @@ fn show(app: &mut App, state: State) {
     app.loads.reload(Part::Data);
 }
 
-pub fn show_column(app: &mut App, table: &str, field: &str) {
+pub fn show_cell(app: &mut App, table: &str, field: &str, row: RowId) {
     app.data = State::named(&app.workspace, table, field);
     app.go(Screen::Data);
+    grid::jump(app, Anchor::Around(row));
 }
 
 pub fn settle(app: &mut App) {
@@ -100,6 +121,9 @@ pub fn settle(app: &mut App) {
 }
 
 pub fn select(app: &mut App, row: usize, column: Option<usize>) {
+    if let Some(triage) = &mut app.data.triage {
+        return triage.select(row);
+    }
     app.data.field = column.and_then(|at| table(app)?.fields.get(at)).map_or(app.data.field, |field| field.id);
     grid::select(app, row);
 }
@@ -109,12 +133,23 @@ pub fn offers(app: &App) -> Vec<Offer> {
     let (is_ai, is_triage) = (column(app).is_some(), app.data.triage.is_some());
     let mut offers = match (table(app), is_ai, is_triage) {
         (None, ..) => return keys::offers(&[Action::Quit]),
+        (_, _, true) if group::is_open(app) => vec![
+            (Action::Mark, "mark"),
+            (Action::MarkRange, "mark to here"),
+            (Action::Approve, "accept"),
+            (Action::Edit, "change"),
+            (Action::Sort, "groups"),
+            (Action::Undo, "undo"),
+            (Action::Back, "back"),
+            (Action::Refuse, "none fits"),
+        ],
         (_, _, true) => vec![
             (Action::Approve, "accept"),
             (Action::Edit, "change"),
             (Action::Refuse, "none fits"),
             (Action::Later, "later"),
             (Action::Undo, "undo"),
+            (Action::Sort, "order"),
             (Action::Triage, "grid"),
         ],
         (_, true, _) => vec![
@@ -137,6 +172,9 @@ pub fn offers(app: &App) -> Vec<Offer> {
             |action: &Action| [Action::Approve, Action::Refuse, Action::Later, Action::HandBack].contains(action);
         offers.retain(|(action, _)| !(is_decision(action) || is_ai && *action == Action::Edit));
     }
+    if review::is_blind(app) {
+        offers.retain(|(action, _)| *action != Action::Approve);
+    }
     if !is_triage {
         offers.extend(keys::offers(&[Action::Sort, Action::Open, Action::Tables, Action::AddRow, Action::DeleteRow]));
         offers.extend(is_ai.then_some((Action::AddColumn, "add column")));
@@ -147,12 +185,18 @@ pub fn offers(app: &App) -> Vec<Offer> {
 pub fn act(app: &mut App, action: Action) {
     match action {
         Action::Tables => pick_table(app),
+        Action::Back if app.data.triage.as_ref().is_some_and(|triage| !matches!(triage.list, List::Waiting(_))) => {
+            triage::list(app, List::default())
+        }
         Action::Triage | Action::Back if app.data.triage.is_some() => triage::close(app),
         Action::Triage => triage::open(app),
         Action::AddColumn => column_form::add(app),
         Action::ChangeColumn => column_form::change(app),
         Action::Refill => column_form::refill(app),
         Action::Edit if column(app).is_none() => row_form::edit(app),
+        Action::Approve if app.data.triage.as_ref().is_some_and(|triage| !triage.marks.is_empty()) => {
+            group::accept(app)
+        }
         Action::Approve | Action::Edit | Action::Refuse => review::decide(app, action),
         _ if Action::RUNNERS_UP.contains(&action) => review::decide(app, action),
         _ if app.data.triage.is_some() => triage::act(app, action),

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::triage::Triage;
-use super::{State, column, grid};
+use super::triage::{List, Triage};
+use super::{State, cells, column, grid};
 use crate::console::app::{App, Screen, Target};
 use crate::console::effects::Part;
 use crate::console::keys::Action;
@@ -15,8 +15,8 @@ use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::question::{Question, QuestionType};
-use crate::domain::words::percent;
-use crate::engine::columns::{CellChoice, ReviewCell, Seen, SetColumn, Waiting};
+use crate::domain::words::{self, percent};
+use crate::engine::columns::{AcceptCells, CellChoice, Decided, ReviewCell, Seen, SetColumn, Waiting};
 use crate::engine::tables::{Anchor, Rows, UpdateRows};
 use crate::engine::{Operation, Session};
 
@@ -25,8 +25,9 @@ pub struct Place {
     table: TableId,
     field: FieldId,
     row: RowId,
-    /// The cell as the triage view showed it.
-    waiting: Option<Waiting>,
+    /// The cells as the triage view showed them, and in which list.
+    waiting: Vec<Waiting>,
+    list: List,
     /// The option that the decision added.
     added: Option<String>,
 }
@@ -35,35 +36,53 @@ pub struct Place {
 struct Shown {
     row: RowId,
     seen: Seen,
-    runners_up: Vec<(String, f64)>,
+    /// The options behind the letter keys.
+    lettered: Vec<(String, Option<f64>)>,
     status: CellStatus,
+    /// A spot check, whose suggestion nothing may give away.
+    is_blind: bool,
+}
+
+impl Shown {
+    fn waiting(cell: &Waiting) -> Self {
+        let (seen, row, is_blind) = (cell.seen(), cell.row_id, cell.spot_check);
+        let (lettered, status) = match &cell.decided {
+            Some(Decided { value: Json::Null, .. }) => (Vec::new(), CellStatus::Manual),
+            Some(decided) => (vec![(decided.value.text(), None)], CellStatus::Manual),
+            None => (
+                cells::lettered(row, seen.suggestion.as_deref().filter(|_| is_blind), &cell.runners_up),
+                CellStatus::Review,
+            ),
+        };
+        Self { row, seen, lettered, status, is_blind }
+    }
+
+    fn stored(cell: &Cell) -> Self {
+        let (row, status, is_blind) = (cell.row_id, cell.status, cell.is_spot_check());
+        let lettered = cells::lettered(row, cell.suggestion.as_deref().filter(|_| is_blind), &cell.runners_up);
+        Self { row, seen: cell.into(), lettered, status, is_blind }
+    }
 }
 
 fn shown(app: &App) -> Option<Shown> {
     let (_, field, _) = column(app)?;
     match &app.data.triage {
-        Some(triage) => triage.cells.front().map(|cell| Shown {
-            row: cell.row_id,
-            seen: cell.seen(),
-            runners_up: cell.runners_up.clone(),
-            status: CellStatus::Review,
-        }),
-        None => app.data.grid.row()?.cells.get(&field.name).map(|cell| Shown {
-            row: cell.row_id,
-            seen: cell.into(),
-            runners_up: cell.runners_up.clone(),
-            status: cell.status,
-        }),
+        Some(triage) => triage.current().map(Shown::waiting),
+        None => app.data.grid.row()?.cells.get(&field.name).map(Shown::stored),
     }
 }
 
+pub fn is_blind(app: &App) -> bool {
+    shown(app).is_some_and(|cell| cell.is_blind)
+}
+
 pub fn target(app: &App) -> Option<Target> {
-    let Shown { row, seen, runners_up, .. } = shown(app)?;
+    let Shown { row, seen, lettered, .. } = shown(app)?;
     Some(Target::Cell {
         field: app.data.field,
         row,
         seen,
-        runners_up: runners_up.into_iter().map(|(name, _)| name).collect(),
+        lettered: lettered.into_iter().map(|(name, _)| name).collect(),
     })
 }
 
@@ -76,9 +95,17 @@ pub fn decide(app: &mut App, action: Action) {
     if let Err(refusal) = app.workspace.actor.check(Need::Reviewer, ReviewCell::ABOUT.doing) {
         return app.fail(&refusal);
     }
-    let runner_up = Action::RUNNERS_UP.iter().position(|key| *key == action).and_then(|i| cell.runners_up.get(i));
-    let choice = match (action, cell.status, cell.seen.suggestion.as_deref(), runner_up) {
+    let list = app.data.triage.as_ref().map(|triage| &triage.list);
+    let has_letters = list.map_or(cell.status == CellStatus::Review, |list| !matches!(list, List::Group(_)));
+    let lettered = Action::RUNNERS_UP.iter().position(|key| *key == action).and_then(|i| cell.lettered.get(i));
+    let choice = match (action, cell.status, cell.seen.suggestion.as_deref(), lettered) {
         (Action::Edit, ..) => return pick(app, &question, cell),
+        (Action::Approve, ..) if cell.is_blind => {
+            let (letter, other) = (app.key_of(Action::Second), app.key_of(Action::Edit));
+            return app
+                .tell(format!("A spot check shows no suggestion. Choose by its letter ({letter}…), or with {other}."));
+        }
+        (Action::Approve, _, Some(label), _) if list == Some(&List::SecondLook) => CellChoice::Change(label.into()),
         (Action::Approve, CellStatus::Review, Some(label), _) if question.is_unsure(label) => {
             return pick(app, &question, cell);
         }
@@ -87,7 +114,7 @@ pub fn decide(app: &mut App, action: Action) {
             return app.tell(format!("No suggestion waits in this cell. {} sets its value.", app.key_of(Action::Edit)));
         }
         (Action::Refuse, ..) => CellChoice::NoneFits,
-        (_, CellStatus::Review, _, Some((name, _))) => CellChoice::Change(name.as_str().into()),
+        (.., Some((name, _))) if has_letters => CellChoice::Change(name.as_str().into()),
         _ => return,
     };
     if app.may_decide() {
@@ -97,13 +124,13 @@ pub fn decide(app: &mut App, action: Action) {
 
 /// Every option, the likeliest first.
 fn pick(app: &mut App, question: &Question, cell: Shown) {
-    let suggested = cell.seen.suggestion.clone().zip(cell.seen.confidence);
-    let likely: Vec<(String, f64)> = suggested.into_iter().chain(cell.runners_up.clone()).collect();
+    let suggested = cell.seen.suggestion.clone().filter(|_| !cell.is_blind).map(|name| (name, cell.seen.confidence));
+    let likely: Vec<(String, Option<f64>)> = suggested.into_iter().chain(cell.lettered.clone()).collect();
     let rank = |name: &String| likely.iter().position(|(likely, _)| likely == name);
     let mut names: Vec<String> = question.options().keys().cloned().collect();
     names.sort_by_key(|name| rank(name).unwrap_or(usize::MAX));
     let choice = |name: &String| {
-        let share = rank(name).map(|i| percent(likely[i].1)).unwrap_or_default();
+        let share = rank(name).and_then(|i| likely[i].1).map(percent).unwrap_or_default();
         Choice::new(name, format!("{share:>4}  {}", question.options()[name].as_deref().unwrap_or_default()))
     };
     let takes_new = question.kind() == QuestionType::Choice && app.workspace.actor.check(Need::SCHEMA, "").is_ok();
@@ -139,7 +166,7 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         choice,
         seen: Some(cell.seen.clone()),
     };
-    let mut place = Place { table: table.id, field: field.id, row, waiting: None, added };
+    let mut place = Place { table: table.id, field: field.id, row, waiting: Vec::new(), list: List::default(), added };
     let undo = format!("  {} undoes", app.key_of(Action::Undo));
     app.tell(
         Tone::Good
@@ -148,9 +175,13 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
             .and(Tone::Quiet, undo),
     );
     if let Some(triage) = &mut app.data.triage {
-        place.waiting = triage.cells.pop_front_if(|waiting| waiting.row_id == row);
-        triage.taken.push(label == cell.seen.suggestion);
-        triage.scroll.reset();
+        (place.waiting, place.list) = (triage.remove(row).into_iter().collect(), triage.list.clone());
+        if let List::Waiting(_) = triage.list {
+            triage.taken.push(label == cell.seen.suggestion);
+        }
+        if triage.cursor == 0 {
+            triage.scroll.reset();
+        }
     } else if let Some(held) = app.data.grid.row_mut(row) {
         held.values.insert(name.clone(), value);
         held.cells.entry(name.clone()).and_modify(|cell| *cell = cell.set(&app.workspace.actor, app.now));
@@ -162,10 +193,47 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         grid::select(app, next + waiting.unwrap_or(0));
     }
     let id = Arc::new(OnceLock::new());
-    app.undo.steps.push(Step::Cell { review: id.clone(), place: Box::new(place) });
-    let job =
-        move |session: &Session| session.run(review).map(|reviewed| id.get_or_init(|| reviewed.review_id).to_owned());
+    app.undo.steps.push(Step::Cells { reviews: id.clone(), place: Box::new(place) });
+    let job = move |session: &Session| session.run(review).map(|reviewed| id.set(vec![reviewed.review_id]));
     app.change(Part::Data, job, |app, result| result.err().iter().for_each(|error| app.fail(error)));
+}
+
+/// Accepts cells of a group in bulk, as one step to undo.
+pub fn send_many(app: &mut App, waiting: Vec<Waiting>) {
+    let Some(((table, field, _), first)) = column(app).zip(waiting.first()) else { return };
+    let cells = waiting.iter().map(|cell| (cell.row_id, Some(cell.seen()))).collect();
+    let accept = AcceptCells { table: table.name.clone(), field: field.name.clone(), cells };
+    let list = List::Group(first.suggestion.text());
+    let place = Place { table: table.id, field: field.id, row: first.row_id, waiting, list, added: None };
+    let (ids, field) = (Arc::new(OnceLock::new()), field.id);
+    app.undo.steps.push(Step::Cells { reviews: ids.clone(), place: Box::new(place) });
+    let job = move |session: &Session| {
+        let reply = session.run(accept)?;
+        ids.get_or_init(|| reply.accepted.iter().map(|reviewed| reviewed.review_id).collect());
+        Ok(reply)
+    };
+    app.change(Part::Data, job, move |app, result| {
+        let reply = match result {
+            Ok(reply) => reply,
+            Err(error) => return app.fail(&error),
+        };
+        let (before, accepted) = (app.target(), words::count(reply.accepted.len() as u64, "cell"));
+        if let Some(triage) = app.data.triage.as_mut().filter(|_| app.data.field == field) {
+            let rows = reply.accepted.iter().map(|it| it.row_id).chain(reply.refused.iter().map(|(row, _)| *row));
+            rows.for_each(|row| drop(triage.remove(row)));
+        }
+        app.guard_against_change(before.as_ref());
+        match reply.refused.first() {
+            None => app.tell(
+                Tone::Good
+                    .of(format!("✓ Accepted {accepted}"))
+                    .and(Tone::Quiet, format!("  {} undoes", app.key_of(Action::Undo))),
+            ),
+            Some((_, why)) => {
+                app.complain(format!("Accepted {accepted}, and left {}. {}", reply.refused.len(), why.message))
+            }
+        }
+    });
 }
 
 /// Puts the cursor back on a cell whose decision was undone.
@@ -174,21 +242,25 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
         app.data = State { table: Some(place.table), field: place.field, ..State::default() };
     }
     app.notice = None;
-    app.tell(format!("Undone: row {} is as it was.", place.row));
+    app.tell(match place.waiting.len() {
+        0 | 1 => format!("Undone: row {} is as it was.", place.row),
+        many => format!("Undone: {many} cells are as they were."),
+    });
     app.go(Screen::Data);
     place.added.iter().for_each(|name| withdraw_option(app, name));
-    match place.waiting.filter(|_| cell.status == CellStatus::Review && place.added.is_none()) {
-        Some(waiting) => {
-            let triage = app.data.triage.get_or_insert_with(Triage::default);
-            triage.cells.retain(|listed| listed.row_id != place.row);
-            triage.cells.push_front(waiting);
-            triage.taken.pop();
-        }
-        None => {
-            app.data.triage = None;
-            grid::jump(app, Anchor::Around(place.row));
-        }
+    let is_listed = cell.status == CellStatus::Review || place.list == List::SecondLook;
+    if place.waiting.is_empty() || !is_listed || place.added.is_some() {
+        app.data.triage = None;
+        return grid::jump(app, Anchor::Around(place.row));
     }
+    app.data.triage.take_if(|triage| triage.list != place.list);
+    let triage = app.data.triage.get_or_insert_with(|| Triage::of(place.list));
+    for mut waiting in place.waiting.into_iter().rev() {
+        waiting.spot_check |= waiting.row_id == cell.row_id && cell.is_spot_check();
+        triage.remove(waiting.row_id);
+        triage.cells.insert(triage.cursor, waiting);
+    }
+    triage.taken.pop();
 }
 
 /// The engine refuses if another row has taken the option since, and then it stays.

@@ -1,15 +1,15 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use super::cells;
-use super::triage::Triage;
+use super::triage::{List, Triage};
+use super::{cells, group};
 use crate::console::app::App;
 use crate::console::keys::Action;
-use crate::console::paint::fields::{self, Entry};
+use crate::console::paint::fields;
 use crate::console::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
 use crate::domain::question::QuestionType;
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::words::{percent, thousands};
-use crate::engine::columns::Waiting;
+use crate::engine::columns::{Decided, Neighbour, ReviewOrder, Waiting};
 use crate::engine::decisions::EncoderState;
 
 /// Longer lines are hard to read.
@@ -28,34 +28,69 @@ pub fn draw(
         .then(|| format!("you took {} of the last {}", recent.iter().filter(|taken| **taken).count(), recent.len()));
     let auto = (counts.auto > 0).then(|| format!("{} automatic", thousands(counts.auto)));
     let facts = [Some(format!("{} decided", thousands(counts.manual))), auto, cells::progress(column), record];
+    let (list, tally) = match &triage.list {
+        List::Group(name) => (format!(" · {name}"), format!("{} marked", triage.marks.len())),
+        List::SecondLook => (" · second look".into(), format!("{} to look at", triage.cells.len())),
+        List::Waiting(order) => {
+            let order = match order {
+                ReviewOrder::Teaching => "",
+                ReviewOrder::LeastSure => " · least sure first",
+                ReviewOrder::MostSure => " · surest first",
+            };
+            (order.into(), format!("{} to review", thousands(counts.review)))
+        }
+    };
     let panel = Panel {
-        title: Tone::Strong.of(format!("{} · {}", table.name, field.name)).and(Tone::Accent, " AI"),
-        corner: Tone::Accent.of(format!("{} to review", thousands(counts.review))),
+        title: Tone::Strong
+            .of(format!("{} · {}", table.name, field.name))
+            .and(Tone::Accent, " AI")
+            .and(Tone::Suggestion, list),
+        corner: Tone::Accent.of(tally),
         bottom: Tone::Quiet.of(facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
     };
     let inside = canvas.panel(area, panel);
-    let Some(cell) = triage.cells.front() else {
-        return if triage.is_loaded {
-            canvas.message(inside, &idle(app, column))
-        };
-    };
-    let inside = inside.centered_horizontally(Constraint::Max(MEASURE));
-    let width = usize::from(inside.width);
-    let sources = cell.sources.as_object().into_iter().flatten();
-    let sources: Vec<Entry> = sources
-        .map(|(name, value)| {
-            Entry::new(name, if value.is_null() { Tone::Quiet.of("(empty)") } else { value.text().into() })
-        })
-        .collect();
-    let (text, choices) = (fields::rows(&sources, width), choices(app, cell, column, width));
+    let inside = if group::is_open(app) { inside } else { inside.centered_horizontally(Constraint::Max(MEASURE)) };
+    let standing: Vec<Row> =
+        cells::standing(app, field, column).iter().flat_map(|line| line.wrap(inside.width.into())).take(3).collect();
+    let [inside, foot] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(standing.len() as u16)]).areas(inside);
+    canvas.scrolled(foot, &standing, &Scroll::default());
+    match (triage.current(), &triage.list) {
+        (Some(_), List::Group(_)) => group::draw(canvas, inside, triage),
+        (Some(cell), _) => {
+            draw_cell(app, canvas, inside, (triage, cell), column);
+            canvas.clicks.push((area, Click::Detail));
+        }
+        (None, List::SecondLook) if !triage.is_loaded => {
+            canvas.message(inside, &["Going over the reviewed rows…".into()])
+        }
+        (None, _) if !triage.is_loaded => {}
+        (None, List::Waiting(_)) => canvas.message(inside, &idle(app, column)),
+        (None, list) => {
+            let done = if *list == List::SecondLook {
+                "No reviewed row looks wrong to the judge."
+            } else {
+                "This group is done."
+            };
+            let next = format!("{} chooses what to review next.", app.key_of(Action::Sort));
+            canvas.message(inside, &[Tone::Strong.of(done), next.into()]);
+        }
+    }
+}
+
+fn draw_cell(app: &App, canvas: &mut Canvas, area: Rect, (triage, cell): (&Triage, &Waiting), column: &AiColumn) {
+    let (width, height) = (usize::from(area.width), usize::from(area.height));
+    let (text, mut choices) = (fields::rows(&cells::sources(cell), width), choices(app, cell, column, width));
     // Short texts leave the choices in one place, so that the eye need not hunt for them.
-    let lines = (text.len() + 1).max(6).min(usize::from(inside.height).saturating_sub(choices.len() + 1).max(3));
+    let lines =
+        (text.len() + 1).max(if height < 24 { 4 } else { 6 }).min(height.saturating_sub(choices.len() + 1).max(3));
+    let near = triage.reasons.get(&cell.row_id).filter(|_| !cell.spot_check).map_or(&[][..], Vec::as_slice);
+    choices.extend(reasons(near, width, height.saturating_sub(1 + lines + choices.len())));
     let [head, top, bottom] =
-        Layout::vertical([Constraint::Length(1), Constraint::Length(lines as u16), Constraint::Fill(1)]).areas(inside);
+        Layout::vertical([Constraint::Length(1), Constraint::Length(lines as u16), Constraint::Fill(1)]).areas(area);
     canvas.line(head, 0, &Tone::Quiet.of(format!("row {} · {}", cell.row_id, cells::route(app, column))));
     canvas.scrolled(top, &text, &triage.scroll);
     canvas.scrolled(bottom, &choices, &Scroll::default());
-    canvas.clicks.push((area, Click::Detail));
 }
 
 fn choices(app: &App, cell: &Waiting, column: &AiColumn, width: usize) -> Vec<Row> {
@@ -70,22 +105,59 @@ fn choices(app: &App, cell: &Waiting, column: &AiColumn, width: usize) -> Vec<Ro
     };
     let (name, lead) =
         (cell.suggestion.text(), if question.kind() == QuestionType::Check { "True or false? " } else { "" });
-    let mut rows = vec![fields::heading(&format!("{lead}{}", question.text()), width), Row::default()];
-    rows.push(line(
-        Action::Approve,
-        Tone::Strong.of(cells::suggestion(&name, cell.confidence, cell.suggested_by.as_deref())),
-        &name,
-    ));
+    let mut rows = vec![fields::heading(&format!("{lead}{}", question.text()), width)];
+    rows.push(match cell.spot_check {
+        true => Tone::Suggestion
+            .of("Spot check. ")
+            .and(Tone::Quiet, "No suggestion is shown, and the order is random.")
+            .fit(width),
+        false => {
+            let suggestion = cells::suggestion(&name, cell.confidence, cell.suggested_by.as_deref());
+            let is_new = cell.decided.as_ref().is_some_and(|decided| decided.predates_suggestion);
+            line(
+                Action::Approve,
+                Tone::Strong.of(suggestion).and(Tone::Quiet, if is_new { ", a new option" } else { "" }),
+                &name,
+            )
+        }
+    });
     rows.push(Row::default());
-    let runners_up = cell.runners_up.iter().zip(Action::RUNNERS_UP);
-    rows.extend(runners_up.map(|((name, share), action)| {
-        line(action, Text::from(name).and(Tone::Quiet, format!(" ({})", percent(*share))), name)
+    if let Some(Decided { value, by, .. }) = &cell.decided {
+        let (action, kept) =
+            if value.is_null() { (Action::Refuse, "none fits".into()) } else { (Action::Second, value.text()) };
+        let by = by.as_ref().map(|name| format!(", set by {name}")).unwrap_or_default();
+        rows.push(line(action, Text::from(format!("Keep {kept}")).and(Tone::Quiet, by), ""));
+    }
+    let lettered = cells::lettered(cell.row_id, cell.spot_check.then_some(&name), &cell.runners_up);
+    rows.extend(lettered.iter().zip(Action::RUNNERS_UP).map(|((name, share), action)| {
+        let share = share.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
+        line(action, Text::from(name).and(Tone::Quiet, share), name)
     }));
-    if question.options().len() > cell.runners_up.len() + 1 || question.kind() == QuestionType::Choice {
+    if question.options().len() > lettered.len() + usize::from(!cell.spot_check)
+        || question.kind() == QuestionType::Choice
+    {
         rows.push(line(Action::Edit, Tone::Quiet.of("something else…"), ""));
     }
     rows.extend(cells::hindrance(app, column).iter().flat_map(|why| [vec![Row::default()], why.wrap(width)].concat()));
     rows
+}
+
+/// The nearest reviewed rows, as many as fit in `room` lines.
+fn reasons(near: &[Neighbour], width: usize, room: usize) -> Vec<Row> {
+    if near.is_empty() || room < 2 {
+        return Vec::new();
+    }
+    let label = |it: &Neighbour| Text::from(if it.value.is_null() { "(none fits)".into() } else { it.value.text() });
+    let indent = near.iter().map(|it| label(it).width(width * 2 / 5)).max().unwrap_or(0);
+    let line = |it: &Neighbour| {
+        label(it).pad(indent).then(Tone::Quiet.of(format!("  {}", it.text)).fit(width.saturating_sub(indent)))
+    };
+    let gap = (room > near.len() + 1).then(Row::default);
+    gap.into_iter()
+        .chain([fields::heading("Nearest reviewed rows", width)])
+        .chain(near.iter().map(line))
+        .take(room)
+        .collect()
 }
 
 fn idle(app: &App, column: &AiColumn) -> Vec<Text> {

@@ -93,7 +93,7 @@ pub fn restore(app: &mut App, item: Item) {
     app.notice = None;
     app.tell(format!("Undone: {} waits again.", items::title(app, &item)));
     app.queue.sent.retain(|id| *id != item.id);
-    (app.queue.history, app.queue.method, app.queue.placed) = (None, None, None);
+    (app.queue.history, app.queue.placed) = (None, None);
     app.go(Screen::Queue);
     let list = &mut app.queue.waiting;
     list.go_to(None);

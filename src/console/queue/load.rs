@@ -28,7 +28,7 @@ pub fn settle(app: &mut App) {
         let queue = &app.queue;
         let search = Some(queue.search.clone()).filter(|search| !search.is_empty());
         let job = queue.list().fetch(ListItems {
-            method: queue.method.clone(),
+            method: None,
             resolved: queue.history.is_some(),
             search,
             ..ListItems::default()

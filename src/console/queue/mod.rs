@@ -30,8 +30,6 @@ pub struct State {
     search: String,
     /// Where the cursor goes back to after a filter that matched nothing.
     before_filter: Option<ItemId>,
-    /// The history of one method, as opened from Agreement.
-    method: Option<String>,
     edit: Option<Form>,
     pub later: HashSet<ItemId>,
     pub rates: Vec<Agreement>,
@@ -94,10 +92,13 @@ pub fn act(app: &mut App, action: Action) {
     match action {
         Action::Back if !app.queue.search.is_empty() => filter(app, String::new()),
         Action::History | Action::Back if app.queue.history.is_some() => {
-            (app.queue.history, app.queue.method) = (None, None);
+            app.queue.history = None;
             app.loads.reload(Part::Queue);
         }
-        Action::History => show_history(app, None),
+        Action::History => {
+            app.queue.history = Some(ItemList::default());
+            app.go(Screen::Queue);
+        }
         Action::Filter => {
             let hint = "Text anywhere in an item: its method, subject, input, context or people.";
             app.prompt("Filter", hint, "filter", &app.queue.search.clone(), filter);
@@ -120,9 +121,4 @@ fn filter(app: &mut App, search: String) {
     app.queue.waiting.current = app.queue.before_filter;
     app.queue.history.iter_mut().for_each(|history| *history = ItemList::default());
     app.loads.reload(Part::Queue);
-}
-
-pub fn show_history(app: &mut App, method: Option<String>) {
-    (app.queue.history, app.queue.method) = (Some(ItemList::default()), method);
-    app.go(Screen::Queue);
 }

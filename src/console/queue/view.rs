@@ -16,7 +16,7 @@ const WIDE: u16 = 130;
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let queue = &app.queue;
     let name = if queue.history.is_some() { "History" } else { "Waiting" };
-    let mut panel = Panel::titled(queue.method.as_ref().map_or(name.into(), |method| format!("{name} · {method}")));
+    let mut panel = Panel::titled(name);
     panel.bottom = Tone::Accent.of(if queue.search.is_empty() { String::new() } else { format!("/{}", queue.search) });
     match queue.edit.as_ref().zip(queue.waiting.item()) {
         Some((form, item)) if area.width < WIDE => draw_edit(app, canvas, area, item, form),
@@ -46,7 +46,7 @@ fn idle(app: &App) -> Vec<Text> {
     let holders: indexmap::IndexSet<&str> =
         queue.waiting.items.iter().filter_map(|item| item.claimed_by.as_deref()).collect();
     let queuing = methods.iter().find(|method| method.autonomy == Autonomy::Approve);
-    let (headline, next) = match (&queue.method, queuing) {
+    let (headline, next) = match queuing {
         _ if queue.history.is_none() && !holders.is_empty() => (
             format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(holders)),
             format!("{} opens one anyway.", app.key_of(Action::Down)).into(),
@@ -55,15 +55,11 @@ fn idle(app: &App) -> Vec<Text> {
             format!("No item matches '{}'.", queue.search),
             format!("{} clears the filter.", app.key_of(Action::Back)).into(),
         ),
-        (Some(method), _) => (
-            format!("Nothing of {method} has been through the queue."),
-            command("Its other pairs, such as those in shadow:", format!("loupe jewels pairs --method {method}")),
-        ),
         _ if queue.history.is_some() => (
             "Nothing has been resolved yet.".into(),
             format!("{} goes back to what waits.", app.key_of(Action::History)).into(),
         ),
-        (_, Some(method)) => (
+        Some(method) => (
             "Nothing is waiting.".into(),
             command(
                 "New proposals appear here by themselves. To make one:",

@@ -1,7 +1,9 @@
 //! The console on a real engine, with no terminal and no threads: state, keys, then the screen and the ledger.
 
+mod agreement;
 mod data;
 mod editing;
+mod proof;
 mod queue;
 mod screens;
 
@@ -66,7 +68,7 @@ impl Sitting {
         std::fs::write(folder.path().join("loupe.toml"), MANIFEST).unwrap();
         std::fs::write(folder.path().join("refund.json"), SCHEMA).unwrap();
         let clock = Arc::new(ManualClock::at(Timestamp(1_800_000_000_000)));
-        let engine = Engine::open_with(folder.path(), Options::default().clock(clock.clone())).unwrap();
+        let engine = Engine::open_with(folder.path(), Options::default().clock(clock.clone()).seed(1)).unwrap();
         Self::of(engine.session(Identity::Owner("dana".into())), clock, Arc::new(folder), "")
     }
 
@@ -123,6 +125,7 @@ impl Sitting {
             source_fields: vec!["text".into()],
             question,
             advisory: false,
+            max_error: None,
         });
         sitting.fill("team").keys("2");
         sitting

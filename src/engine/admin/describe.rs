@@ -1,15 +1,19 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::ListMethods;
 use crate::domain::actor::{Actor, Need};
 use crate::domain::error::{Error, Result};
+use crate::domain::ids::FieldId;
 use crate::domain::judge_config::Provider;
 use crate::domain::method::Method;
 use crate::domain::proposal::Status;
 use crate::domain::settings::Settings;
-use crate::domain::table::Table;
+use crate::domain::standing::Standing;
+use crate::domain::table::{Field, Table};
 use crate::engine::decisions::EncoderState;
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, columns};
 
 /// Everything that a front end needs to draw its frame, in one read.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -23,6 +27,8 @@ pub struct Workspace {
     pub actor: Actor,
     pub methods: Vec<Method>,
     pub tables: Vec<Table>,
+    /// Where each AI column stands.
+    pub standings: BTreeMap<FieldId, Standing>,
     pub settings: Settings,
     pub judge: Option<JudgeSummary>,
     pub pending_items: u64,
@@ -53,11 +59,16 @@ impl Operation for Describe {
             encoder: if judge.provider() == Provider::Local { cx.core.built_in.state() } else { EncoderState::Unused },
         });
         cx.read(|db| {
+            let tables = db.tables()?;
+            let standing = |(field, column): (&Field, _)| {
+                columns::standing(db, field.id, column, cx.manifest.judge.as_ref()).map(|standing| (field.id, standing))
+            };
             Ok(Workspace {
                 name: cx.manifest.name.clone().unwrap_or_else(folder),
                 actor: cx.actor.clone(),
                 methods: ListMethods.run(cx)?.items,
-                tables: db.tables()?,
+                standings: tables.iter().flat_map(Table::ai_columns).map(standing).collect::<Result<_>>()?,
+                tables,
                 settings: db.settings()?,
                 judge,
                 pending_items: db.item_count(None, Some(Status::Pending))?,

@@ -6,6 +6,7 @@ use crate::domain::cell::Counts;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::RowId;
 use crate::domain::log::Topic;
+use crate::domain::proof::check_max_error;
 use crate::domain::question::Question;
 use crate::domain::settings::Use;
 use crate::domain::table::{AiColumn, Field, Kind, NewField, Table};
@@ -23,6 +24,8 @@ pub struct AddColumn {
     pub question: Question,
     #[serde(default)]
     pub advisory: bool,
+    /// Write answers only by proof that their error is within this share. The question then sets no threshold.
+    pub max_error: Option<f64>,
 }
 
 impl Operation for AddColumn {
@@ -34,6 +37,7 @@ impl Operation for AddColumn {
     }
 
     fn run(self, cx: &Context) -> Result<Column> {
+        check_max_error(self.max_error, self.question.review())?;
         cx.write(Topic::Data, |db| {
             db.settings()?.require(Use::AiColumns)?;
             let mut table = db.table(&self.table)?;
@@ -47,8 +51,9 @@ impl Operation for AddColumn {
             let mut field = plain.clone();
             field.shape_for(&self.question);
             keep_values(db, &table, &plain, &field)?;
-            let (question, advisory) = (self.question, self.advisory);
-            field.ai = Some(AiColumn { question, source_fields, advisory, counts: Counts::default(), problem: None });
+            let (question, advisory, max_error, counts) =
+                (self.question, self.advisory, self.max_error, Counts::default());
+            field.ai = Some(AiColumn { question, source_fields, advisory, max_error, counts, problem: None });
             db.save_field(&field)?;
             db.add_cells(table.id, field.id, RowId(0), advisory, cx.now())?;
             show(cx, db, &self.table, &self.field)

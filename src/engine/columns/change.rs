@@ -3,21 +3,24 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::fill::Job;
+use super::job::Job;
+use super::proof;
 use super::show::{Column, show};
 use crate::domain::actor::Need;
 use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::{Error, Result};
 use crate::domain::log::Topic;
+use crate::domain::proof::check_max_error;
 use crate::domain::question::{Question, QuestionType};
 use crate::domain::settings::Use;
+use crate::domain::standing::Gate;
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::words;
 use crate::engine::{About, Context, Operation, tables};
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
-/// a new threshold or a renamed option is not.
+/// a new threshold, a new bound or a renamed option is not.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SetColumn {
@@ -27,7 +30,9 @@ pub struct SetColumn {
     pub question: Option<Question>,
     pub source_fields: Option<Vec<String>>,
     pub advisory: Option<bool>,
-    /// Goes back to the judge's default threshold.
+    /// Takes the place of the column's threshold. A tighter bound than before needs a new proof.
+    pub max_error: Option<f64>,
+    /// Goes back to the judge's default threshold or bound.
     pub clear_review: bool,
     /// Old option to new. A name that is an option already merges the two. Values are kept.
     pub renames: IndexMap<String, String>,
@@ -59,13 +64,16 @@ impl SetColumn {
                 renamed.clone().and_then(|renamed| self.check_renames(&old.question, &renamed).map(|()| renamed))?
             }
         };
-        let review = question.review().or(old.question.review()).filter(|_| !self.clear_review);
+        check_max_error(self.max_error, question.review().filter(|new| Some(*new) != old.question.review()))?;
+        let review =
+            question.review().or(old.question.review()).filter(|_| !self.clear_review && self.max_error.is_none());
         let sources =
             self.source_fields.as_deref().map(|names| table.check_sources(&old_field.name, names)).transpose()?;
         let column = AiColumn {
             question: question.with_review(review)?,
             source_fields: sources.unwrap_or_else(|| old.source_fields.clone()),
             advisory: self.advisory.unwrap_or(old.advisory),
+            max_error: self.max_error.or(old.max_error.filter(|_| !self.clear_review && review.is_none())),
             ..old.clone()
         };
         if old.advisory && !column.advisory && !cx.actor.is_person() {
@@ -78,17 +86,17 @@ impl SetColumn {
         field.shape_for(&column.question);
         self.carry_values_over(cx, db, &table, &field, &column.question)?;
         db.save_field(&field)?;
+        let (before, job) = (Gate::of(old, cx.manifest.judge.as_ref()), Job::of(cx.core, &table, &field, &column));
         let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
-        if !same_question || column.source_fields != old.source_fields {
-            return db.reset_cells(table.id, field.id, now);
+        if same_question && column.source_fields == old.source_fields {
+            return regate(cx, db, &job, before);
         }
-        let threshold = super::threshold(&column, cx.manifest.judge.as_ref());
-        if threshold == super::threshold(old, cx.manifest.judge.as_ref()) {
-            return Ok(());
-        }
-        db.reopen_cells_under(table.id, field.id, threshold.unwrap_or(f64::INFINITY), now)?;
-        let job = Job { table: table.clone(), field, column, threshold };
-        db.each_cell(job.field.id, CellStatus::Review, |cell| job.write_if_sure(db, cell, now).map(drop))
+        let is_old = |name: &&String| old.question.options().keys().any(|old| self.rename(old) == *name);
+        let added: Vec<&String> = column.question.options().keys().filter(|name| !is_old(name)).collect();
+        added.iter().try_for_each(|name| db.note_added_option(field.id, name, now))?;
+        let because = if added.is_empty() { "the question or its sources changed" } else { "an option was added" };
+        proof::withdraw(cx.core, db, &job, because)?;
+        db.reset_cells(table.id, field.id, now)
     }
 
     fn rename<'a>(&'a self, option: &'a str) -> &'a str {
@@ -154,6 +162,9 @@ impl SetColumn {
             field.id,
             &lost.into_iter().map(|(value, _)| (value, None)).chain(renames).collect::<Vec<_>>(),
         )?;
+        if !self.renames.is_empty() {
+            db.rename_frozen(field.id, &self.renames)?;
+        }
         let rename_in = |mut cell: Cell| {
             cell.suggestion = cell.suggestion.map(|suggestion| self.rename(&suggestion).to_owned());
             let mut seen: Vec<String> = cell.suggestion.iter().cloned().collect();
@@ -172,7 +183,20 @@ impl SetColumn {
     }
 }
 
-/// Keeps the `manual` cells, and has the judge answer all the others again.
+/// Reopens the answers that the column's new gate would not have written, and writes those that it would.
+fn regate(cx: &Context, db: &Db, job: &Job, before: Gate) -> Result<()> {
+    let because = match (before, job.gate) {
+        (Gate::MaxError(old), Gate::MaxError(new)) if new >= old => return Ok(()),
+        (old, new) if old == new => return Ok(()),
+        (_, Gate::MaxError(_)) => "the bound is tighter",
+        _ => "the column has no bound now",
+    };
+    proof::withdraw(cx.core, db, job, because)?;
+    db.reopen_cells_under(job.table.id, job.field.id, job.gate.threshold().unwrap_or(f64::INFINITY), cx.now())?;
+    db.each_cell(job.field.id, CellStatus::Review, |cell| job.write_if_sure(db, cell, cx.now()).map(drop))
+}
+
+/// Keeps the `manual` cells, and has the judge answer all the others again. Any proof has to be made anew.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Refill {
     pub table: String,
@@ -189,12 +213,12 @@ impl Operation for Refill {
 
     fn run(self, cx: &Context) -> Result<Column> {
         cx.write(Topic::Data, |db| {
-            let table = db.table(&self.table)?;
-            let (field, _) = table.column(&self.field)?;
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
             // With the switch off, the answers would be gone and nothing would replace them.
             db.settings()?.require(Use::AiColumns)?;
-            db.reset_cells(table.id, field.id, cx.now())?;
-            db.set_problem(field.id, None)?;
+            proof::withdraw(cx.core, db, &job, "the column was refilled")?;
+            db.reset_cells(job.table.id, job.field.id, cx.now())?;
+            db.set_problem(job.field.id, None)?;
             show(cx, db, &self.table, &self.field)
         })
     }

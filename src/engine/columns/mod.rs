@@ -3,32 +3,37 @@
 mod add;
 mod change;
 mod fill;
+mod groups;
+mod job;
+mod proof;
+mod reasons;
 mod review;
 mod review_list;
+mod second_look;
 mod show;
+mod study;
+mod undo;
 
 pub use add::AddColumn;
 pub use change::{Refill, SetColumn};
 pub use fill::FillColumn;
 pub(super) use fill::Fills;
-pub use review::{CellChoice, ReviewCell, Reviewed, Seen, UndoReview};
-pub use review_list::{ListReview, Waiting};
+pub use groups::{AcceptCells, Accepted, Group, ListGroups};
+pub(super) use proof::standing;
+pub use reasons::{Neighbour, Reasons};
+pub use review::{CellChoice, ReviewCell, Reviewed, Seen};
+pub use review_list::{Decided, ListReview, ReviewOrder, Waiting};
+pub use second_look::SecondLook;
 pub use show::{Column, ShowColumn};
+pub(super) use study::{Studies, learned};
+pub use undo::UndoReview;
 
 use crate::domain::answer::{Answer, AnswerStatus};
 use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
-use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::HumanOutcome;
-use crate::domain::question::{DEFAULT_THRESHOLD, Question};
-use crate::domain::table::AiColumn;
+use crate::domain::question::Question;
 use crate::store::Db;
-
-/// The confidence from which the judge's answer is written with no review. `None` if none is enough.
-fn threshold(column: &AiColumn, judge: Option<&JudgeConfig>) -> Option<f64> {
-    let default = matches!(judge, Some(JudgeConfig::Hosted(_))).then_some(DEFAULT_THRESHOLD);
-    column.question.review().or(default).filter(|_| !column.advisory)
-}
 
 /// Brings the logged answer of a cell, as the judge left it, up to date, with what a person made of it.
 fn settle(db: &Db, question: &Question, cell: &Cell, outcome: Option<HumanOutcome>) -> Result<()> {

@@ -1,8 +1,10 @@
-//! A person's decision on one cell, and taking it back.
+//! A person's decision on one cell.
 
 use serde::{Deserialize, Serialize};
 
-use super::{SetColumn, settle};
+use super::job::Job;
+use super::{SetColumn, proof, settle};
+use crate::domain::acceptance::ReviewKind;
 use crate::domain::actor::Need;
 use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::{Error, Result};
@@ -66,7 +68,7 @@ pub struct Reviewed {
     pub outcome: Option<HumanOutcome>,
 }
 
-fn outcome(cell: &Cell, question: &Question, value: Option<&str>) -> Option<HumanOutcome> {
+pub(super) fn outcome(cell: &Cell, question: &Question, value: Option<&str>) -> Option<HumanOutcome> {
     let suggestion = cell.suggestion.as_deref()?;
     let agrees = value.map_or(question.is_unsure(suggestion), |value| value == suggestion);
     Some(if agrees { HumanOutcome::Confirmed } else { HumanOutcome::Changed })
@@ -79,46 +81,57 @@ impl Operation for ReviewCell {
     fn run(self, cx: &Context) -> Result<Reviewed> {
         cx.actor.check(Need::WRITE, Self::ABOUT.doing)?;
         cx.write(Topic::Data, |db| {
-            let (table, now) = (db.table(&self.table)?, cx.now());
-            let (field, column) = table.column(&self.field)?;
-            let row = tables::existing_row(db, &table, self.row_id)?;
-            let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
-            let value = self.value(field, &column.question, &before)?;
-            let outcome = outcome(&before, &column.question, value.as_deref());
-            settle(db, &column.question, &before, outcome)?;
-            db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
-            db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
-            db.next_lesson(field.id)?;
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let reviewed = self.apply(cx, db, &job, false)?;
             if let CellChoice::NewOption(name) = &self.choice {
-                self.add_option(cx, db, &column.question, name)?;
+                self.add_option(cx, db, job.question(), name)?;
             }
-            // Only the first decision on an answer of the judge counts towards its acceptance.
-            let counts = before.confidence.is_some() && before.status != CellStatus::Manual;
-            let accepted = outcome.filter(|_| counts).map(|outcome| outcome == HumanOutcome::Confirmed);
-            let value_before = row.get(&table, field.id).map(str::to_owned);
-            let review = Review {
-                field: field.id,
-                actor: cx.actor.name.clone(),
-                at: now,
-                value,
-                accepted,
-                before,
-                value_before,
-            };
-            let (review_id, value) = (db.add_review(&review)?, field.read(review.value.as_deref()));
-            Ok(Reviewed {
-                review_id,
-                row_id: row.id,
-                field: field.name.clone(),
-                value,
-                status: CellStatus::Manual,
-                outcome,
-            })
+            proof::advance(cx.core, db, &job).map(|()| reviewed)
         })
     }
 }
 
 impl ReviewCell {
+    /// If it refuses, it has written nothing.
+    pub(super) fn apply(&self, cx: &Context, db: &Db, job: &Job, is_bulk: bool) -> Result<Reviewed> {
+        let (Job { table, field, .. }, now) = (job, cx.now());
+        let row = tables::existing_row(db, table, self.row_id)?;
+        let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
+        let value = self.value(field, job.question(), &before)?;
+        let outcome = outcome(&before, job.question(), value.as_deref());
+        let kind = match before.status {
+            _ if is_bulk => ReviewKind::Bulk,
+            CellStatus::Manual => ReviewKind::SecondLook,
+            _ if before.is_spot_check() => ReviewKind::SpotCheck,
+            _ => ReviewKind::Single,
+        };
+        settle(db, job.question(), &before, outcome)?;
+        db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
+        db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
+        db.next_lesson(field.id)?;
+        let counts = before.confidence.is_some() && matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck);
+        let review = Review {
+            field: field.id,
+            actor: cx.actor.name.clone(),
+            at: now,
+            kind,
+            accepted: outcome.filter(|_| counts).map(|outcome| outcome == HumanOutcome::Confirmed),
+            upheld_before: proof::record(cx.core, db, job, &before, value.as_deref(), kind)?,
+            value_before: row.get(table, field.id).map(str::to_owned),
+            value,
+            before,
+        };
+        let (review_id, value) = (db.add_review(&review)?, field.read(review.value.as_deref()));
+        Ok(Reviewed {
+            review_id,
+            row_id: row.id,
+            field: field.name.clone(),
+            value,
+            status: CellStatus::Manual,
+            outcome,
+        })
+    }
+
     fn as_seen(&self, cell: Cell) -> Result<Cell> {
         let (row, stale) = (self.row_id, self.seen.as_ref().is_some_and(|seen| seen.revision != cell.revision));
         match (&self.seen, &cell.set_by) {
@@ -126,8 +139,10 @@ impl ReviewCell {
                 Err(Error::conflict(format!("Row {row} was already decided by {by}.")).with("resolvedBy", by.as_str()))
             }
             _ if stale => Err(Error::conflict(format!("Row {row} has changed since it was shown. Look at it again."))),
-            (Some(seen), _) => Ok(Cell { suggestion: seen.suggestion.clone(), confidence: seen.confidence, ..cell }),
-            (None, _) => Ok(cell),
+            (Some(seen), _) if cell.status != CellStatus::Manual => {
+                Ok(Cell { suggestion: seen.suggestion.clone(), confidence: seen.confidence, ..cell })
+            }
+            _ => Ok(cell),
         }
     }
 
@@ -161,55 +176,5 @@ impl ReviewCell {
         cx.audit(format!("added an option to the AI column {} of {}", self.field, self.table));
         SetColumn { table: self.table.clone(), field: self.field.clone(), question, ..SetColumn::default() }
             .apply(cx, db)
-    }
-}
-
-/// Takes back one's own last decision on a cell, and with it the example and the count that it made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct UndoReview {
-    pub id: ReviewId,
-}
-
-impl Operation for UndoReview {
-    type Reply = Cell;
-    const ABOUT: About = About::new("review.undo", Need::Reviewer, "undo a review");
-
-    fn run(self, cx: &Context) -> Result<Cell> {
-        let missing =
-            || Error::not_found(format!("There is no review {} to undo: it was undone, or its row is gone.", self.id));
-        cx.write(Topic::Data, |db| {
-            let review = db.review(self.id)?.ok_or_else(missing)?;
-            let (row, table) = (review.before.row_id, db.table_with(review.field)?.ok_or_else(missing)?);
-            let (_, column) = table.ai_columns().find(|(field, _)| field.id == review.field).ok_or_else(missing)?;
-            let cell = db.cell(review.field, row)?.ok_or_else(missing)?;
-            if review.actor != cx.actor.name {
-                return Err(Error::forbidden(format!(
-                    "Only {} can undo this review. Change the cell instead.",
-                    review.actor
-                )));
-            }
-            if cell.revision != review.before.revision + 1 || db.last_review(review.field, row)? != Some(self.id) {
-                return Err(Error::conflict(format!(
-                    "Too late to undo: row {row} has changed since. Change the cell instead."
-                )));
-            }
-            let question = &column.question;
-            let still_asked = review
-                .before
-                .suggestion
-                .iter()
-                .chain(&review.value_before)
-                .all(|old| question.labels().any(|label| label == old));
-            let (before, value) = match still_asked {
-                true => (review.before.clone(), review.value_before.clone()),
-                false => (cell.next(CellStatus::Pending, cx.now()), None),
-            };
-            let earlier = outcome(&before, question, value.as_deref()).filter(|_| before.by_person);
-            settle(db, question, &review.before, earlier)?;
-            db.save_cell(review.field, &before, None)?;
-            db.update_row(table.id, row, &[(review.field, value)], (&cx.actor.name, before.by_person), cx.now())?;
-            db.next_lesson(review.field)?;
-            db.remove_review(self.id, &review).map(|()| before)
-        })
     }
 }

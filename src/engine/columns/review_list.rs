@@ -1,21 +1,38 @@
 use serde::{Deserialize, Serialize};
 
 use super::Seen;
+use super::job::Job;
 use crate::domain::actor::Need;
-use crate::domain::cell::CellStatus;
+use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Paging, Slice};
 use crate::domain::time::Timestamp;
-use crate::engine::{About, Context, Operation, tables};
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
 
-/// The cells that wait for a person, a column at a time, spread evenly over the table.
+names! {
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum ReviewOrder {
+        /// The cells that the judge would learn most from.
+        #[default]
+        Teaching = "teaching",
+        LeastSure = "least-sure",
+        MostSure = "most-sure",
+    }
+}
+
+/// The cells that wait for a person, a column at a time. Spot checks come first, in every order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListReview {
     pub table: String,
     pub field: Option<String>,
+    pub order: ReviewOrder,
+    /// Only the group that has this suggestion, without its spot checks. It comes surest first, by default.
+    pub suggestion: Option<String>,
     pub paging: Paging,
 }
 
@@ -33,21 +50,54 @@ pub struct Waiting {
     pub runners_up: Vec<(String, f64)>,
     pub decision_id: Option<DecisionId>,
     pub updated_at: Timestamp,
+    /// A reviewer should decide it without seeing the suggestion.
     pub spot_check: bool,
     pub revision: i64,
     /// The row's source fields.
     pub sources: Json,
+    /// Only in a second look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decided: Option<Decided>,
+}
+
+/// What a cell that is offered for a second look holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Decided {
+    /// `null` where no option fitted.
+    pub value: Json,
+    pub by: Option<String>,
+    /// The suggestion is an option that was added since. Otherwise the judge believes that `value` is wrong.
+    pub predates_suggestion: bool,
 }
 
 impl Waiting {
+    pub(super) fn of(db: &Db, job: &Job, cell: Cell) -> Result<Self> {
+        Ok(Self {
+            row_id: cell.row_id,
+            field: job.field.name.clone(),
+            spot_check: cell.is_spot_check(),
+            suggestion: cell.suggestion.map_or(Json::Null, |label| job.question().value_of(&label)),
+            confidence: cell.confidence,
+            suggested_by: cell.set_by,
+            runners_up: cell.runners_up,
+            decision_id: cell.decision_id,
+            updated_at: cell.updated_at,
+            revision: cell.revision,
+            sources: job.state(db, cell.row_id)?,
+            decided: None,
+        })
+    }
+
     /// Binds a decision to this cell as it is here.
     pub fn seen(&self) -> Seen {
         Seen { revision: self.revision, suggestion: Some(self.suggestion.text()), confidence: self.confidence }
     }
 }
 
-/// A cursor is the column's id above the cell's position, which has 32 bits.
-const POSITION_BITS: u32 = 32;
+/// In the teaching order, a cursor is the column's id above the cell's position. In the others it is an offset.
+const POSITION_BITS: u32 = 46;
 
 impl Operation for ListReview {
     type Reply = Page<Waiting>;
@@ -55,37 +105,40 @@ impl Operation for ListReview {
 
     fn run(self, cx: &Context) -> Result<Page<Waiting>> {
         let slice = self.paging.slice()?;
+        if slice.after.is_some() && slice.offset > 0 {
+            return Err(Error::invalid("Page by --after or by --offset, not by both."));
+        }
+        let is_by_position = self.order == ReviewOrder::Teaching && self.suggestion.is_none();
+        let start = slice.after.filter(|_| !is_by_position).map_or(slice.offset.into(), i64::unsigned_abs);
         cx.read(|db| {
             let table = db.table(&self.table)?;
             let columns = match &self.field {
                 Some(name) => vec![table.column(name)?],
                 None => table.ai_columns().collect(),
             };
-            let total = columns.iter().map(|(_, column)| column.counts.review).sum();
-            let (mut items, mut offset) = (Vec::new(), u64::from(slice.offset));
-            if slice.after.is_some() && offset > 0 {
-                return Err(Error::invalid("Page by --after or by --offset, not by both."));
-            }
+            let (mut items, mut total) = (Vec::new(), 0);
             for (field, column) in columns {
+                let (job, suggestion) = (Job::of(cx.core, &table, field, column), self.suggestion.as_deref());
                 let after = slice.after.map(|cursor| cursor.saturating_sub(field.id.0 << POSITION_BITS));
-                let part = Slice { limit: slice.limit + 1 - items.len(), after, offset: offset as u32 };
-                offset = offset.saturating_sub(column.counts.review);
-                for (position, cell) in db.cells_with(field.id, CellStatus::Review, part)? {
-                    let waiting = Waiting {
-                        row_id: cell.row_id,
-                        field: field.name.clone(),
-                        suggestion: cell.suggestion.map_or(Json::Null, |label| column.question.value_of(&label)),
-                        confidence: cell.confidence,
-                        suggested_by: cell.set_by,
-                        runners_up: cell.runners_up,
-                        decision_id: cell.decision_id,
-                        updated_at: cell.updated_at,
-                        spot_check: false,
-                        revision: cell.revision,
-                        sources: tables::existing_row(db, &table, cell.row_id)?.object(&table, &table.sources(column)),
-                    };
-                    items.push(((field.id.0 << POSITION_BITS) + position, waiting));
+                let offset = u32::try_from(start.saturating_sub(total)).unwrap_or(u32::MAX);
+                let part = Slice { limit: slice.limit + 1 - items.len(), after, offset };
+                let cells: Vec<(i64, Cell)> = if is_by_position {
+                    let cells = db.cells_with(field.id, CellStatus::Review, part)?.into_iter();
+                    cells.map(|(position, cell)| ((field.id.0 << POSITION_BITS) + position, cell)).collect()
+                } else {
+                    let cells =
+                        db.waiting_by_confidence(field.id, suggestion, self.order != ReviewOrder::LeastSure, part)?;
+                    (start as i64 + items.len() as i64 + 1..).zip(cells).collect()
+                };
+                for (cursor, cell) in cells {
+                    items.push((cursor, Waiting::of(db, &job, cell)?));
                 }
+                total += match suggestion {
+                    None => column.counts.review,
+                    Some(wanted) => {
+                        db.waiting_groups(field.id)?.iter().find(|(name, ..)| name == wanted).map_or(0, |(_, n, _)| *n)
+                    }
+                };
             }
             Ok(Page::of(items, slice, Some(total), |(cursor, _)| *cursor).map(|(_, waiting)| waiting))
         })

@@ -7,6 +7,7 @@ use crate::domain::judge_config::{JudgeConfig, Provider};
 use crate::domain::page::Slice;
 use crate::domain::question::Question;
 use crate::domain::settings::Use;
+use crate::domain::standing::{Gate, Standing};
 use crate::domain::table::Kind;
 use crate::engine::{About, Context, Operation, decisions};
 use crate::store::Db;
@@ -29,12 +30,15 @@ pub struct Column {
     pub question: Question,
     pub source_fields: Vec<String>,
     pub advisory: bool,
-    /// The confidence from which an answer is written with no review. `None` if every answer is reviewed.
+    /// The plain confidence from which an answer is written with no review, if the column has one.
     pub threshold: Option<f64>,
+    /// Or else the error that answers have to be proven within, if it has that.
+    pub max_error: Option<f64>,
     pub provider: Option<Provider>,
     /// The model that answered last.
     pub model: Option<String>,
     pub counts: Counts,
+    pub standing: Standing,
     /// Why filling has stopped for now.
     pub problem: Option<Error>,
     /// One of the cells in `error`, with its reason.
@@ -64,10 +68,12 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
         question: column.question.clone(),
         source_fields: column.source_fields.clone(),
         advisory: column.advisory,
-        threshold: super::threshold(column, judge),
+        threshold: Gate::of(column, judge).threshold(),
+        max_error: Gate::of(column, judge).max_error(),
         provider: judge.map(JudgeConfig::provider),
         model: db.progress(field.id)?.scored_model,
         counts: column.counts,
+        standing: super::standing(db, field.id, column, judge)?,
         problem: paused.or(column.problem.clone()),
         failure: failed.and_then(|(_, cell)| Some(format!("row {}: {}", cell.row_id, cell.error?))),
     })

@@ -89,25 +89,22 @@ fn lacking(encoder: &str, why: &str) -> EncoderState {
 }
 
 impl Core {
-    /// Each text's features, from its stored encoding. Those that are missing are made, and stored.
-    pub(in crate::engine) fn features(&self, judge: &Local, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let mut encodings = vec![Some(Vec::new()); texts.len()];
-        if judge.has_encoder() {
-            encodings = self.read(|db| texts.iter().map(|text| db.encoding(judge.name(), text)).collect())?;
+    /// Each text's stored encoding. Those that are missing are made, and stored.
+    pub(in crate::engine) fn encodings(&self, judge: &Local, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        if !judge.has_encoder() {
+            return judge.encode(texts);
         }
+        let mut encodings: Vec<_> =
+            self.read(|db| texts.iter().map(|text| db.encoding(judge.name(), text)).collect())?;
         let missing: Vec<usize> = (0..texts.len()).filter(|i| encodings[*i].is_none()).collect();
         // Stored in parts, so that an engine that is stopped has lost little.
-        for part in missing.chunks(256) {
-            let made = judge.encode(&part.iter().map(|i| texts[*i].as_str()).collect::<Vec<_>>())?;
+        for part in missing.chunks(512) {
+            let made = judge.encode(&part.iter().map(|i| texts[*i]).collect::<Vec<_>>())?;
             self.write_lazily(Topic::Judge, |db| {
-                part.iter().zip(&made).try_for_each(|(i, vector)| db.save_encoding(judge.name(), &texts[*i], vector))
+                part.iter().zip(&made).try_for_each(|(i, vector)| db.save_encoding(judge.name(), texts[*i], vector))
             })?;
             part.iter().zip(made).for_each(|(i, vector)| encodings[*i] = Some(vector));
         }
-        Ok(texts
-            .iter()
-            .zip(encodings)
-            .map(|(text, encoding)| judge.features(text, encoding.unwrap_or_default()))
-            .collect())
+        Ok(encodings.into_iter().map(Option::unwrap_or_default).collect())
     }
 }

@@ -19,7 +19,7 @@ use crate::domain::question::{DEFAULT_THRESHOLD, Questions, check_questions};
 use crate::domain::settings::Use;
 use crate::domain::table::Field;
 use crate::domain::{limits, words};
-use crate::engine::{About, Context, Operation, tables};
+use crate::engine::{About, Context, Operation, columns, tables};
 use crate::judge::hosted::{self, Hosted, Reply};
 use crate::judge::local;
 use crate::store::NewAnswer;
@@ -118,11 +118,11 @@ fn decide(cx: &Context, states: &[Json], questions: &Questions) -> Result<Vec<Re
     purge(cx.core)?;
     let bodies: Vec<Result<String>> =
         states.iter().map(|state| hosted::request(judge.model(), state, questions)).collect();
-    let replies = match judge {
-        JudgeConfig::Hosted(config) => ask_hosted(cx, config, bodies, questions)?,
+    let (replies, may_be_sure) = match judge {
+        JudgeConfig::Hosted(config) => (ask_hosted(cx, config, bodies, questions)?, vec![true; questions.len()]),
         JudgeConfig::Local { encoder } => {
-            let replies = ask_built_in(cx, encoder, states, questions)?;
-            bodies.into_iter().zip(replies).map(|(fits, reply)| fits.map(|_| reply)).collect()
+            let (replies, has_learned) = ask_built_in(cx, encoder, states, questions)?;
+            (bodies.into_iter().zip(replies).map(|(fits, reply)| fits.map(|_| reply)).collect(), has_learned)
         }
     };
     let answered: Vec<&Reply> = replies.iter().flatten().collect();
@@ -133,11 +133,9 @@ fn decide(cx: &Context, states: &[Json], questions: &Questions) -> Result<Vec<Re
     cx.write(Topic::Judge, |db| {
         let log = |Reply { model, readings }: Reply| {
             let (mut decision, mut answers) = (None, IndexMap::new());
-            for (((key, question), fingerprint), reading) in questions.iter().zip(&fingerprints).zip(readings) {
-                // The built-in judge has learned nothing about this question, so it is never sure enough.
-                let threshold =
-                    matches!(judge, JudgeConfig::Hosted(_)).then(|| question.review().unwrap_or(DEFAULT_THRESHOLD));
-                let answer = &reading.answer(question, threshold);
+            for (i, ((key, question), reading)) in questions.iter().zip(readings).enumerate() {
+                let (fingerprint, threshold) = (&fingerprints[i], question.review().unwrap_or(DEFAULT_THRESHOLD));
+                let answer = &reading.answer(question, may_be_sure[i].then_some(threshold));
                 let (at, actor) = (cx.now(), &cx.actor.name);
                 let new = NewAnswer { at, used_for: Use::Agents, actor, model: &model, key, fingerprint, answer };
                 decision = Some(db.log_answer(decision, &new)?);
@@ -181,19 +179,29 @@ fn ask_hosted(
     Ok(replies.into_iter().map(|(_, reply)| reply).collect())
 }
 
-/// Nothing is stored here: a direct decision leaves no trace of its state or its questions.
-fn ask_built_in(cx: &Context, encoder: &str, states: &[Json], questions: &Questions) -> Result<Vec<Reply>> {
-    let judge = cx.core.built_in.judge(cx.core, encoder);
-    let features = |texts: &[String]| -> Result<Vec<Vec<f32>>> {
-        let encodings = judge.encode(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
-        Ok(texts.iter().zip(encodings).map(|(text, encoding)| judge.features(text, encoding)).collect())
-    };
-    let vectors = features(&states.iter().map(local::text_of).collect::<Vec<_>>())?;
+/// Also tells for each question whether an answer may be `auto`: a column that is not advisory has taught it.
+/// Nothing is stored here, so a direct decision leaves no trace of its state or its questions.
+fn ask_built_in(
+    cx: &Context,
+    encoder: &str,
+    states: &[Json],
+    questions: &Questions,
+) -> Result<(Vec<Reply>, Vec<bool>)> {
+    let (judge, texts) =
+        (cx.core.built_in.judge(cx.core, encoder), states.iter().map(local::text_of).collect::<Vec<_>>());
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    let (encodings, mut has_learned) = (judge.encode(&texts)?, Vec::new());
     let mut replies: Vec<Reply> =
         states.iter().map(|_| Reply { model: judge.name().into(), readings: Vec::new() }).collect();
     for question in questions.values() {
-        let readings = judge.head(question, features)?.read(&vectors);
-        replies.iter_mut().zip(readings).for_each(|(reply, reading)| reply.readings.push(reading));
+        let learned = columns::learned(cx.core, &judge, question)?;
+        has_learned.push(learned.as_ref().is_some_and(|(_, is_advisory)| !is_advisory));
+        let model = learned.map_or_else(|| judge.untaught(question), |(model, _)| Ok(model))?;
+        let readings = model.head().read(&model.pool().place(&texts, encodings.clone()), usize::MAX);
+        for (reply, mut reading) in replies.iter_mut().zip(readings) {
+            reading.probabilities.sort_by_cached_key(|label, _| question.labels().position(|known| known == label));
+            reply.readings.push(reading);
+        }
     }
-    Ok(replies)
+    Ok((replies, has_learned))
 }

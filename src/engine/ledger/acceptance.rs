@@ -1,12 +1,16 @@
 use serde::{Deserialize, Serialize};
 
+use crate::domain::acceptance::{Acceptance, Band, Confusion};
 use crate::domain::actor::Need;
-use crate::domain::agreement::{self, Acceptance};
+use crate::domain::agreement;
 use crate::domain::cell::Counts;
 use crate::domain::error::Result;
 use crate::domain::page::Page;
+use crate::domain::standing::Standing;
 use crate::domain::time::Span;
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, columns};
+
+const CONFUSIONS: usize = 10;
 
 /// How often reviewers accept each AI column's suggestions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +20,7 @@ pub struct ColumnOverview {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ColumnAcceptance {
     pub table: String,
@@ -24,6 +29,11 @@ pub struct ColumnAcceptance {
     pub acceptance: Acceptance,
     /// The same for each part of the window, oldest first.
     pub trend: Vec<Acceptance>,
+    /// The surest first.
+    pub by_confidence: Vec<Band>,
+    /// The ten commonest.
+    pub confusions: Vec<Confusion>,
+    pub standing: Standing,
 }
 
 impl Operation for ColumnOverview {
@@ -43,6 +53,9 @@ impl Operation for ColumnOverview {
                         field: field.name.clone(),
                         counts: column.counts,
                         acceptance: over(&hours)?,
+                        by_confidence: Band::all(&db.review_bands(field.id, &hours)?),
+                        confusions: db.confusions(field.id, &hours, CONFUSIONS)?,
+                        standing: columns::standing(db, field.id, column, cx.manifest.judge.as_ref())?,
                         trend: buckets.iter().map(over).collect::<Result<_>>()?,
                     });
                 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -5,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::domain::actor::Need;
 use crate::domain::agreement::{self, Agreement, EditedField};
 use crate::domain::error::Result;
+use crate::domain::method::{Autonomy, Method};
 use crate::domain::page::Page;
 use crate::domain::proposal::Status;
+use crate::domain::readiness::Readiness;
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, queue};
 use crate::store::{Db, Histogram};
@@ -19,6 +22,16 @@ fn figures(db: &Db, method: &str, hours: &Range<i64>) -> Result<Agreement> {
         median_wait_seconds: agreement::median(&db.histogram(method, Histogram::Waits, hours)?),
         ..Agreement::of(method, hours, db.tally(method, hours)?)
     })
+}
+
+fn readiness(db: &Db, method: &Method, hours: &Range<i64>) -> Result<Vec<Readiness>> {
+    let (is_control, mut graded) = (method.autonomy == Autonomy::Auto, BTreeMap::<String, [u64; 2]>::new());
+    for agrees in [true, false] {
+        for (proposer, count) in db.histogram(&method.id, Histogram::Graded { agrees, is_control }, hours)? {
+            graded.entry(proposer).or_default()[usize::from(!agrees)] = count;
+        }
+    }
+    Ok(Readiness::all(method, graded.into_iter().map(|(name, [agree, disagree])| (name, agree, disagree)).collect()))
 }
 
 /// The figures of every method.
@@ -40,7 +53,9 @@ impl Operation for MethodOverview {
             let mut items = Vec::new();
             for method in declared.chain(db.counted_methods()?).collect::<indexmap::IndexSet<_>>() {
                 let queued_count = db.item_count(Some(&method), Some(Status::Pending))?;
-                let figures = Agreement { queued_count, ..figures(db, &method, &hours)? };
+                let advised = cx.manifest.method(&method).ok().filter(|method| method.autonomy != Autonomy::Manual);
+                let readiness = advised.map_or(Ok(Vec::new()), |method| readiness(db, &method, &hours))?;
+                let figures = Agreement { queued_count, readiness, ..figures(db, &method, &hours)? };
                 if cx.manifest.method(&method).is_ok()
                     || figures.pairs.total + figures.human_invocations + queued_count > 0
                 {

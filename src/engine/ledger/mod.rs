@@ -2,10 +2,12 @@
 
 mod acceptance;
 mod agreement;
+mod cases;
 mod pairs;
 
 pub use acceptance::{ColumnAcceptance, ColumnOverview};
 pub use agreement::{MethodOverview, Timeseries};
+pub use cases::{Case, Cases, ListCases};
 pub use pairs::{ListPairs, ShowPair};
 
 use super::Context;

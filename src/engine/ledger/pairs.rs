@@ -1,11 +1,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
+use crate::domain::agreement::{self, PairFilter};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::item::Pair;
 use crate::domain::page::{Page, Paging};
 use crate::domain::proposal::Verdict;
+use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, queue};
 use crate::store::PairQuery;
 
@@ -17,6 +19,9 @@ pub struct ListPairs {
     pub verdict: Option<Verdict>,
     /// Only pairs with no verdict.
     pub ungraded: bool,
+    /// Only those that the figures of this window count. Of all time, if left out.
+    pub window: Option<Span>,
+    pub only: Option<PairFilter>,
     pub paging: Paging,
 }
 
@@ -27,7 +32,8 @@ impl Operation for ListPairs {
     fn run(self, cx: &Context) -> Result<Page<Pair>> {
         queue::settle(cx.core)?;
         let verdict = if self.ungraded { Some(None) } else { self.verdict.map(Some) };
-        let query = PairQuery { method: self.method.as_deref(), verdict };
+        let hours = self.window.map(|window| agreement::hours(cx.now(), Some(window)));
+        let query = PairQuery { method: self.method.as_deref(), verdict, hours, only: self.only.as_ref() };
         cx.read(|db| {
             query.method.iter().try_for_each(|method| super::check_known(cx, db, method))?;
             Ok(db.pairs(&query, self.paging.slice()?)?.map(|proposal| Pair::of(proposal, &cx.actor)))

@@ -200,6 +200,7 @@ fn route(cx: &Context, db: &Db, method: &Arc<Method>, checked: &Checked) -> Resu
         context: new.context.clone(),
         trace: new.trace.clone(),
         proposed_by: cx.actor.name.clone(),
+        is_control: method.autonomy == Autonomy::Auto && mode != Mode::Auto,
         proposed_at: now,
         expires_at: now + method.attribution_window.0,
         state: State { status: (mode == Mode::Approve).then_some(Status::Pending), ..State::default() },

@@ -12,7 +12,7 @@ pub use export::Export;
 pub(super) use fields::add_field;
 pub use fields::{AddField, RemoveField};
 pub use import::{Import, Imported, Repeat};
-pub use read::{Anchor, BrowseRows, ListRows, RowWindow};
+pub use read::{Anchor, BrowseRows, GetRow, ListRows, RowWindow};
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
 pub use write::{Affected, DeleteRows, InsertRows, Inserted, Rows, UpdateRows};
 

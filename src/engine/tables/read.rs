@@ -118,6 +118,25 @@ impl Operation for BrowseRows {
     }
 }
 
+/// One row, with the state of its AI cells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GetRow {
+    pub table: String,
+    pub id: RowId,
+}
+
+impl Operation for GetRow {
+    type Reply = Row;
+    const ABOUT: About = About::new("rows.get", Need::READ, "read rows");
+
+    fn run(self, cx: &Context) -> Result<Row> {
+        cx.read(|db| {
+            let table = db.table(&self.table)?;
+            with_cells(db, &table, super::existing_row(db, &table, self.id)?)
+        })
+    }
+}
+
 fn without_cells(table: &Table, row: StoredRow) -> Row {
     let StoredRow { id, created_at, updated_at, revision, updated_by, values } = row;
     let values =

@@ -1,86 +1,60 @@
 //! Softmax regression that starts from the options' own vectors, and is pulled back towards them.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1};
+use rayon::prelude::*;
 
-use super::minimize;
+use super::fit::fit;
+use super::matrix::{Matrix, add_scaled, largest};
+use super::point::{PART, Point, stack};
 use crate::domain::answer::Reading;
 
-/// How hard the weights are pulled towards the options' vectors, against a loss summed over the examples.
-const PULL: f32 = 0.01;
-
+#[derive(Clone)]
 pub struct Head {
-    labels: Vec<String>,
+    pub(super) labels: Vec<String>,
     /// A row for each label.
-    weights: Array2<f32>,
-    bias: Array1<f32>,
+    pub(super) weights: Matrix,
+    pub(super) bias: Vec<f32>,
+    /// Examples that cost no review: each option's own words, for the first labels.
+    pub(super) given: Vec<Point>,
 }
 
 impl Head {
     /// With a `floor`, the last label has no prototype, and that constant similarity to every text.
     pub(super) fn new(labels: Vec<String>, prototypes: &[Vec<f32>], floor: Option<f32>, scale: f32) -> Self {
-        let shape = (labels.len(), prototypes.first().map_or(0, Vec::len));
-        let weights = Array2::from_shape_fn(shape, |(label, i)| prototypes.get(label).map_or(0.0, |p| p[i] * scale));
-        let bias =
-            (0..labels.len()).map(|label| floor.filter(|_| label == prototypes.len()).unwrap_or(0.0) * scale).collect();
-        Self { labels, weights, bias }
+        let mut weights = Matrix::zeros(labels.len(), prototypes.first().map_or(0, Vec::len));
+        prototypes.iter().enumerate().for_each(|(i, prototype)| add_scaled(weights.row_mut(i), scale, prototype));
+        let bias = (0..labels.len()).map(|label| floor.filter(|_| label == prototypes.len()).unwrap_or(0.0) * scale);
+        Self { bias: bias.collect(), labels, weights, given: Vec::new() }
     }
 
-    pub fn label_index(&self, label: &str) -> Option<usize> {
-        self.labels.iter().position(|known| known == label)
-    }
-
-    /// Fits the head to examples: a vector and the index of its label for each.
-    pub fn learn(&mut self, vectors: &[Vec<f32>], labels: &[usize]) {
-        if vectors.is_empty() {
-            return;
+    /// Fitted to examples: a point and its label for each.
+    pub fn taught(mut self, points: &[Point], labels: &[String]) -> Self {
+        let index = |label: &String| self.labels.iter().position(|known| known == label);
+        let examples = points.iter().zip(labels).filter_map(|(point, label)| Some((point.clone(), index(label)?)));
+        let mut examples: Vec<(Point, usize)> = examples.collect();
+        if !examples.is_empty() {
+            examples.extend(std::mem::take(&mut self.given).into_iter().zip(0..));
+            fit(&mut self.weights, &self.bias, examples);
         }
-        let (examples, shape) = (self.stack(vectors), self.weights.dim());
-        let start = self.logits(&examples);
-        let shaped =
-            |flat: ArrayView1<f32>| flat.to_shape(shape).map_or_else(|_| Array2::zeros(shape), |w| w.into_owned());
-        let change = minimize::from_zero(self.weights.len(), |flat| {
-            let change = shaped(flat);
-            let mut errors = examples.dot(&change.t()) + &start;
-            let mut loss = 0.5 * PULL * flat.dot(&flat);
-            for (mut row, label) in errors.rows_mut().into_iter().zip(labels) {
-                let logit = row[*label];
-                loss += softmax(row.view_mut()) - logit;
-                row[*label] -= 1.0;
-            }
-            let gradient = errors.t().dot(&examples) + change * PULL;
-            (loss, gradient.into_flat())
-        });
-        self.weights += &shaped(change.view());
+        self
     }
 
-    pub fn read(&self, vectors: &[Vec<f32>]) -> Vec<Reading> {
-        let mut logits = self.logits(&self.stack(vectors));
-        let reading = |mut row: ArrayViewMut1<f32>| {
-            softmax(row.view_mut());
-            let best = (0..row.len()).rev().max_by(|a, b| row[*a].total_cmp(&row[*b])).unwrap_or(0);
-            // Rounding must not turn "very likely" into "certain".
-            let rounded = |p: f32| (f64::from(p) * 1e4).round().min(9_999.0) / 1e4;
-            let probabilities = self.labels.iter().cloned().zip(row.iter().copied().map(rounded)).collect();
-            Reading { label: self.labels[best].clone(), confidence: rounded(row[best]), probabilities }
+    /// Each point's answer, with the probabilities of its `most` likeliest labels, best first.
+    pub fn read(&self, points: &[Point], most: usize) -> Vec<Reading> {
+        let read_part = |points: &[Point]| {
+            let mut logits = stack(points, self.weights.width).dots(&self.weights);
+            (0..points.len()).map(move |i| self.reading(logits.row_mut(i), most))
         };
-        logits.rows_mut().into_iter().map(reading).collect()
+        points.par_chunks(PART).flat_map_iter(read_part).collect()
     }
 
-    fn stack(&self, vectors: &[Vec<f32>]) -> Array2<f32> {
-        let (flat, shape) = (vectors.concat(), (vectors.len(), self.weights.ncols()));
-        ArrayView2::from_shape(shape, &flat).map_or_else(|_| Array2::zeros(shape), |view| view.to_owned())
+    fn reading(&self, logits: &mut [f32], most: usize) -> Reading {
+        add_scaled(logits, 1.0, &self.bias);
+        let likeliest = largest(logits.iter().copied(), most);
+        let (best, top) = likeliest.first().copied().unwrap_or_default();
+        let sum: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
+        // Rounding must not turn "very likely" into "certain".
+        let share = |logit: f32| (f64::from((logit - top).exp() / sum) * 1e4).round().min(9_999.0) / 1e4;
+        let probabilities = likeliest.into_iter().map(|(i, logit)| (self.labels[i].clone(), share(logit))).collect();
+        Reading { label: self.labels[best].clone(), confidence: share(top), probabilities }
     }
-
-    fn logits(&self, vectors: &Array2<f32>) -> Array2<f32> {
-        vectors.dot(&self.weights.t()) + &self.bias
-    }
-}
-
-/// Turns logits into shares, and returns the logarithm of the sum of their exponentials.
-fn softmax(mut row: ArrayViewMut1<f32>) -> f32 {
-    let most = row.fold(f32::MIN, |most, x| most.max(*x));
-    row.mapv_inplace(|x| (x - most).exp());
-    let sum = row.sum();
-    row /= sum;
-    most + sum.ln()
 }

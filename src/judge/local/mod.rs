@@ -1,15 +1,26 @@
 //! The built-in judge: a sentence encoder and character n-grams under a linear head that learns from reviews.
 
 mod encoder;
+mod fit;
 mod head;
 mod hub;
-mod minimize;
+mod matrix;
+mod model;
 mod ngrams;
+mod point;
+mod pool;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use encoder::Encoder;
 pub use head::Head;
+use indexmap::IndexMap;
+pub use model::Model;
+use parking_lot::Mutex;
+pub use point::{Point, nearest, spread};
+use pool::Places;
+pub use pool::Pool;
 
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
@@ -19,12 +30,12 @@ use crate::domain::question::{Question, QuestionType};
 /// The judge reads this many characters of a state.
 const TEXT_CHARS: usize = 2_000;
 
-/// How texts become vectors, and how to read a similarity between two of them.
+/// How many questions' untaught models are kept.
+const UNTAUGHT: usize = 64;
+
+/// How to read the similarity between a text and an option's words.
 #[derive(Clone, Copy)]
 struct Space {
-    ngram_places: usize,
-    /// Beside an encoding of length 1.
-    ngram_length: f32,
     /// Turns a cosine into a logit.
     scale: f32,
     /// A text is `unsure` unless some option is at least this similar to it.
@@ -33,23 +44,33 @@ struct Space {
     related: f32,
 }
 
-const WITH_ENCODER: Space = Space { ngram_places: 640, ngram_length: 0.5, scale: 25.0, unrelated: 0.12, related: 0.28 };
-const NGRAMS_ALONE: Space =
-    Space { ngram_places: 2_048, ngram_length: 1.0, scale: 20.0, unrelated: 0.04, related: 0.15 };
+const WITH_ENCODER: Space = Space { scale: 25.0, unrelated: 0.12, related: 0.28 };
+const NGRAMS_ALONE: Space = Space { scale: 20.0, unrelated: 0.04, related: 0.15 };
+/// The scale where points come from a column's texts, and reviews are to follow.
+const POOLED_SCALE: f32 = 20.0;
+const GRAM_PLACES: usize = 2_048;
+
+/// Gives each text's encoding: [`Local::encode`], or something that remembers its answers.
+pub trait Encode: Fn(&[&str]) -> Result<Vec<Vec<f32>>> {}
+
+impl<F: Fn(&[&str]) -> Result<Vec<Vec<f32>>>> Encode for F {}
 
 pub struct Local {
     name: String,
     encoder: Option<Encoder>,
+    /// By the question's fingerprint.
+    untaught: Mutex<IndexMap<String, Arc<Model>>>,
 }
 
 impl Local {
     pub fn without_encoder() -> Self {
-        Self { name: NO_ENCODER.into(), encoder: None }
+        Self { name: NO_ENCODER.into(), encoder: None, untaught: Mutex::default() }
     }
 
     /// The error says why the encoder cannot be had.
     pub fn load(name: &str, workspace: &Path, progress: hub::OnProgress) -> Result<Self, String> {
-        Ok(Self { name: name.into(), encoder: Some(Encoder::load(&hub::find(name, workspace, progress)?)?) })
+        let encoder = Some(Encoder::load(&hub::find(name, workspace, progress)?)?);
+        Ok(Self { name: name.into(), encoder, untaught: Mutex::default() })
     }
 
     pub fn name(&self) -> &str {
@@ -68,17 +89,22 @@ impl Local {
         encoder.encode(texts).map_err(failed)
     }
 
-    /// A vector of length 1, or of zeros for a text that says nothing.
-    pub fn features(&self, text: &str, mut encoding: Vec<f32>) -> Vec<f32> {
-        let mut grams = ngrams::hashed(text, self.space().ngram_places);
-        normalize(&mut grams, self.space().ngram_length);
-        encoding.extend(grams);
-        normalize(&mut encoding, if text.trim().is_empty() { 0.0 } else { 1.0 });
-        encoding
+    /// The model that goes by the question's words alone.
+    pub fn untaught(&self, question: &Question) -> Result<Arc<Model>> {
+        let (fingerprint, mut kept) = (question.fingerprint(), self.untaught.lock());
+        if let Some(model) = kept.get(&fingerprint) {
+            return Ok(model.clone());
+        }
+        if kept.len() == UNTAUGHT {
+            kept.shift_remove_index(0);
+        }
+        let pool = Pool::empty(self);
+        let head = self.head(question, &pool, |texts| self.encode(texts))?;
+        Ok(kept.entry(fingerprint).or_insert(Arc::new(Model::new(Arc::new(pool), head))).clone())
     }
 
-    /// A head that goes by the question's own words. `features` turns texts into vectors.
-    pub fn head(&self, question: &Question, features: impl FnOnce(&[String]) -> Result<Vec<Vec<f32>>>) -> Result<Head> {
+    /// A head that goes by the question's own words.
+    pub fn head(&self, question: &Question, pool: &Pool, encode: impl Encode) -> Result<Head> {
         let describe = |(name, about): (&String, &Option<String>)| match (question.kind(), about) {
             (QuestionType::Check, _) => question.text().to_owned(),
             // `low` means nothing by itself.
@@ -86,19 +112,26 @@ impl Local {
             (QuestionType::Choice, None) => spaced(name),
             (QuestionType::Choice, Some(about)) => format!("{}: {about}", spaced(name)),
         };
-        let mut prototypes = features(&question.options().iter().map(describe).collect::<Vec<_>>())?;
-        let Space { scale, unrelated, related, .. } = self.space();
+        let texts: Vec<String> = question.options().iter().map(describe).collect();
+        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+        let own = |(text, encoding): (&&str, Vec<f32>)| pool.own_vector(text, &encoding);
+        let mut prototypes: Vec<Vec<f32>> = texts.iter().zip(encode(&texts)?).map(own).collect();
+        let Space { scale, unrelated, related } = if self.has_encoder() { WITH_ENCODER } else { NGRAMS_ALONE };
+        let scale = if pool.rarity.texts > 0 { POOLED_SCALE } else { scale };
         // The last label of a choice (`unsure`) and of a check (`false`) wins when no other is similar enough.
         let floor = match question.kind() {
             QuestionType::Choice => Some(unrelated),
             QuestionType::Check => prototypes.pop().map(|_| related),
             QuestionType::Score => None,
         };
-        Ok(Head::new(question.labels().map(str::to_owned).collect(), &prototypes, floor, scale))
+        let head = Head::new(question.labels().map(str::to_owned).collect(), &prototypes, floor, scale);
+        // A score's levels share most of their words, and a check has words for one side only.
+        let given = prototypes.iter().filter(|_| question.kind() == QuestionType::Choice);
+        Ok(Head { given: given.map(|prototype| Point::of(prototype)).collect(), ..head })
     }
 
-    fn space(&self) -> Space {
-        if self.has_encoder() { WITH_ENCODER } else { NGRAMS_ALONE }
+    fn places(&self) -> Places {
+        Places { encoded: self.encoder.as_ref().map_or(0, Encoder::width), grams: GRAM_PLACES }
     }
 }
 
@@ -118,11 +151,4 @@ fn spaced(name: &str) -> String {
         out.push(if c == '_' || c == '-' { ' ' } else { c });
     }
     out
-}
-
-fn normalize(vector: &mut [f32], length: f32) {
-    let norm = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
-    if norm > 0.0 {
-        vector.iter_mut().for_each(|x| *x *= length / norm);
-    }
 }

@@ -25,6 +25,7 @@ CREATE TABLE proposals (
     key TEXT,
     subject_hash BLOB,
     proposed_by TEXT NOT NULL,
+    is_control INTEGER NOT NULL,
     proposed_at INTEGER NOT NULL,
     expires_at INTEGER NOT NULL,
     revision INTEGER NOT NULL DEFAULT 0,
@@ -115,7 +116,8 @@ CREATE TABLE method_counts (
     PRIMARY KEY (method_id, hour)
 ) STRICT, WITHOUT ROWID;
 
--- kind 'field' counts edits by field name; kind 'wait' counts reviews by seconds waited.
+-- kind 'field' counts edits by field name, 'wait' reviews by seconds waited, 'agree' and 'disagree' pairs by proposer,
+-- and 'control agree' and 'control disagree' those of them that are in a control group.
 CREATE TABLE method_histograms (
     method_id TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -168,7 +170,13 @@ CREATE TABLE ai_columns (
     due_at INTEGER,
     -- Why the last run stopped early, and when to try again.
     problem TEXT,
-    retry_at INTEGER
+    retry_at INTEGER,
+    max_error REAL,
+    -- The risk that attempts at a proof have used up. Nothing resets it.
+    spent TEXT,
+    -- The way to finish that looked cheapest, and the lesson and counts that it was made for.
+    plan TEXT,
+    planned_for TEXT
 ) STRICT;
 
 CREATE TABLE cells (
@@ -187,9 +195,13 @@ CREATE TABLE cells (
     -- The engine that is asking for it. Nobody else asks before `due_at`.
     owner TEXT,
     due_at INTEGER,
-    -- Cells are filled in row order, but reviewed evenly across the table (Fibonacci hashing): files are
-    -- often sorted, and a run of rows that are all alike teaches little.
-    position INTEGER GENERATED ALWAYS AS (iif(status = 'review', (row_id * 2654435761) % 4294967296, row_id)),
+    -- Under 8000 a spot check, 16000 in a frozen set, and between them by what the cell would teach.
+    turn INTEGER NOT NULL DEFAULT 9000,
+    -- Cells are filled in row order. Within a turn they are reviewed evenly across the table (Fibonacci hashing):
+    -- files are often sorted, and a run of rows that are all alike teaches little.
+    position INTEGER GENERATED ALWAYS AS (
+        iif(status = 'review', (turn << 32) + (row_id * 2654435761) % 4294967296, row_id)
+    ),
     PRIMARY KEY (field_id, row_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX cells_by_status ON cells (field_id, status, position);
@@ -222,20 +234,79 @@ CREATE TABLE reviews (
     suggestion TEXT,
     confidence REAL,
     value TEXT,
-    -- NULL if the judge had suggested nothing.
+    -- NULL unless it was the first decision on an answer of the judge, and made by itself.
     accepted INTEGER,
     cell_before TEXT NOT NULL,
-    value_before TEXT
+    value_before TEXT,
+    -- 'single', 'spot_check', 'bulk', or 'second_look' on a cell that had been set.
+    kind TEXT NOT NULL,
+    -- `frozen.upheld` as it was.
+    upheld_before INTEGER
 ) STRICT;
 CREATE INDEX reviews_by_cell ON reviews (field_id, row_id);
+CREATE INDEX reviews_by_column ON reviews (field_id, id);
 
+-- `band` is the lower end of a range of confidence, in percent.
 CREATE TABLE review_counts (
     field_id INTEGER NOT NULL REFERENCES ai_columns ON DELETE CASCADE,
     hour INTEGER NOT NULL,
+    band INTEGER NOT NULL,
     accepted INTEGER NOT NULL,
     changed INTEGER NOT NULL,
-    PRIMARY KEY (field_id, hour)
+    PRIMARY KEY (field_id, hour, band)
 ) STRICT, WITHOUT ROWID;
+
+-- `value` is empty where no option fitted.
+CREATE TABLE confusions (
+    field_id INTEGER NOT NULL REFERENCES ai_columns ON DELETE CASCADE,
+    hour INTEGER NOT NULL,
+    suggestion TEXT NOT NULL,
+    value TEXT NOT NULL,
+    n INTEGER NOT NULL,
+    PRIMARY KEY (field_id, hour, suggestion, value)
+) STRICT, WITHOUT ROWID;
+
+-- Options that were added to a column that had been reviewed, and when.
+CREATE TABLE added_options (
+    field_id INTEGER NOT NULL REFERENCES ai_columns ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    PRIMARY KEY (field_id, name)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE proofs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    field_id INTEGER NOT NULL REFERENCES ai_columns ON DELETE CASCADE,
+    state TEXT NOT NULL,
+    json TEXT NOT NULL,
+    -- The column's latest review when it was last saved.
+    last_review INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX proofs_by_column ON proofs (field_id, id);
+
+-- The built-in judge as it was when a set was frozen. `labels` is a JSON list, in the order of its weights.
+CREATE TABLE models (
+    proof_id INTEGER PRIMARY KEY REFERENCES proofs ON DELETE CASCADE,
+    labels TEXT NOT NULL,
+    bytes BLOB NOT NULL
+) STRICT;
+
+-- The answers that a proof stands for. Its set is numbered from 0 in the random order of the draw. Rows that its
+-- certificate answered later have `later` set, and are numbered from 1 as they came; `drawn` marks their checks.
+CREATE TABLE frozen (
+    proof_id INTEGER NOT NULL REFERENCES proofs ON DELETE CASCADE,
+    later INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    row_id INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    answer TEXT NOT NULL,
+    drawn INTEGER NOT NULL DEFAULT 0,
+    -- Whether people found the answer right. NULL until one has decided the cell.
+    upheld INTEGER,
+    PRIMARY KEY (proof_id, later, number)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX frozen_by_row ON frozen (row_id, proof_id);
+CREATE INDEX frozen_drawn ON frozen (proof_id, later, number) WHERE drawn;
 
 CREATE TABLE decision_log (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -2,6 +2,7 @@
 
 pub mod judge;
 pub mod pty;
+pub mod sorting;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -114,7 +115,7 @@ impl Desk {
     }
 
     fn open(folder: &Path, clock: &Arc<ManualClock>) -> Engine {
-        let options = Options::default().clock(clock.clone()).judge_deadlines(
+        let options = Options::default().clock(clock.clone()).seed(1).judge_deadlines(
             Duration::from_secs(20),
             Duration::from_secs(25),
             Duration::from_millis(1),
@@ -197,6 +198,7 @@ impl Desk {
             source_fields: vec!["text".into()],
             question,
             advisory,
+            max_error: None,
         })
     }
 

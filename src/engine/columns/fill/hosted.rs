@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{Job, Work, stopped};
+use super::{Job, Work, proof, stopped};
 use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::FieldId;
@@ -61,6 +61,7 @@ pub fn run(core: &Core, field: FieldId, config: &HostedConfig, stop: &AtomicBool
         }
         Job::report(db, core.now(), (answered, failed), model.as_deref().unwrap_or(&config.model))
     })?;
+    proof::tend(core, field, None)?;
     // If other rows were answered, the fault is likely the row's own, and the next run can start at once.
     let lasting = |failure: &Error| answered == 0 || failure.details.get("retryAfterSeconds").is_some();
     halted.or(failure.filter(lasting)).map_or(Ok(()), Err)
@@ -162,9 +163,15 @@ impl Run<'_> {
         match (job.reload(self.core, db)?, reply) {
             (None, _) => db.save_cell(self.field, &cell, None),
             (Some(job), Ok(Reply { model, readings })) => readings.into_iter().try_for_each(|reading| {
-                let mut answered = job.suggest(&cell, &reading, now);
+                let (mut answered, mut proof) =
+                    (job.suggest(&cell, &reading, now), proof::certificate(db, &job, &model)?);
+                let is_covered = proof.as_mut().is_some_and(|proof| proof::covers(&job, proof, &reading));
                 job.log(db, &mut answered, reading, (&model, &fingerprint))?;
-                job.store(db, answered)
+                match proof.as_mut().filter(|_| is_covered) {
+                    Some(proof) => proof::write_later(self.core, db, &job, proof, answered)?,
+                    None => job.store(db, answered)?,
+                }
+                proof.iter().try_for_each(|proof| db.save_proof(proof))
             }),
             (Some(_), Err(Error { code, message, .. })) => {
                 let wait = if code == Code::TooLarge { RETRY_TOO_LARGE } else { RETRY_FAILED };

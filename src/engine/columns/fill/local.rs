@@ -1,30 +1,45 @@
 //! A run of the built-in judge: it learns from the examples, answers new cells and rescores the waiting ones.
 //! One engine at a time has a column, under a lease.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::{Job, Work, stopped};
-use crate::domain::cell::{Cell, CellStatus};
+use super::rescore::Pass;
+use super::{Job, Work, proof, stopped};
+use crate::domain::cell::CellStatus;
 use crate::domain::error::Result;
-use crate::domain::ids::{FieldId, RowId};
+use crate::domain::ids::FieldId;
 use crate::domain::judge_config::{JudgeConfig, NO_ENCODER};
 use crate::domain::log::Topic;
 use crate::domain::page::Slice;
-use crate::domain::question::UNSURE;
+use crate::engine::columns::job::RUNNERS_UP;
+use crate::engine::columns::study::Student;
 use crate::engine::handle::Core;
-use crate::judge::local::{Head, Local, text_of};
+use crate::judge::local::Local;
 use crate::store::{Db, Progress};
 
 const LEASE: Duration = Duration::from_secs(120);
-/// The judge learns from this many of the latest examples.
-const EXAMPLES: usize = 5_000;
 /// The first batch is small so that a suggestion shows at once. They double, since the encoder likes large ones.
-const BATCHES: std::ops::RangeInclusive<usize> = 16..=128;
-const RESCORE_BATCH: usize = 400;
+const BATCHES: std::ops::RangeInclusive<usize> = 16..=512;
 
 fn is_taken(core: &Core, progress: &Progress) -> bool {
     progress.lease.as_ref().is_some_and(|(owner, until)| *until > core.now() && core.liveness.is_alive(owner))
+}
+
+fn has_lease(core: &Core, progress: &Progress) -> bool {
+    progress.lease.as_ref().is_some_and(|(owner, _)| core.liveness.is_me(owner))
+}
+
+/// Runs `work` on the column as it is now, if this engine still has it and it still asks the same.
+pub fn write<T: Default>(core: &Core, job: &Job, work: impl FnOnce(&Db, &Job) -> Result<T>) -> Result<T> {
+    core.write_lazily(Topic::Data, |db| match job.reload(core, db)? {
+        Some(job) if has_lease(core, &db.progress(job.field.id)?) => {
+            db.lease_column(job.field.id, Some((core.liveness.owner()?, core.now() + LEASE)))?;
+            work(db, &job)
+        }
+        _ => Ok(T::default()),
+    })
 }
 
 /// An engine that lacks the encoder leaves a better model's suggestions alone until there is something to learn.
@@ -54,22 +69,13 @@ pub fn run(core: &Core, field: FieldId, encoder: &str, stop: &AtomicBool) -> Res
     if !leased {
         return Ok(());
     }
-    let mut run = Run {
-        core,
-        judge: &judge,
-        encoder,
-        field,
-        learned: None,
-        rescored_to: None,
-        batch: *BATCHES.start(),
-        answered: 0,
-    };
+    let mut run = Run { core, judge: &judge, encoder, field, pass: None, batch: *BATCHES.start(), answered: 0 };
     let mut more = Ok(true);
     while more == Ok(true) && !stopped(stop) {
         more = run.step();
     }
     core.write_lazily(Topic::Data, |db| {
-        if run.has_lease(&db.progress(field)?) {
+        if has_lease(core, &db.progress(field)?) {
             db.lease_column(field, None)?;
         }
         Job::report(db, core.now(), (run.answered, 0), judge.name())
@@ -79,121 +85,77 @@ pub fn run(core: &Core, field: FieldId, encoder: &str, stop: &AtomicBool) -> Res
 
 struct Run<'a> {
     core: &'a Core,
-    judge: &'a Local,
+    judge: &'a Arc<Local>,
     encoder: &'a str,
     field: FieldId,
-    /// The head, and the lesson that it has learned.
-    learned: Option<(i64, Head)>,
-    /// While the waiting cells are being rescored: the position of the last that was.
-    rescored_to: Option<i64>,
+    /// A pass runs to its end with the model that it began with, however many reviews come in meanwhile.
+    pass: Option<Pass>,
     batch: usize,
     answered: usize,
 }
 
 impl Run<'_> {
-    fn has_lease(&self, progress: &Progress) -> bool {
-        progress.lease.as_ref().is_some_and(|(owner, _)| self.core.liveness.is_me(owner))
-    }
-
     /// A batch of rescoring and a batch of new cells, so that neither holds the other up. Returns whether to go on.
     fn step(&mut self) -> Result<bool> {
-        let (core, field) = (self.core, self.field);
+        let (core, field, name) = (self.core, self.field, self.judge.name());
         let (job, progress, on) =
             core.read(|db| Ok((Job::load(core, db, field)?, db.progress(field)?, db.settings()?.ai_columns)))?;
         let same_judge =
             matches!(&core.manifest().judge, Some(JudgeConfig::Local { encoder }) if encoder == self.encoder);
-        let Some(job) = job.filter(|_| on && same_judge && self.has_lease(&progress)) else { return Ok(false) };
-        if self.learned.as_ref().is_none_or(|(lesson, _)| *lesson != progress.lesson) {
-            self.learned = Some((progress.lesson, self.learn(&job)?));
-            // From the head of the review list, which is what a reviewer sees next.
-            self.rescored_to = is_stale(&progress, self.judge.name(), self.encoder).then_some(-1);
+        let Some(job) = job.filter(|_| on && same_judge && has_lease(core, &progress)) else { return Ok(false) };
+        let student = Student::of(core, self.judge, &job);
+        self.pass.take_if(|pass| !pass.is_for(&job));
+        if self.pass.is_none() && is_stale(&progress, name, self.encoder) {
+            self.pass = Some(Pass::new(&job, &progress, name));
         }
-        if let Some(after) = self.rescored_to {
-            let slice = Slice { limit: RESCORE_BATCH, after: Some(after), offset: 0 };
-            let (cells, last) = self.read(&job, |db| db.cells_with(field, CellStatus::Review, slice))?;
-            self.answer(&job, cells, progress.scored_model.as_deref() != Some(self.judge.name()))?;
-            self.rescored_to = last;
-            if last.is_none() {
-                core.write_lazily(Topic::Judge, |db| db.mark_scored(field, progress.lesson, self.judge.name()))?;
-            }
+        let is_rescoring = self.pass.is_some();
+        if let Some(pass) = self.pass.take() {
+            self.pass = pass.step(core, &student)?;
         }
+        Ok(self.answer_new(&job, &student)? || is_rescoring)
+    }
+
+    /// Returns whether there were any.
+    fn answer_new(&mut self, job: &Job, student: &Student) -> Result<bool> {
+        let (core, name) = (self.core, self.judge.name());
         let status = if job.column.counts.pending > 0 { CellStatus::Pending } else { CellStatus::Error };
-        let (cells, last) =
-            self.read(&job, |db| db.cells_with(field, status, Slice { limit: self.batch, after: None, offset: 0 }))?;
-        self.answered += self.answer(&job, cells, true)?;
-        self.batch = (self.batch * 2).min(*BATCHES.end());
-        Ok(last.is_some() || self.rescored_to.is_some())
-    }
-
-    fn learn(&self, job: &Job) -> Result<Head> {
-        let mut head = self.judge.head(job.question(), |texts| self.core.features(self.judge, texts))?;
-        let example = |db: &Db, id: RowId| -> Result<Option<(String, usize)>> {
-            let Some(row) = db.row(&job.table, id)? else { return Ok(None) };
-            let text = text_of(&row.object(&job.table, &job.table.sources(&job.column)));
-            // A person who found that none fits teaches `unsure`.
-            Ok(head.label_index(row.get(&job.table, self.field).unwrap_or(UNSURE)).map(|label| (text, label)))
-        };
-        let (texts, labels): (Vec<String>, Vec<usize>) = self.core.read(|db| {
-            db.example_rows(self.field, EXAMPLES)?.into_iter().filter_map(|id| example(db, id).transpose()).collect()
+        let slice = Slice { limit: self.batch, after: None, offset: 0 };
+        let (cells, texts): (Vec<_>, Vec<_>) = core.read(|db| {
+            let cells = db.cells_with(self.field, status, slice)?.into_iter();
+            cells.map(|(_, cell)| job.text(db, cell.row_id).map(|text| (cell, text))).collect()
         })?;
-        head.learn(&self.core.features(self.judge, &texts)?, &labels);
-        Ok(head)
-    }
-
-    /// Cells with their texts, from one snapshot, and the position of the last. Agents' suggestions are left out.
-    #[expect(clippy::type_complexity)]
-    fn read(
-        &self,
-        job: &Job,
-        cells: impl FnOnce(&Db) -> Result<Vec<(i64, Cell)>>,
-    ) -> Result<(Vec<(Cell, String)>, Option<i64>)> {
-        self.core.read(|db| {
-            let cells = cells(db)?;
-            let last = cells.last().map(|(position, _)| *position);
-            let own = cells.into_iter().map(|(_, cell)| cell).filter(|cell| cell.set_by.is_none());
-            let with_text = own.map(|cell| job.state(db, cell.row_id).map(|state| (cell, text_of(&state))));
-            Ok((with_text.collect::<Result<_>>()?, last))
-        })
-    }
-
-    /// Returns how many answers were stored. A rescoring by the same model revises its answer and logs no new one.
-    fn answer(&self, job: &Job, cells: Vec<(Cell, String)>, log: bool) -> Result<usize> {
-        let Some((_, head)) = self.learned.as_ref().filter(|_| !cells.is_empty()) else { return Ok(0) };
-        let (cells, texts): (Vec<Cell>, Vec<String>) = cells.into_iter().unzip();
-        let readings = head.read(&self.core.features(self.judge, &texts)?);
-        let (now, fingerprint) = (self.core.now(), job.question().fingerprint());
-        let answers = cells
-            .into_iter()
-            .zip(readings)
-            .map(|(asked, reading)| (job.suggest(&asked, &reading, now), asked, reading));
-        let answers: Vec<_> =
-            answers.filter(|(new, old, _)| log || job.is_sure(new) || looks_different(new, old)).collect();
-        self.core.write_lazily(Topic::Data, |db| {
-            let Some(job) = job.reload(self.core, db)? else { return Ok(0) };
-            if !self.has_lease(&db.progress(self.field)?) {
-                return Ok(0);
-            }
-            db.lease_column(self.field, Some((self.core.liveness.owner()?, now + LEASE)))?;
+        if cells.is_empty() {
+            return Ok(false);
+        }
+        self.batch = (self.batch * 2).min(*BATCHES.end());
+        let certificate = core.read(|db| proof::certificate(db, job, name))?.map(|proof| proof.id);
+        let certified = certificate.map(|id| student.certified(id)).transpose()?.flatten();
+        let mut proven =
+            certified.map(|model| student.read(&model, &texts, RUNNERS_UP)).transpose()?.map(Vec::into_iter);
+        let model = self.pass.as_ref().and_then(Pass::model).map_or_else(|| student.model(), Ok)?;
+        let readings = student.read(&model, &texts, RUNNERS_UP)?;
+        let (now, fingerprint) = (core.now(), job.question().fingerprint());
+        self.answered += write(core, job, |db, job| {
+            let mut proof = proof::certificate(db, job, name)?.filter(|proof| Some(proof.id) == certificate);
             let mut stored = 0;
-            for (mut cell, asked, reading) in answers {
-                if job.is_unchanged(db, &asked)? {
-                    if log {
-                        job.log(db, &mut cell, reading, (self.judge.name(), &fingerprint))?;
-                    }
-                    job.store(db, cell)?;
-                    stored += 1;
+            for (asked, reading) in cells.iter().zip(readings) {
+                let proven = proven.as_mut().and_then(Iterator::next).zip(proof.as_mut());
+                if !job.is_unchanged(db, asked)? {
+                    continue;
                 }
+                // What the certified model is not sure of waits for review, with the latest model's suggestion.
+                let proven = proven.and_then(|(it, proof)| proof::covers(job, proof, &it).then_some((it, Some(proof))));
+                let (reading, proof) = proven.unwrap_or((reading, None));
+                let mut cell = job.suggest(asked, &reading, now);
+                job.log(db, &mut cell, reading, (name, &fingerprint))?;
+                match proof {
+                    Some(proof) => proof::write_later(core, db, job, proof, cell)?,
+                    None => job.store(db, cell)?,
+                }
+                stored += 1;
             }
-            Ok(stored)
-        })
+            proof.iter().try_for_each(|proof| db.save_proof(proof)).map(|()| stored)
+        })?;
+        Ok(true)
     }
-}
-
-/// Whether a reviewer could tell the two apart. Most rescorings change nothing that shows, and need no write.
-fn looks_different(new: &Cell, old: &Cell) -> bool {
-    let shown = |cell: &Cell| {
-        let runners_up: Vec<String> = cell.runners_up.iter().take(4).map(|(name, _)| name.clone()).collect();
-        (cell.suggestion.clone(), cell.confidence.map(|confidence| (confidence * 100.0).round()), runners_up)
-    };
-    shown(new) != shown(old)
 }

@@ -1,8 +1,8 @@
 //! The fill. What is left to do is read off the cells, so any engine can take it up at any time.
 
 mod hosted;
-mod job;
 mod local;
+mod rescore;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,14 +11,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use job::Job;
-
+use super::job::Job;
+use super::proof;
 use super::show::{Column, show};
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
 use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::Topic;
+use crate::domain::proof::ProofState;
 use crate::domain::settings::Use;
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
@@ -31,6 +32,8 @@ const REST: Duration = Duration::from_secs(60);
 
 enum Work {
     Due(JudgeConfig),
+    /// No cell needs the judge, but the column has changed since its proof was last looked at.
+    Proof,
     /// Another run has it.
     Taken,
     Resting(Timestamp),
@@ -39,12 +42,14 @@ enum Work {
 
 fn work(core: &Core, field: FieldId) -> Result<Work> {
     let (settings, progress) = core.read(|db| Ok((db.settings()?, db.progress(field)?)))?;
-    match (core.manifest().judge.clone().filter(|_| settings.ai_columns), progress.retry_at) {
-        (None, _) => Ok(Work::Done),
-        (_, Some(retry_at)) if retry_at > core.now() => Ok(Work::Resting(retry_at)),
-        (Some(JudgeConfig::Local { encoder }), _) => local::work(core, field, encoder, &progress),
-        (Some(hosted), _) => hosted::work(core, field, hosted),
-    }
+    let Some(judge) = core.manifest().judge.clone().filter(|_| settings.ai_columns) else { return Ok(Work::Done) };
+    let cells = match (&judge, progress.retry_at) {
+        (_, Some(retry_at)) if retry_at > core.now() => Work::Resting(retry_at),
+        (JudgeConfig::Local { encoder }, _) => local::work(core, field, encoder.clone(), &progress)?,
+        (hosted, _) => hosted::work(core, field, hosted.clone())?,
+    };
+    let is_idle = matches!(cells, Work::Done | Work::Resting(_));
+    Ok(if is_idle && core.read(|db| proof::is_due(core, db, field, &judge))? { Work::Proof } else { cells })
 }
 
 /// One run. Whatever stops it early is kept on the column, for people to see.
@@ -57,7 +62,13 @@ fn run(core: &Core, field: FieldId, judge: &JudgeConfig, stop: &AtomicBool) -> R
         let asked = error.details.get("retryAfterSeconds").and_then(|seconds| seconds.as_f64());
         (error, core.now() + asked.map_or(REST, |seconds| Duration::from_secs_f64(seconds.max(1.0))))
     });
-    core.write_lazily(Topic::Data, |db| db.set_problem(field, problem))
+    core.write_lazily(Topic::Data, |db| {
+        // A spot check that was altered and has been answered again leaves no other trace.
+        if !db.proofs_in(field, ProofState::Checking)?.is_empty() {
+            db.outdate_plan(field)?;
+        }
+        db.set_problem(field, problem)
+    })
 }
 
 /// The background's runs, a thread for each column that has work.
@@ -79,21 +90,30 @@ impl Fills {
         let mut waits = Vec::new();
         for field in core.read(|db| db.ai_column_ids())? {
             match if self.0.contains_key(&field) { Work::Done } else { work(core, field)? } {
-                Work::Due(judge) => {
-                    let (sender, receiver) = std::sync::mpsc::channel();
-                    let (core, stop, supervisor) = (core.clone(), stop.clone(), std::thread::current());
-                    std::thread::spawn(move || {
-                        drop(sender.send(run(&core, field, &judge, &stop)));
-                        supervisor.unpark();
-                    });
-                    self.0.insert(field, receiver);
-                }
+                Work::Due(judge) => self.start(core, stop, field, move |core, stop| run(core, field, &judge, stop)),
+                Work::Proof => self.start(core, stop, field, move |core, _| proof::tend(core, field, None)),
                 Work::Taken => waits.push(WATCH),
                 Work::Resting(until) => waits.push(until.since(core.now())),
                 Work::Done => {}
             }
         }
         Ok(waits.into_iter().min())
+    }
+
+    fn start(
+        &mut self,
+        core: &Arc<Core>,
+        stop: &Arc<AtomicBool>,
+        field: FieldId,
+        work: impl FnOnce(&Core, &AtomicBool) -> Result<()> + Send + 'static,
+    ) {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let (core, stop, supervisor) = (core.clone(), stop.clone(), std::thread::current());
+        std::thread::spawn(move || {
+            drop(sender.send(work(&core, &stop)));
+            supervisor.unpark();
+        });
+        self.0.insert(field, receiver);
     }
 }
 
@@ -122,6 +142,7 @@ impl Operation for FillColumn {
         loop {
             match work(cx.core, field)? {
                 Work::Due(judge) => run(cx.core, field, &judge, &never)?,
+                Work::Proof => proof::tend(cx.core, field, None)?,
                 Work::Taken => std::thread::sleep(WATCH / 10),
                 Work::Resting(_) | Work::Done => return cx.read(|db| show(cx, db, &self.table, &self.field)),
             }

@@ -1,37 +1,52 @@
-//! A column as a run sees it, and how an answer becomes a cell.
+//! A column as a run or a decision sees it, and how an answer becomes a cell.
 
+use super::settle;
 use crate::domain::answer::Reading;
 use crate::domain::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
-use crate::domain::ids::{FieldId, RowId};
+use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
-use crate::domain::question::{Question, is_key};
+use crate::domain::question::{Question, UNSURE, is_key};
 use crate::domain::settings::Use;
+use crate::domain::standing::Gate;
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::time::Timestamp;
-use crate::engine::columns::{settle, threshold};
 use crate::engine::handle::Core;
-use crate::store::{Db, NewAnswer};
+use crate::judge::local::text_of;
+use crate::store::{Db, NewAnswer, StoredRow};
 
 /// Who the fill is, in the logs and in the rows that it writes.
 pub const ACTOR: &str = "(judge)";
-const RUNNERS_UP: usize = 8;
+pub const RUNNERS_UP: usize = 8;
 
 pub struct Job {
     pub table: Table,
     pub field: Field,
     pub column: AiColumn,
-    pub threshold: Option<f64>,
+    pub gate: Gate,
 }
 
 impl Job {
+    pub fn of(core: &Core, table: &Table, field: &Field, column: &AiColumn) -> Self {
+        let gate = Gate::of(column, core.manifest().judge.as_ref());
+        Self { table: table.clone(), field: field.clone(), column: column.clone(), gate }
+    }
+
+    pub fn named(core: &Core, db: &Db, table: &str, field: &str) -> Result<Self> {
+        let table = db.table(table)?;
+        table.column(field).map(|(field, column)| Self::of(core, &table, field, column))
+    }
+
     /// `None` if the column is gone.
     pub fn load(core: &Core, db: &Db, field: FieldId) -> Result<Option<Self>> {
         Ok(db.table_with(field)?.and_then(|table| {
             let (field, column) = table.ai_columns().find(|(known, _)| known.id == field)?;
-            let threshold = threshold(column, core.manifest().judge.as_ref());
-            Some(Self { field: field.clone(), column: column.clone(), threshold, table })
+            Some(Self::of(core, &table, field, column))
         }))
+    }
+
+    pub fn ids(&self) -> (TableId, FieldId) {
+        (self.table.id, self.field.id)
     }
 
     /// The column as it is now, unless it no longer asks what this one asked.
@@ -46,15 +61,32 @@ impl Job {
         &self.column.question
     }
 
+    /// An example's label as the row holds it.
+    pub fn value_of(&self, label: &str) -> Json {
+        if label == UNSURE && !self.question().options().contains_key(label) {
+            Json::Null
+        } else {
+            self.question().value_of(label)
+        }
+    }
+
     /// The question's key on the wire and in the log.
     pub fn key(&self) -> &str {
         if is_key(&self.field.name) { &self.field.name } else { "answer" }
     }
 
     /// All that the judge is given of a row: its source fields.
+    pub fn sources(&self, row: &StoredRow) -> Json {
+        row.object(&self.table, &self.table.sources(&self.column))
+    }
+
     pub fn state(&self, db: &Db, row: RowId) -> Result<Json> {
-        let row = db.row(&self.table, row)?;
-        Ok(row.map(|row| row.object(&self.table, &self.table.sources(&self.column))).unwrap_or_default())
+        Ok(db.row(&self.table, row)?.map(|row| self.sources(&row)).unwrap_or_default())
+    }
+
+    /// What the built-in judge reads of a row.
+    pub fn text(&self, db: &Db, row: RowId) -> Result<String> {
+        self.state(db, row).map(|state| text_of(&state))
     }
 
     /// Whether the cell is still as it was when the judge was asked.
@@ -74,11 +106,12 @@ impl Job {
             updated_at: now,
             ..asked.clone()
         }
+        .by_doubt()
     }
 
     /// Logs a new answer, and gives the cell its id.
     pub fn log(&self, db: &Db, cell: &mut Cell, reading: Reading, (model, fingerprint): (&str, &str)) -> Result<()> {
-        let (at, key, answer) = (cell.updated_at, self.key(), &reading.answer(self.question(), self.threshold));
+        let (at, key, answer) = (cell.updated_at, self.key(), &reading.answer(self.question(), self.gate.threshold()));
         let new = NewAnswer { at, used_for: Use::AiColumns, actor: ACTOR, model, key, fingerprint, answer };
         db.log_answer(None, &new).map(|id| cell.decision_id = Some(id))
     }
@@ -92,21 +125,23 @@ impl Job {
         }
     }
 
+    /// Whether the column has a plain threshold, and the cell meets it.
     pub fn is_sure(&self, cell: &Cell) -> bool {
-        let confident =
-            self.threshold.zip(cell.confidence).is_some_and(|(threshold, confidence)| confidence >= threshold);
-        confident && cell.suggestion.as_deref().is_some_and(|label| !self.question().is_unsure(label))
+        self.gate.threshold().zip(cell.confidence).is_some_and(|(threshold, confidence)| confidence >= threshold)
+            && cell.suggestion.as_deref().is_some_and(|label| !self.question().is_unsure(label))
     }
 
     /// Makes a waiting cell `auto` if it meets the threshold. Returns whether it did.
     pub fn write_if_sure(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<bool> {
-        if !self.is_sure(&cell) {
-            return Ok(false);
-        }
+        if self.is_sure(&cell) { self.write(db, cell, now).map(|()| true) } else { Ok(false) }
+    }
+
+    /// Makes the suggestion the row's value.
+    pub fn write(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<()> {
         let cell = Cell { status: CellStatus::Auto, updated_at: now, ..cell };
         db.update_row(self.table.id, cell.row_id, &[(self.field.id, cell.suggestion.clone())], (ACTOR, false), now)?;
         settle(db, self.question(), &cell, None)?;
-        db.save_cell(self.field.id, &cell, None).map(|()| true)
+        db.save_cell(self.field.id, &cell, None)
     }
 
     /// The run's one line in the activity feed.

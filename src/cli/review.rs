@@ -1,0 +1,159 @@
+//! `review …`.
+
+use clap::Subcommand;
+
+use super::arguments::PagingArgs;
+use super::columns::Named;
+use super::output::cell;
+use super::{Globals, progress};
+use crate::domain::cell::shuffled;
+use crate::domain::error::Result;
+use crate::domain::ids::{ReviewId, RowId};
+use crate::domain::json::Json;
+use crate::domain::page::Page;
+use crate::domain::words;
+use crate::engine::columns::{self, CellChoice, Group, Neighbour, ReviewOrder, Waiting};
+
+#[derive(Subcommand)]
+pub enum Review {
+    /// List the cells that wait for a person
+    List {
+        table: String,
+        /// Only this column's
+        #[arg(long)]
+        field: Option<String>,
+        /// teaching, least-sure or most-sure. Spot checks come first in each
+        #[arg(long, default_value = "teaching")]
+        order: ReviewOrder,
+        /// Only the cells that have this suggestion, surest first
+        #[arg(long, value_name = "VALUE")]
+        suggestion: Option<String>,
+        #[command(flatten)]
+        paging: PagingArgs,
+    },
+    /// Count a column's waiting cells by suggestion
+    Groups(Named),
+    /// Show the reviewed rows that are most like a row
+    Why {
+        #[command(flatten)]
+        column: Named,
+        row: RowId,
+    },
+    /// List decided cells that the judge believes are wrong, or that are near an option added since
+    SecondLook(Named),
+    /// Accept a cell's suggestion. Several at once are a bulk decision, which proves nothing about the judge
+    Accept {
+        #[command(flatten)]
+        column: Named,
+        #[arg(required = true, value_name = "ROW")]
+        rows: Vec<RowId>,
+    },
+    /// Give a cell another value
+    Change {
+        #[command(flatten)]
+        column: Named,
+        row: RowId,
+        /// An option, a level, or true or false
+        #[arg(required_unless_present = "none_fits", allow_negative_numbers = true)]
+        value: Option<String>,
+        /// Leave the cell empty, as decided
+        #[arg(long, conflicts_with = "value")]
+        none_fits: bool,
+        /// Add the value to the column's options first
+        #[arg(long, requires = "value")]
+        new_option: bool,
+    },
+    /// Take back your last decision on a cell
+    Undo {
+        /// The reviewId that accepting or changing gave
+        id: ReviewId,
+    },
+}
+
+impl Review {
+    pub fn run(self, globals: &Globals) -> Result<()> {
+        let (session, out) = (globals.session()?, globals.output());
+        let (Named { table, field }, row_id, choice) = match self {
+            Self::List { table, field, order, suggestion, paging } => {
+                let page =
+                    session.run(columns::ListReview { table, field, order, suggestion, paging: paging.into() })?;
+                let headings = ["row", "field", "suggestion", "confidence", "text"];
+                return out.rows(&page, &headings, waiting_row, "Nothing waits for review.");
+            }
+            Self::Groups(Named { table, field }) => {
+                let row = |group: &Group| {
+                    let confidence = group.confidence.map(words::percent).unwrap_or_default();
+                    vec![group.suggestion.clone(), group.count.to_string(), confidence]
+                };
+                let page = session.run(columns::ListGroups { table, field })?;
+                return out.rows(&page, &["suggestion", "waiting", "mean confidence"], row, "No suggestion waits.");
+            }
+            Self::Why { column: Named { table, field }, row } => {
+                let near = session.run(columns::Reasons { table, field, rows: vec![row] })?.concat();
+                let row = |it: &Neighbour| {
+                    vec![it.row_id.to_string(), shown(&it.value), words::percent(it.similarity), it.text.clone()]
+                };
+                return out.rows(
+                    &Page::whole(near),
+                    &["row", "value", "alike", "text"],
+                    row,
+                    "No other row is reviewed yet.",
+                );
+            }
+            Self::SecondLook(Named { table, field }) => {
+                let page =
+                    progress::show(&session, "Looking", None, || session.run(columns::SecondLook { table, field }))?;
+                let row = |waiting: &Waiting| {
+                    let mut row = waiting_row(waiting);
+                    row[1] = waiting.decided.as_ref().map(|decided| shown(&decided.value)).unwrap_or_default();
+                    row
+                };
+                let headings = ["row", "value", "perhaps", "confidence", "text"];
+                return out.rows(&page, &headings, row, "The judge doubts none of the decided cells.");
+            }
+            Self::Undo { id } => {
+                let cell = session.run(columns::UndoReview { id })?;
+                return out.say(&cell, format!("Row {} is back to {}.", cell.row_id, cell.status));
+            }
+            Self::Accept { column, rows } if rows.len() == 1 => (column, rows[0], CellChoice::Accept),
+            Self::Accept { column: Named { table, field }, rows } => {
+                let cells = rows.into_iter().map(|row| (row, None)).collect();
+                let reply = session.run(columns::AcceptCells { table, field, cells })?;
+                let accepted = format!("Accepted {}.", words::count(reply.accepted.len() as u64, "cell"));
+                let lines = std::iter::once(accepted).chain(reply.refused.iter().map(|(_, why)| why.message.clone()));
+                return out.emit(&reply, |_| lines.collect::<Vec<_>>().join("\n"));
+            }
+            Self::Change { column, row, value: None, .. } => (column, row, CellChoice::NoneFits),
+            Self::Change { column, row, value: Some(name), new_option: true, .. } => {
+                (column, row, CellChoice::NewOption(name))
+            }
+            Self::Change { column, row, value: Some(value), .. } => (column, row, CellChoice::Change(value.into())),
+        };
+        let reviewed = session.run(columns::ReviewCell { table, field, row_id, choice, seen: None })?;
+        let value = shown(&reviewed.value);
+        out.say(&reviewed, format!("Row {row_id}: {value}. To take it back: loupe review undo {}", reviewed.review_id))
+    }
+}
+
+fn shown(value: &Json) -> String {
+    if value.is_null() { "none fits".into() } else { value.text() }
+}
+
+/// A spot check shows its likeliest options, and not which is suggested.
+fn waiting_row(waiting: &Waiting) -> Vec<String> {
+    let sources = waiting.sources.as_object().into_iter().flatten().map(|(_, value)| cell(value));
+    let confidence = waiting.confidence.map(words::percent).or(waiting.suggested_by.clone()).unwrap_or_default();
+    let (suggestion, confidence) = match waiting.suggestion.text() {
+        suggestion if waiting.spot_check => {
+            (shuffled(waiting.row_id, &suggestion, &waiting.runners_up).join(" / "), "spot check".into())
+        }
+        suggestion => (suggestion, confidence),
+    };
+    vec![
+        waiting.row_id.to_string(),
+        waiting.field.clone(),
+        suggestion,
+        confidence,
+        sources.collect::<Vec<_>>().join(" | "),
+    ]
+}

@@ -1,0 +1,220 @@
+//! The pairs or rows behind one figure.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+
+use super::figures::{Query, Summary};
+use crate::console::app::App;
+use crate::console::data;
+use crate::console::effects::Part;
+use crate::console::keys::Action;
+use crate::console::paint::fields::{self, Entry};
+use crate::console::paint::{Canvas, Click, Panel, Scroll, Text, Tone};
+use crate::domain::agreement::PairFilter;
+use crate::domain::error::Result;
+use crate::domain::item::Pair;
+use crate::domain::json::Json;
+use crate::domain::page::{Page, Paging};
+use crate::domain::proposal::Verdict;
+use crate::domain::time::Span;
+use crate::domain::words::{percent, thousands};
+use crate::engine::Session;
+use crate::engine::ledger::{Case, ListCases, ListPairs};
+
+/// The next page is read once the cursor is this near the end.
+const NEAR: usize = 50;
+
+enum Line {
+    Pair(Box<Pair>),
+    Case(Case),
+}
+
+pub struct Behind {
+    title: String,
+    query: Query,
+    lines: Vec<Line>,
+    total: Option<u64>,
+    /// `None` once the last page has been read.
+    next: Option<Paging>,
+    cursor: usize,
+    scroll: Scroll,
+    detail: Scroll,
+}
+
+impl Behind {
+    pub fn of(subject: &Summary, figure: usize, window: Span) -> Option<Self> {
+        let (figure, window) = (subject.figures.get(figure)?, Some(window));
+        let query = match figure.query.clone() {
+            // What waits is counted whatever its age.
+            Query::Pairs(list) if list.only == Some(PairFilter::Waiting) => Query::Pairs(list),
+            Query::Pairs(list) => Query::Pairs(ListPairs { window, ..list }),
+            Query::Cases(list) => Query::Cases(ListCases { window, ..list }),
+        };
+        let (lines, total, cursor, scroll, detail) = Default::default();
+        let (title, next) = (format!("{} · {}", subject.name, figure.title), Some(Paging::default()));
+        Some(Self { title, query, lines, total, next, cursor, scroll, detail })
+    }
+
+    pub fn select(&mut self, at: usize) {
+        self.cursor = at.min(self.lines.len().saturating_sub(1));
+        self.detail.reset();
+    }
+}
+
+fn read(session: &Session, query: Query, paging: Paging) -> Result<Page<Line>> {
+    Ok(match query {
+        Query::Pairs(list) => session.run(ListPairs { paging, ..list })?.map(|pair| Line::Pair(Box::new(pair))),
+        Query::Cases(list) => session.run(ListCases { paging, ..list })?.map(Line::Case),
+    })
+}
+
+pub fn settle(app: &mut App) {
+    let Some(behind) = app.agreement.behind.as_ref().filter(|it| it.cursor + NEAR >= it.lines.len()) else { return };
+    let Some((query, paging)) = behind.next.clone().map(|paging| (behind.query.clone(), paging)) else { return };
+    app.load(
+        Part::Behind,
+        |session| read(session, query, paging),
+        |app, page| {
+            let Some(behind) = &mut app.agreement.behind else { return };
+            behind.lines.extend(page.items);
+            (behind.total, behind.next) =
+                (page.total, page.next.map(|after| Paging { after: Some(after), ..Paging::default() }));
+            app.loads.refresh(Part::Behind);
+        },
+    );
+}
+
+pub fn act(app: &mut App, action: Action) {
+    let Some(behind) = &mut app.agreement.behind else { return };
+    behind.detail.by(action.scrolls().unwrap_or(0));
+    if let Some(steps) = action.steps(app.drawn.page) {
+        behind.select(behind.cursor.saturating_add_signed(steps));
+    }
+    match (action, behind.lines.get(behind.cursor), behind.query.clone()) {
+        (Action::Back | Action::Left, ..) => {
+            app.agreement.behind = None;
+            app.loads.reload(Part::Behind);
+        }
+        (Action::Open, Some(Line::Case(case)), Query::Cases(list)) if !case.sources.is_null() => {
+            let row = case.row_id;
+            data::show_cell(app, &list.table, &list.field, row);
+        }
+        (Action::Open, Some(line), _) => {
+            let (name, entries) = (line.name(), line.entries());
+            app.page(&name, entries);
+        }
+        _ => {}
+    }
+}
+
+fn mark(is_good: Option<bool>) -> Text {
+    match is_good {
+        Some(true) => Tone::Good.of("✓ "),
+        Some(false) => Tone::Error.of("✗ "),
+        None => Tone::Quiet.of("· "),
+    }
+}
+
+/// What the cell holds, and the suggestion if that was something else.
+fn outcome(case: &Case) -> Text {
+    let value = case.value.as_deref().unwrap_or("(none fits)");
+    match &case.suggestion {
+        Some(suggestion) if case.accepted == Some(false) => {
+            Tone::Quiet.of(format!("{suggestion} → ")).and(Tone::Plain, value)
+        }
+        _ if case.value.is_some() => value.into(),
+        Some(suggestion) => Tone::Suggestion.of(suggestion),
+        None => Tone::Quiet.of("–"),
+    }
+}
+
+impl Line {
+    fn name(&self) -> String {
+        match self {
+            Self::Pair(pair) => format!("Pair {}", pair.id),
+            Self::Case(case) => format!("Row {}", case.row_id),
+        }
+    }
+
+    /// Its outcome, and what it was about.
+    fn cells(&self) -> (Text, String) {
+        match self {
+            Self::Pair(pair) => {
+                let is_good = pair.verdict.filter(|it| matches!(it, Verdict::Agree | Verdict::Disagree));
+                let state =
+                    pair.resolution.map(|it| it.as_str()).or(pair.verdict.map(|it| it.as_str())).unwrap_or("waiting");
+                let when = pair.resolved_at.unwrap_or(pair.proposed_at).format("%b %e %H:%M  ");
+                let outcome =
+                    mark(is_good.map(|it| it == Verdict::Agree)).and(Tone::Quiet, when).and(Tone::Plain, state);
+                (
+                    outcome,
+                    [pair.subject.as_ref(), Some(&pair.proposed)]
+                        .into_iter()
+                        .flatten()
+                        .map(data::gist)
+                        .collect::<Vec<_>>()
+                        .join(" · "),
+                )
+            }
+            Self::Case(case) if case.sources.is_null() => (mark(case.accepted).then(outcome(case)), "(deleted)".into()),
+            Self::Case(case) => (mark(case.accepted).then(outcome(case)), data::gist(&case.sources)),
+        }
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let entry = |(label, text): (&str, Option<String>)| Some(Entry::new(label, text?));
+        match self {
+            Self::Pair(pair) if pair.hidden => vec![Entry::new("proposed", "Withheld until a person has acted.")],
+            Self::Pair(pair) => {
+                let last: Option<&Json> = pair.edited.as_ref().or(pair.actual.as_ref()).or(pair.final_input.as_ref());
+                let mut leaves = fields::aligned([Some(&pair.proposed), last.or(Some(&pair.proposed))]);
+                leaves.sort_by_cached_key(|_, [proposed, last]| proposed == last);
+                let leaves = leaves.iter().map(|(path, [old, new])| {
+                    Entry::new(fields::label(path, "input"), fields::change(*old, *new, true))
+                });
+                let facts = [
+                    ("verdict", pair.verdict.map(|verdict| verdict.to_string())),
+                    ("notes", pair.notes.clone()),
+                    ("reason", pair.reason.clone()),
+                    ("error", pair.error.clone()),
+                    ("proposed by", Some(pair.proposed_by.clone())),
+                    ("resolved by", pair.resolved_by.clone()),
+                ];
+                leaves.chain(facts.into_iter().filter_map(entry)).collect()
+            }
+            Self::Case(case) => {
+                let sure = case.confidence.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
+                let facts = [
+                    ("suggested", case.suggestion.clone().map(|name| name + &sure)),
+                    ("value", case.value.clone()),
+                    ("by", case.by.as_ref().map(|by| format!("{by}, {}", case.at.format("%b %e %H:%M")))),
+                ];
+                let sources = if case.sources.is_null() { Vec::new() } else { fields::entries(&case.sources, "text") };
+                sources.into_iter().chain(facts.into_iter().filter_map(entry)).collect()
+            }
+        }
+    }
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, behind: &Behind) {
+    let (lines, more) = (&behind.lines, if behind.next.is_some() { "+" } else { "" });
+    let Some(chosen) = lines.get(behind.cursor) else {
+        let inside = canvas.panel(area, Panel::titled(&behind.title));
+        return canvas.message(inside, &[if behind.next.is_some() { "Reading…" } else { "There are none." }.into()]);
+    };
+    let total = behind.total.map_or_else(|| thousands(lines.len() as u64) + more, thousands);
+    let [top, bottom] = Layout::vertical([Constraint::Fill(3), Constraint::Fill(2)]).areas(area);
+    let corner = Tone::Quiet.of(format!("{} of {total}", thousands(behind.cursor as u64 + 1)));
+    let inside = canvas.panel(top, Panel { corner, ..Panel::titled(&behind.title) });
+    let (width, height) = (usize::from(inside.width), usize::from(inside.height));
+    let first = behind.scroll.follow(behind.cursor, lines.len(), height);
+    let shown: Vec<(Text, String)> = lines.iter().skip(first).take(height).map(Line::cells).collect();
+    let indent = shown.iter().map(|(outcome, _)| outcome.width(width / 2)).max().unwrap_or(0);
+    for (y, (outcome, about)) in shown.into_iter().enumerate() {
+        let row = outcome.pad(indent).then(Text::from(format!("  {about}")).fit(width.saturating_sub(indent)));
+        canvas.choice(inside, y, &row, first + y == behind.cursor);
+        canvas.clicks.push((Canvas::line_of(inside, y), Click::Select { row: first + y, column: None }));
+    }
+    let inside = canvas.panel(bottom, Panel::titled(chosen.name()));
+    canvas.scrolled(inside, &fields::rows(&chosen.entries(), inside.width.into()), &behind.detail);
+    canvas.clicks.push((bottom, Click::Detail));
+}

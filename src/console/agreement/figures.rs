@@ -1,0 +1,209 @@
+//! The words for a method's or a column's figures, each with the query for what is behind it.
+
+use super::Subject;
+use crate::console::paint::{Text, Tone};
+use crate::domain::agreement::{Agreement, PairFilter};
+use crate::domain::cell::CellStatus;
+use crate::domain::method::Autonomy;
+use crate::domain::proposal::Verdict;
+use crate::domain::time::Span;
+use crate::domain::words::{count, fine_percent, percent, thousands};
+use crate::engine::admin::Workspace;
+use crate::engine::ledger::{Cases, ColumnAcceptance, ListCases, ListPairs};
+
+/// What methods and columns have in common.
+pub struct Summary {
+    pub name: String,
+    pub rate: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    pub graded: u64,
+    pub trend: Vec<Option<f64>>,
+    /// Something in the figures wants attention.
+    pub has_warning: bool,
+    pub figures: Vec<Figure>,
+}
+
+pub struct Figure {
+    /// The section that it begins.
+    pub heading: Option<&'static str>,
+    pub label: String,
+    pub value: Text,
+    /// What it counts, as the title of that list.
+    pub title: String,
+    pub query: Query,
+}
+
+#[derive(Clone)]
+pub enum Query {
+    Pairs(ListPairs),
+    Cases(ListCases),
+}
+
+impl Figure {
+    fn new(label: &str, value: impl Into<Text>, query: Query) -> Self {
+        Self { heading: None, label: label.into(), value: value.into(), title: label.into(), query }
+    }
+
+    fn titled(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+}
+
+fn section(heading: &'static str, figures: impl Iterator<Item = Figure>) -> impl Iterator<Item = Figure> {
+    figures.enumerate().map(move |(i, figure)| Figure { heading: (i == 0).then_some(heading), ..figure })
+}
+
+pub fn share(share: Option<f64>) -> String {
+    share.map_or("–".into(), percent)
+}
+
+pub fn range(interval: Option<[f64; 2]>) -> String {
+    interval.map(|[low, high]| format!("{}–{}", percent(low), percent(high))).unwrap_or_default()
+}
+
+fn rate(rate: Option<f64>, interval: Option<[f64; 2]>, graded: u64) -> Text {
+    let detail = interval.map(|_| format!(" of {} ({})", thousands(graded), range(interval)));
+    Tone::Strong.of(share(rate)).and(Tone::Quiet, detail.unwrap_or_default())
+}
+
+impl Summary {
+    pub fn of(workspace: &Workspace, subject: &Subject) -> Self {
+        match subject {
+            Subject::Method { whole, trend } => Self::of_method(workspace, whole, trend),
+            Subject::Column(column) => Self::of_column(column),
+        }
+    }
+
+    fn of_method(workspace: &Workspace, whole: &Agreement, trend: &[Agreement]) -> Self {
+        let method = workspace.methods.iter().find(|method| method.id == whole.method_id);
+        let all = || ListPairs { method: Some(whole.method_id.clone()), ..ListPairs::default() };
+        let only = |filter: PairFilter| Query::Pairs(ListPairs { only: Some(filter), ..all() });
+        let verdict = |label: &str, pairs: u64, verdict: Verdict| {
+            Figure::new(label, thousands(pairs), Query::Pairs(ListPairs { verdict: Some(verdict), ..all() }))
+        };
+        let (pairs, level) = (&whole.pairs, method.map(|method| method.autonomy));
+        let (graded, wait) = (pairs.agree + pairs.disagree, whole.median_wait_seconds.map(Span::seconds));
+        let mut figures = vec![Figure::new(
+            "agreement",
+            rate(whole.agreement_rate, whole.interval, graded),
+            only(PairFilter::Graded),
+        )];
+        figures.extend(whole.readiness.iter().map(|readiness| {
+            let tone = match readiness.manifest_change {
+                Some(_) => Tone::Good,
+                None if readiness.is_warning() => Tone::Warning,
+                None => Tone::Plain,
+            };
+            let change = readiness.manifest_change.as_ref().map(|lines| format!(". In loupe.toml:\n{lines}"));
+            let is_control = level == Some(Autonomy::Auto);
+            let filter = readiness
+                .proposer
+                .clone()
+                .map_or(PairFilter::Graded, |proposer| PairFilter::GradedBy { proposer, is_control });
+            let words = tone.of(readiness.words()).and(Tone::Plain, change.unwrap_or_default());
+            Figure::new(if is_control { "control" } else { "for auto" }, words, only(filter))
+        }));
+        figures.extend([
+            verdict("agree", pairs.agree, Verdict::Agree),
+            verdict("disagree", pairs.disagree, Verdict::Disagree),
+            Figure::new("coverage", share(whole.coverage), only(PairFilter::Covered)).titled("covered"),
+            Figure::new("edit rate", share(whole.edit_rate), only(PairFilter::Edited)).titled("edited"),
+            Figure::new("median wait", wait.map_or("–".into(), Span::rough), only(PairFilter::Reviewed))
+                .titled("reviewed"),
+            Figure::new("waiting", thousands(whole.queued_count), only(PairFilter::Waiting)),
+            verdict("expired", pairs.expired, Verdict::Expired),
+        ]);
+        figures.extend((pairs.skip > 0).then(|| verdict("skipped", pairs.skip, Verdict::Skip)));
+        let edited = whole.most_edited_fields.iter().map(|edited| {
+            Figure::new(
+                &count(edited.count, "edit"),
+                &edited.field,
+                only(PairFilter::EditedField(edited.field.clone())),
+            )
+            .titled(format!("edits of {}", edited.field))
+        });
+        figures.extend(section("Most edited fields", edited));
+        Self {
+            name: format!(
+                "{} ({})",
+                method.map_or(&whole.method_id, |method| &method.name),
+                level.map_or("removed", |level| level.as_str())
+            ),
+            rate: whole.agreement_rate,
+            interval: whole.interval,
+            graded,
+            trend: trend.iter().map(|part| part.agreement_rate).collect(),
+            has_warning: whole.readiness.iter().any(|readiness| readiness.is_warning()),
+            figures,
+        }
+    }
+
+    fn of_column(column: &ColumnAcceptance) -> Self {
+        let (table, field) = (&column.table, &column.field);
+        let cases = |cases: Cases| {
+            Query::Cases(ListCases { table: table.clone(), field: field.clone(), cases, ..ListCases::default() })
+        };
+        let (whole, counts, standing) = (&column.acceptance, column.counts, &column.standing);
+        let graded = whole.accepted + whole.changed;
+        let cells = |label: &str, cells: u64, status: CellStatus| {
+            let part = (cells > 0).then(|| format!(" ({})", percent(cells as f64 / counts.total() as f64)));
+            Figure::new(
+                label,
+                Text::from(thousands(cells)).and(Tone::Quiet, part.unwrap_or_default()),
+                cases(Cases::Cells(status)),
+            )
+        };
+        let mut figures = vec![
+            Figure::new("acceptance", rate(whole.rate, whole.interval, graded), cases(Cases::Reviews))
+                .titled("reviews"),
+            Figure::new("accepted", thousands(whole.accepted), cases(Cases::Accepted)),
+            Figure::new("changed", thousands(whole.changed), cases(Cases::Changed)),
+            cells("decided", counts.manual, CellStatus::Manual),
+            cells("to review", counts.review, CellStatus::Review),
+            cells("automatic", counts.auto, CellStatus::Auto),
+        ];
+        let proof = standing
+            .words(counts)
+            .map(Text::from)
+            .into_iter()
+            .chain(standing.setback().map(|why| Tone::Warning.of(why)));
+        let proof = proof.reduce(|all, more| all.and(Tone::Plain, "\n").then(more));
+        figures.extend(proof.map(|words| Figure::new("proof", words, cases(Cases::SpotChecks)).titled("spot checks")));
+        let later = standing.proof.as_ref().map(|proof| proof.watch.sample).filter(|sample| sample.checks > 0);
+        figures.extend(later.map(|sample| {
+            Figure::new("new rows", sample.words(), cases(Cases::LaterChecks)).titled("checks on new rows")
+        }));
+        let bands = column.by_confidence.iter().map(|band| {
+            let (reviews, label) = (band.accepted + band.changed, format!("{}–{}%", band.from, band.to));
+            let right = format!("{} of {}", percent(band.accepted as f64 / reviews as f64), thousands(reviews));
+            Figure::new(&label, right, cases(Cases::Confidence(band.from, band.to)))
+                .titled(format!("reviews at {label}"))
+        });
+        figures.extend(section("Right, by confidence", bands));
+        let thresholds = column.by_confidence.iter().map(|band| {
+            let value = format!("{} automated, {} wrong", percent(band.automated), fine_percent(band.error));
+            let label = format!("from {}%", band.from);
+            Figure::new(&label, value, cases(Cases::Confidence(band.from, 100))).titled(format!("reviews {label}"))
+        });
+        figures.extend(section("Those reviews under a threshold", thresholds));
+        let confusions = column.confusions.iter().map(|it| {
+            let change = format!("{} → {}", it.suggestion, it.value.as_deref().unwrap_or("(none fits)"));
+            Figure::new(
+                &count(it.count, "time"),
+                &change,
+                cases(Cases::Confusion(it.suggestion.clone(), it.value.clone())),
+            )
+            .titled(change)
+        });
+        figures.extend(section("Commonest confusions", confusions));
+        Self {
+            name: format!("{table} · {field} (AI column)"),
+            rate: whole.rate,
+            interval: whole.interval,
+            graded,
+            trend: column.trend.iter().map(|part| part.rate).collect(),
+            has_warning: standing.setback().is_some(),
+            figures,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+use super::*;
+use crate::columns::{CellChoice, ListReview, ReviewCell, ShowColumn, Waiting};
+use crate::domain::cell::shuffled;
+use crate::tables::InsertRows;
+use crate::types::{Paging, RowId, Stage};
+
+const TEAMS: [&str; 3] = ["billing", "cards", "fraud"];
+
+/// Row `n` is about team `n % 3`, and names it. Those before are decided.
+fn sitting(rows: usize) -> Sitting {
+    let mut sitting = Sitting::with_table();
+    ["billing", "cards", "fraud", "cards"].iter().zip(1..).for_each(|(team, row)| set(&sitting, RowId(row), team));
+    let row = |n: usize| Json::object([("text", format!("{} trouble, case {n}", TEAMS[n % 3]).into())]);
+    sitting.run(InsertRows { table: "tickets".into(), values: Json::Array((5..5 + rows).map(row).collect()) });
+    sitting.fill("team");
+    sitting
+}
+
+fn set(sitting: &Sitting, row_id: RowId, team: &str) {
+    let choice = CellChoice::Change(team.into());
+    sitting.run(ReviewCell { table: "tickets".into(), field: "team".into(), row_id, choice, seen: None });
+}
+
+fn head(sitting: &Sitting) -> Waiting {
+    sitting.run(ListReview { table: "tickets".into(), paging: Paging::first(1), ..Default::default() }).items.remove(0)
+}
+
+fn column(sitting: &Sitting) -> crate::columns::Column {
+    sitting.run(ShowColumn { table: "tickets".into(), field: "team".into() })
+}
+
+#[test]
+fn spot_checks_are_blind_and_end_in_a_certificate() {
+    let mut sitting = sitting(400);
+    sitting.keys("t").sees("Not yet proven within 5% error; about").sees("Nearest reviewed rows").keys("t");
+    while column(&sitting).standing.stage != Stage::Checking {
+        (0..10).map(|_| head(&sitting).row_id).for_each(|row| set(&sitting, row, TEAMS[row.0 as usize % 3]));
+        sitting.fill("team");
+    }
+    let decided = column(&sitting).counts.manual;
+    sitting
+        .keys("t")
+        .sees("Spot check.")
+        .sees("Spot checks: 0 of 0 wrong")
+        .misses("Suggested")
+        .misses("Nearest")
+        .misses("%)");
+    sitting.keys("y").sees("A spot check shows no suggestion").keys("e").misses("9%").keys("<Esc>");
+    sitting.keys("t").sees("▌Spot check").keys("yt");
+    assert_eq!(column(&sitting).counts.manual, decided);
+
+    let mut letters = std::collections::BTreeSet::new();
+    while column(&sitting).standing.stage == Stage::Checking {
+        let cell = head(&sitting);
+        let (team, options) =
+            (TEAMS[cell.row_id.0 as usize % 3], shuffled(cell.row_id, &cell.suggestion.text(), &cell.runners_up));
+        let letter = ["a", "b", "c"][options.iter().position(|option| option == team).unwrap()];
+        sitting.sees(&format!(" {letter}  {team}")).keys(letter);
+        letters.insert(letter);
+    }
+    assert_eq!(letters.len(), 3);
+    sitting.wait(1).sees("Certified within 5%").sees("The judge has written").misses("Spot check.");
+    sitting.keys("u").wait(1).sees("Spot check.").misses("Certified");
+}
+
+#[test]
+fn a_group_is_marked_accepted_at_once_and_undone_at_once() {
+    let mut sitting = sitting(30);
+    sitting
+        .keys("t")
+        .sees("Too few rows to prove 5% error")
+        .keys("ogroup<Enter>")
+        .sees("10 cells")
+        .keys("fraud<Enter>");
+    sitting.sees("· fraud").sees("1 of 10 listed").misses("cards trouble").keys("Gvg<Space>").sees("9 marked");
+    sitting
+        .keys("y")
+        .sees("This sets 9 marked cells to 'fraud'")
+        .keys("y")
+        .sees("Accepted 9 cells")
+        .sees("1 of 1 listed");
+    assert_eq!(column(&sitting).counts.manual, 13);
+    sitting.keys("u").sees("Undone: 9 cells").sees("of 10 listed");
+    assert_eq!(column(&sitting).counts.manual, 4);
+    sitting.keys("<Esc>").sees("30 to review").sees("Suggested:");
+}
+
+#[test]
+fn a_second_look_keeps_or_corrects_a_slip() {
+    let mut sitting = sitting(60);
+    (5..60).for_each(|row| set(&sitting, RowId(row), TEAMS[if row == 30 { 1 } else { row as usize % 3 }]));
+    sitting
+        .fill("team")
+        .keys("tosecond<Enter>")
+        .sees("row 30 ·")
+        .sees("Suggested: billing")
+        .sees("Keep cards, set by dana");
+    sitting.keys("y").sees("✓ Row 30: billing").sees("No reviewed row looks wrong");
+    sitting
+        .keys("u")
+        .sees("Keep cards")
+        .keys("a")
+        .sees("✓ Row 30: cards")
+        .keys("osecond<Enter>")
+        .sees("No reviewed row looks wrong");
+}

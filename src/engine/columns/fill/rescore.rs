@@ -1,0 +1,149 @@
+//! One pass of the built-in judge over the waiting cells. It ends by picking those that would teach it most.
+
+use std::sync::Arc;
+
+use super::local::write;
+use super::{Job, proof};
+use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::error::Result;
+use crate::domain::ids::RowId;
+use crate::domain::page::Slice;
+use crate::domain::table::AiColumn;
+use crate::engine::columns::job::RUNNERS_UP;
+use crate::engine::columns::study::Student;
+use crate::engine::handle::Core;
+use crate::judge::local::{Model, spread};
+use crate::store::{Db, Progress};
+
+/// Small enough that a reviewer's decision is not kept waiting behind its transaction.
+const BATCH: usize = 1_000;
+/// The head of the review list, which a reviewer sees next, is rescored first.
+const HEAD: usize = 60;
+/// Picks are a hundredth of the waiting cells, within these limits, out of four times as many close calls.
+const PICKS: (usize, usize) = (120, 900);
+
+pub struct Pass {
+    column: AiColumn,
+    lesson: i64,
+    /// Another model scored the cells last, so each answer is a new one in the log.
+    new_model: Option<String>,
+    name: String,
+    /// Learned when the first cell needs it.
+    model: Option<Arc<Model>>,
+    /// The last row that was rescored, once the head of the list is done.
+    after: Option<RowId>,
+    closest: Vec<(f64, RowId)>,
+}
+
+impl Pass {
+    pub fn new(job: &Job, progress: &Progress, name: &str) -> Self {
+        Self {
+            column: job.column.clone(),
+            lesson: progress.lesson,
+            new_model: (progress.scored_model.as_deref() != Some(name)).then(|| job.question().fingerprint()),
+            name: name.to_owned(),
+            model: None,
+            after: None,
+            closest: Vec::new(),
+        }
+    }
+
+    pub fn is_for(&self, job: &Job) -> bool {
+        self.column.question.asks_the_same(job.question()) && self.column.source_fields == job.column.source_fields
+    }
+
+    pub fn model(&self) -> Option<Arc<Model>> {
+        self.model.clone()
+    }
+
+    /// Rescores a batch. Returns the pass unless it has ended.
+    pub fn step(mut self, core: &Core, student: &Student) -> Result<Option<Self>> {
+        let job = student.job;
+        let (cells, texts): (Vec<Cell>, Vec<String>) = core.read(|db| {
+            self.next_cells(db, job)?
+                .into_iter()
+                .map(|cell| job.text(db, cell.row_id).map(|text| (cell, text)))
+                .collect()
+        })?;
+        let is_head = self.after.is_none();
+        if cells.is_empty() && !is_head {
+            return self.end(core, student).map(|()| None);
+        }
+        self.after = cells.last().filter(|_| !is_head).map(|cell| cell.row_id).or(Some(RowId(0)));
+        if cells.is_empty() {
+            return self.step(core, student);
+        }
+        let model = self.model.insert(self.model.clone().map_or_else(|| student.model(), Ok)?);
+        let (now, mut changed) = (core.now(), Vec::new());
+        for (old, reading) in cells.into_iter().zip(student.read(model, &texts, RUNNERS_UP)?) {
+            let mut new = job.suggest(&old, &reading, now);
+            self.closest.extend((!is_head).then_some((new.lead(), new.row_id)));
+            // Picks keep their places until the new ones are known.
+            new.turn = if old.turn.is_pick() { old.turn } else { new.turn };
+            if self.new_model.is_some() || job.is_sure(&new) || looks_different(&new, &old) {
+                changed.push((new, old, reading));
+            }
+        }
+        self.closest.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.closest.truncate(4 * picks(job));
+        write(core, job, |db, job| {
+            changed.into_iter().try_for_each(|(mut new, old, reading)| match &self.new_model {
+                None if !job.is_sure(&new) => db.rescore_cell(job.field.id, &new),
+                _ if db.cell(job.field.id, old.row_id)?.as_ref() != Some(&old) => Ok(()),
+                None => job.store(db, new),
+                Some(fingerprint) => {
+                    job.log(db, &mut new, reading, (&self.name, fingerprint)).and_then(|()| job.store(db, new))
+                }
+            })
+        })?;
+        Ok(Some(self))
+    }
+
+    fn next_cells(&self, db: &Db, job: &Job) -> Result<Vec<Cell>> {
+        match self.after {
+            Some(row) => db.cells_to_rescore(job.field.id, row, BATCH),
+            None if self.new_model.is_some() => Ok(Vec::new()),
+            None => {
+                let head =
+                    db.cells_with(job.field.id, CellStatus::Review, Slice { limit: HEAD, after: None, offset: 0 })?;
+                let head = head.into_iter().map(|(_, cell)| cell);
+                Ok(head.filter(|cell| !cell.turn.is_frozen() && cell.set_by.is_none()).collect())
+            }
+        }
+    }
+
+    /// Close calls teach most, but two that are alike teach little more than one.
+    fn end(self, core: &Core, student: &Student) -> Result<()> {
+        let (job, mut picked) = (student.job, Vec::new());
+        if let Some(model) = &self.model {
+            let texts: Vec<String> =
+                core.read(|db| self.closest.iter().map(|(_, row)| job.text(db, *row)).collect())?;
+            let points = student.points(model.pool(), &texts)?;
+            picked = spread(&points, picks(job)).into_iter().map(|i| self.closest[i].1).collect();
+        }
+        let is_stored = write(core, job, |db, job| {
+            db.set_picks(job.field.id, &picked)?;
+            db.mark_scored(job.field.id, self.lesson, &self.name).map(|()| true)
+        })?;
+        if is_stored { proof::tend(core, job.field.id, self.model.as_deref()) } else { Ok(()) }
+    }
+}
+
+fn picks(job: &Job) -> usize {
+    (job.column.counts.review as usize / 100).clamp(PICKS.0, PICKS.1)
+}
+
+/// Most rescorings change nothing that a reviewer or a plan could tell, and need no write.
+fn looks_different(new: &Cell, old: &Cell) -> bool {
+    let names = |cell: &Cell| {
+        cell.runners_up
+            .iter()
+            .take(4)
+            .filter(|(_, share)| *share >= 0.005)
+            .map(|(name, _)| name.clone())
+            .collect::<Vec<_>>()
+    };
+    let moved =
+        new.confidence.zip(old.confidence).is_none_or(|(new, old)| (new - old).abs() > 0.002 + (1.0 - new) / 50.0);
+    moved || new.suggestion != old.suggestion || names(new) != names(old)
+}

@@ -1,0 +1,73 @@
+//! What a person's decision on a cell, or its undoing, means for the proof that stands for the cell's answer.
+
+use super::attempt;
+use crate::domain::acceptance::ReviewKind;
+use crate::domain::cell::{Cell, CellStatus, Turn};
+use crate::domain::error::Result;
+use crate::domain::proof::{Proof, ProofState};
+use crate::engine::columns::job::Job;
+use crate::engine::handle::Core;
+use crate::store::{Db, Frozen, Part, Review};
+
+/// The cell's frozen answer and its proof, unless the cell was altered before anyone had judged that answer.
+fn entry(db: &Db, job: &Job, cell: &Cell) -> Result<Option<(Frozen, Proof)>> {
+    let entry = db.frozen(job.field.id, cell.row_id)?;
+    let is_judged = |entry: &Frozen| entry.upheld.is_some() && cell.status == CellStatus::Manual;
+    let Some(entry) = entry.filter(|entry| is_judged(entry) || entry.revision == cell.revision) else {
+        return Ok(None);
+    };
+    Ok(db.proof(entry.proof)?.map(|proof| (entry, proof)))
+}
+
+/// Whether answers were written on the strength of this check, and still stand.
+fn rests_on(proof: &Proof, entry: &Frozen) -> bool {
+    let is_counted = entry.part == Part::Set && entry.number < proof.sample.checks;
+    is_counted && (proof.is_written() || proof.is_set_kept)
+}
+
+/// Records the verdict of a decision on the cell that was `before`. Returns the verdict that it replaces.
+pub fn record(
+    core: &Core,
+    db: &Db,
+    job: &Job,
+    before: &Cell,
+    value: Option<&str>,
+    kind: ReviewKind,
+) -> Result<Option<bool>> {
+    let Some((entry, proof)) = entry(db, job, before)? else { return Ok(None) };
+    let is_right = kind != ReviewKind::Bulk && value == Some(&entry.answer);
+    db.set_upheld(&entry, Some(is_right))?;
+    if entry.upheld == Some(true) && !is_right && rests_on(&proof, &entry) {
+        attempt::reopen(core, db, job, proof)?;
+    }
+    Ok(entry.upheld)
+}
+
+/// Takes a review's verdict back. Returns the cell as it has to be restored, since the proof may have moved on.
+pub fn retract(core: &Core, db: &Db, job: &Job, review: &Review) -> Result<Cell> {
+    let before = review.before.clone();
+    if let Some((entry, proof)) = entry(db, job, &before)? {
+        db.set_upheld(&entry, review.upheld_before)?;
+        if rests_on(&proof, &entry) && review.upheld_before != Some(true) {
+            attempt::reopen(core, db, job, proof)?;
+        }
+    }
+    if !matches!(before.status, CellStatus::Review | CellStatus::Auto) {
+        return Ok(before);
+    }
+    let entry = entry(db, job, &before)?;
+    // The reviewer may have been shown an earlier model's suggestion, and the proof stands for its own.
+    let suggestion = entry.as_ref().map(|(entry, _)| entry.answer.clone()).or(before.suggestion.clone());
+    let before = Cell { suggestion, ..before };
+    let waiting = |turn| Cell { status: CellStatus::Review, turn, ..before.clone() };
+    Ok(match entry.map(|(entry, proof)| (entry.part, entry.is_drawn, proof.state, entry.number)) {
+        Some((Part::Set, true, ProofState::Checking, number) | (Part::Later, true, ProofState::Certified, number)) => {
+            waiting(Turn::check(number))
+        }
+        Some((Part::Set, false, ProofState::Checking, _)) => waiting(Turn::FROZEN),
+        Some((.., ProofState::Certified | ProofState::Proven, _)) if before.status == CellStatus::Auto => before,
+        _ if before.status == CellStatus::Auto && job.is_sure(&before) => before,
+        _ if before.turn.is_pick() => waiting(before.turn),
+        _ => waiting(before.turn).by_doubt(),
+    })
+}

@@ -1,0 +1,68 @@
+use serde::{Deserialize, Serialize};
+
+use super::job::Job;
+use super::study::Student;
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::ids::RowId;
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::engine::{About, Context, Operation, tables};
+use crate::judge::local::nearest;
+
+const SHOWN: usize = 3;
+
+/// For each of up to 50 rows, the three reviewed rows that are most like it: the reasons for its suggestion.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reasons {
+    pub table: String,
+    pub field: String,
+    pub rows: Vec<RowId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Neighbour {
+    pub row_id: RowId,
+    /// `null` where no option fitted.
+    pub value: Json,
+    /// A cosine: 1 for the same text.
+    pub similarity: f64,
+    /// What the judge read of the row.
+    pub text: String,
+}
+
+impl Operation for Reasons {
+    type Reply = Vec<Vec<Neighbour>>;
+    const ABOUT: About = About::new("review.reasons", Need::READ, "read the review list");
+
+    fn run(self, cx: &Context) -> Result<Self::Reply> {
+        limits::check_count("rows to explain", self.rows.len(), limits::DECIDE_ROWS)?;
+        let (job, texts, is_taught) = cx.read(|db| {
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let text = |row: &RowId| tables::existing_row(db, &job.table, *row).and_then(|_| job.text(db, *row));
+            let (texts, is_taught) =
+                (self.rows.iter().map(text).collect::<Result<Vec<_>>>()?, db.has_examples(job.field.id)?);
+            Ok((job, texts, is_taught))
+        })?;
+        if !is_taught {
+            return Ok(vec![Vec::new(); texts.len()]);
+        }
+        let student = Student::for_comparing(cx.core, &job);
+        let (pool, examples) = (student.pool()?, student.examples()?);
+        let known = student.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
+        let explain = |(row, near): (&RowId, Vec<(usize, f32)>)| {
+            let others =
+                near.into_iter().map(|(i, similarity)| (&examples[i], similarity)).filter(|(it, _)| it.row != *row);
+            let neighbours = others.take(SHOWN).map(|(it, similarity)| Neighbour {
+                row_id: it.row,
+                value: job.value_of(&it.label),
+                similarity: (f64::from(similarity).min(1.0) * 100.0).round() / 100.0,
+                text: it.text.clone(),
+            });
+            neighbours.collect()
+        };
+        Ok(self.rows.iter().zip(nearest(&student.points(&pool, &texts)?, &known, SHOWN + 1)).map(explain).collect())
+    }
+}

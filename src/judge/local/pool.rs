@@ -1,0 +1,126 @@
+//! Turns texts into points, with the help of a column's other texts, reviewed or not.
+//!
+//! They tell which n-grams are rare. And texts that are close mostly have the same answer, so each point is drawn
+//! part of the way towards its neighbours among them: a review then teaches the judge of those too.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::matrix::{Matrix, largest, normalize};
+use super::ngrams::Rarity;
+use super::point::{PART, Point, stack};
+use super::{Encode, Local};
+use crate::domain::error::Result;
+
+const NEIGHBOURS: usize = 8;
+/// The neighbours' share in a point.
+const DRAW: f32 = 0.3;
+/// In fewer texts than this, a text's nearest are seldom on its subject.
+const FEWEST: usize = 200;
+/// An anchor that is this similar is the text itself.
+const SAME: f32 = 0.999;
+/// Beside an encoding of length 1, the n-grams have this length: with their rarity, and without.
+const GRAM_LENGTHS: (f32, f32) = (0.7, 0.5);
+/// Points are kept in memory up to this size, texts included.
+const KEPT_BYTES: usize = 320 << 20;
+
+/// How many places of a point are the encoder's, and how many follow for the n-grams.
+#[derive(Clone, Copy)]
+pub(super) struct Places {
+    pub encoded: usize,
+    pub grams: usize,
+}
+
+impl Places {
+    pub fn all(self) -> usize {
+        self.encoded + self.grams
+    }
+}
+
+pub struct Pool {
+    pub(super) places: Places,
+    pub(super) rarity: Rarity,
+    /// The texts' own points, and their encodings, by which they are found.
+    pub(super) anchors: Vec<Point>,
+    encodings: Matrix,
+    kept: Mutex<(HashMap<String, Point>, usize)>,
+}
+
+impl Pool {
+    pub(super) fn new(places: Places, rarity: Rarity, anchors: Vec<Point>) -> Self {
+        let mut encodings = stack(&anchors, places.encoded);
+        (0..anchors.len()).for_each(|i| normalize(encodings.row_mut(i), 1.0));
+        Self { places, rarity, anchors, encodings, kept: Mutex::default() }
+    }
+
+    pub fn empty(judge: &Local) -> Self {
+        Self::new(judge.places(), Rarity::default(), Vec::new())
+    }
+
+    pub fn of(judge: &Local, texts: &[String], encode: impl Encode) -> Result<Self> {
+        let texts = texts.iter().map(String::as_str).filter(|text| !text.is_empty());
+        let texts: Vec<&str> = texts.collect::<IndexSet<_>>().into_iter().collect();
+        let (bare, mut anchors) = (Self::new(judge.places(), Rarity::of(&texts), Vec::new()), Vec::new());
+        for part in texts.chunks(8 * PART).filter(|_| judge.has_encoder() && texts.len() >= FEWEST) {
+            anchors.extend(bare.place(part, encode(part)?));
+        }
+        Ok(Self::new(bare.places, bare.rarity, anchors))
+    }
+
+    /// [`place`](Self::place), for texts that will be asked for again.
+    pub fn points(&self, texts: &[String], encode: impl Encode) -> Result<Vec<Point>> {
+        let mut points: Vec<Option<Point>> = {
+            let kept = self.kept.lock();
+            texts.iter().map(|text| kept.0.get(text).cloned()).collect()
+        };
+        let missing: Vec<usize> = (0..texts.len()).filter(|i| points[*i].is_none()).collect();
+        for part in missing.chunks(8 * PART) {
+            let new: Vec<&str> = part.iter().map(|i| texts[*i].as_str()).collect();
+            let (placed, mut kept) = (self.place(&new, encode(&new)?), self.kept.lock());
+            for (i, point) in part.iter().zip(placed) {
+                if kept.1 < KEPT_BYTES && kept.0.insert(texts[*i].clone(), point.clone()).is_none() {
+                    kept.1 += texts[*i].len() + point.steps.len();
+                }
+                points[*i] = Some(point);
+            }
+        }
+        Ok(points.into_iter().flatten().collect())
+    }
+
+    pub fn place(&self, texts: &[&str], encodings: Vec<Vec<f32>>) -> Vec<Point> {
+        let parts = texts.par_chunks(PART).zip(encodings.par_chunks(PART));
+        parts.flat_map_iter(|(texts, encodings)| self.place_part(texts, encodings)).collect()
+    }
+
+    fn place_part(&self, texts: &[&str], encodings: &[Vec<f32>]) -> Vec<Point> {
+        let cosines = Matrix { values: encodings.concat(), width: self.places.encoded };
+        let cosines = (!self.anchors.is_empty()).then(|| cosines.dots(&self.encodings));
+
+        let place = |(i, (text, encoding)): (usize, (&&str, &Vec<f32>))| {
+            let mut vector = self.own_vector(text, encoding);
+            if let Some(cosines) = cosines.as_ref().filter(|_| !text.is_empty()) {
+                let others = cosines.row(i).iter().map(|cosine| if *cosine < SAME { *cosine } else { -1.0 });
+                for (anchor, _) in largest(others, NEIGHBOURS) {
+                    self.anchors[anchor].add_to(&mut vector, DRAW / (1.0 - DRAW) / NEIGHBOURS as f32);
+                }
+                normalize(&mut vector, 1.0);
+            }
+            Point::of(&vector)
+        };
+        texts.iter().zip(encodings).enumerate().map(place).collect()
+    }
+
+    /// What the text says by itself.
+    pub(super) fn own_vector(&self, text: &str, encoding: &[f32]) -> Vec<f32> {
+        let mut vector = encoding.to_vec();
+        vector.resize(self.places.all(), 0.0);
+        let grams = &mut vector[self.places.encoded..];
+        self.rarity.mark(text, grams);
+        normalize(grams, if self.rarity.texts > 0 { GRAM_LENGTHS.0 } else { GRAM_LENGTHS.1 });
+        normalize(&mut vector, if text.trim().is_empty() { 0.0 } else { 1.0 });
+        vector
+    }
+}

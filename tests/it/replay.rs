@@ -1,0 +1,36 @@
+use crate::support::sorting::{TEAMS, message};
+use crate::support::*;
+
+fn desk(rows: usize, label: impl Fn(usize) -> &'static str) -> Desk {
+    let (desk, mut random) = (Desk::new(""), fastrand::Rng::with_seed(3));
+    let lines: String =
+        (0..rows).map(|row| format!("{},{}\n", message(row % 4, &mut random), label(row % 4))).collect();
+    desk.write("a.csv", format!("text,team\n{lines}"));
+    desk
+}
+
+const REPLAY: &str = "replay a.csv --source text --label team --encoder ngrams";
+
+#[test]
+fn a_replay_reports_the_share_reviewed_and_the_true_error_and_repeats_by_seed() {
+    let desk = desk(800, |topic| TEAMS.get(topic).copied().unwrap_or_default());
+    let [first, again] = [(); 2].map(|()| desk.cli(&format!("{REPLAY} --seed 4 --json")));
+    let number = |name: &str| first.at(name).parse::<u64>().unwrap();
+    assert_eq!((number("rows"), number("reviewed") + number("auto")), (800, 800));
+    assert!(
+        number("spotChecks") >= 55 && number("auto") > 400 && number("autoErrors") * 20 <= number("auto"),
+        "{}",
+        first.stdout
+    );
+    assert!(number("reviewed") >= 200 - number("autoErrors"), "rows that fit no option go to a person");
+    assert_eq!(first.at("curve"), again.at("curve"));
+    assert!(desk.run(loupe::admin::Describe).tables.is_empty(), "the workspace is not touched");
+}
+
+#[test]
+fn a_replay_names_what_is_wrong_with_its_labels() {
+    let desk = desk(20, |_| "same");
+    assert!(desk.cli(REPLAY).stderr.contains("'team' has 1 different label"));
+    assert!(desk.cli(&REPLAY.replace("--label team", "--label teem")).stderr.contains("team"));
+    assert!(desk.cli(&format!("{REPLAY} --choices a,b")).stderr.contains("Check their spelling"));
+}
