@@ -1,9 +1,10 @@
-//! Softmax regression that starts from the options' own vectors, and is pulled back towards them.
+//! Softmax regression that starts from the options' own vectors, or their centres, and is pulled back towards them.
 
 use rayon::prelude::*;
 
+use super::centres::centres;
 use super::fit::fit;
-use super::matrix::{Matrix, add_scaled, largest};
+use super::matrix::{Matrix, add_scaled, dot, largest};
 use super::point::{PART, Point, stack};
 use crate::domain::answer::Reading;
 
@@ -15,6 +16,8 @@ pub struct Head {
     pub(super) bias: Vec<f32>,
     /// Examples that cost no review: each option's own words, for the first labels.
     pub(super) given: Vec<Point>,
+    /// Some of the column's texts, reviewed or not.
+    pub(super) sample: Vec<Point>,
 }
 
 impl Head {
@@ -23,7 +26,7 @@ impl Head {
         let mut weights = Matrix::zeros(labels.len(), prototypes.first().map_or(0, Vec::len));
         prototypes.iter().enumerate().for_each(|(i, prototype)| add_scaled(weights.row_mut(i), scale, prototype));
         let bias = (0..labels.len()).map(|label| floor.filter(|_| label == prototypes.len()).unwrap_or(0.0) * scale);
-        Self { bias: bias.collect(), labels, weights, given: Vec::new() }
+        Self { bias: bias.collect(), labels, weights, given: Vec::new(), sample: Vec::new() }
     }
 
     /// Fitted to examples: a point and its label for each.
@@ -32,7 +35,13 @@ impl Head {
         let examples = points.iter().zip(labels).filter_map(|(point, label)| Some((point.clone(), index(label)?)));
         let mut examples: Vec<(Point, usize)> = examples.collect();
         if !examples.is_empty() {
-            examples.extend(std::mem::take(&mut self.given).into_iter().zip(0..));
+            let (given, sample) = (std::mem::take(&mut self.given), std::mem::take(&mut self.sample));
+            examples.extend(given.iter().cloned().zip(0..));
+            if !given.is_empty() && !sample.is_empty() {
+                let centres = centres(&given, &examples, &sample, &self.weights);
+                let scale = dot(self.weights.row(0), self.weights.row(0)).sqrt();
+                self.weights.values.iter_mut().zip(centres.values).for_each(|(weight, x)| *weight = scale * x);
+            }
             fit(&mut self.weights, &self.bias, examples);
         }
         self

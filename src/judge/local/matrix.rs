@@ -55,9 +55,13 @@ pub fn add_scaled(sum: &mut [f32], share: f32, values: &[f32]) {
     sum.iter_mut().zip(values).for_each(|(sum, x)| *sum += share * x);
 }
 
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
 /// A vector of zeros stays as it is.
 pub fn normalize(vector: &mut [f32], length: f32) {
-    let norm = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+    let norm = dot(vector, vector).sqrt();
     if norm > 0.0 {
         vector.iter_mut().for_each(|x| *x *= length / norm);
     }

@@ -1,10 +1,12 @@
 //! The built-in judge: a sentence encoder and character n-grams under a linear head that learns from reviews.
 
+mod centres;
 mod encoder;
 mod fit;
 mod head;
 mod hub;
 mod matrix;
+mod metric;
 mod model;
 mod ngrams;
 mod point;
@@ -115,7 +117,7 @@ impl Local {
         let texts: Vec<String> = question.options().iter().map(describe).collect();
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let own = |(text, encoding): (&&str, Vec<f32>)| pool.own_vector(text, &encoding);
-        let mut prototypes: Vec<Vec<f32>> = texts.iter().zip(encode(&texts)?).map(own).collect();
+        let mut prototypes = pool.measured(texts.iter().zip(encode(&texts)?).map(own).collect());
         let Space { scale, unrelated, related } = if self.has_encoder() { WITH_ENCODER } else { NGRAMS_ALONE };
         let scale = if pool.rarity.texts > 0 { POOLED_SCALE } else { scale };
         // The last label of a choice (`unsure`) and of a check (`false`) wins when no other is similar enough.
@@ -127,7 +129,7 @@ impl Local {
         let head = Head::new(question.labels().map(str::to_owned).collect(), &prototypes, floor, scale);
         // A score's levels share most of their words, and a check has words for one side only.
         let given = prototypes.iter().filter(|_| question.kind() == QuestionType::Choice);
-        Ok(Head { given: given.map(|prototype| Point::of(prototype)).collect(), ..head })
+        Ok(Head { given: given.map(|prototype| Point::of(prototype)).collect(), sample: pool.sample.clone(), ..head })
     }
 
     fn places(&self) -> Places {

@@ -33,13 +33,15 @@ impl Model {
         &self.head.labels
     }
 
-    /// Little-endian: six sizes, the bias, the weights, the n-grams' counts, then each anchor's step and steps.
+    /// Little-endian: six sizes, the bias, the weights, the n-grams' counts, the metric, then each anchor's step and
+    /// steps.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Pool { places, rarity, anchors, .. } = &*self.pool;
+        let Pool { places, rarity, anchors, metric, .. } = &*self.pool;
         let sizes = [FORMAT, places.encoded, places.grams, self.labels().len(), rarity.texts, anchors.len()];
         let mut bytes: Vec<u8> = sizes.into_iter().flat_map(|size| (size as u32).to_le_bytes()).collect();
         bytes.extend(self.head.bias.iter().chain(&self.head.weights.values).flat_map(|x| x.to_le_bytes()));
         bytes.extend(rarity.counts.iter().flat_map(|count| count.to_le_bytes()));
+        bytes.extend(metric.values.iter().flat_map(|x| x.to_le_bytes()));
         for anchor in anchors {
             bytes.extend(anchor.step.to_le_bytes());
             bytes.extend(anchor.steps.iter().map(|steps| steps.cast_unsigned()));
@@ -55,13 +57,16 @@ impl Model {
         let bias = take(&mut bytes, label_count, f32::from_le_bytes).filter(|_| is_same)?;
         let values = take(&mut bytes, label_count * places.all(), f32::from_le_bytes)?;
         let counts = take(&mut bytes, if texts == 0 { 0 } else { BUCKETS }, u16::from_le_bytes)?;
+        let width = if anchors == 0 { 0 } else { encoded };
+        let metric = Matrix { values: take(&mut bytes, width * width, f32::from_le_bytes)?, width };
         let anchor = |_| {
             let step = take(&mut bytes, 1, f32::from_le_bytes)?.pop()?;
             Some(Point { steps: take(&mut bytes, places.all(), i8::from_le_bytes)?.into(), step })
         };
-        let pool = Pool::new(places, Rarity { texts, counts }, (0..anchors).map(anchor).collect::<Option<_>>()?);
+        let anchors = (0..anchors).map(anchor).collect::<Option<_>>()?;
+        let pool = Pool::new(places, Rarity { texts, counts }, anchors, metric);
         let weights = Matrix { values, width: places.all() };
-        Some(Self::new(Arc::new(pool), Head { labels, weights, bias, given: Vec::new() }))
+        Some(Self::new(Arc::new(pool), Head { labels, weights, bias, given: Vec::new(), sample: Vec::new() }))
     }
 }
 

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::matrix::{Matrix, largest, normalize};
+use super::metric::metric;
 use super::ngrams::Rarity;
 use super::point::{PART, Point, stack};
 use super::{Encode, Local};
@@ -20,6 +21,8 @@ const NEIGHBOURS: usize = 8;
 const DRAW: f32 = 0.3;
 /// In fewer texts than this, a text's nearest are seldom on its subject.
 const FEWEST: usize = 200;
+/// How many of the texts show where the options lie, and how neighbours differ.
+const SAMPLE: usize = 4_000;
 /// An anchor that is this similar is the text itself.
 const SAME: f32 = 0.999;
 /// Beside an encoding of length 1, the n-grams have this length: with their rarity, and without.
@@ -46,28 +49,43 @@ pub struct Pool {
     /// The texts' own points, and their encodings, by which they are found.
     pub(super) anchors: Vec<Point>,
     encodings: Matrix,
+    /// Applied to each point's encoded places. Empty where there are no anchors.
+    pub(super) metric: Matrix,
+    pub(super) sample: Vec<Point>,
     kept: Mutex<(HashMap<String, Point>, usize)>,
 }
 
 impl Pool {
-    pub(super) fn new(places: Places, rarity: Rarity, anchors: Vec<Point>) -> Self {
+    pub(super) fn new(places: Places, rarity: Rarity, anchors: Vec<Point>, metric: Matrix) -> Self {
         let mut encodings = stack(&anchors, places.encoded);
         (0..anchors.len()).for_each(|i| normalize(encodings.row_mut(i), 1.0));
-        Self { places, rarity, anchors, encodings, kept: Mutex::default() }
+        Self { places, rarity, anchors, encodings, metric, sample: Vec::new(), kept: Mutex::default() }
     }
 
     pub fn empty(judge: &Local) -> Self {
-        Self::new(judge.places(), Rarity::default(), Vec::new())
+        Self::new(judge.places(), Rarity::default(), Vec::new(), Matrix::default())
     }
 
     pub fn of(judge: &Local, texts: &[String], encode: impl Encode) -> Result<Self> {
         let texts = texts.iter().map(String::as_str).filter(|text| !text.is_empty());
         let texts: Vec<&str> = texts.collect::<IndexSet<_>>().into_iter().collect();
-        let (bare, mut anchors) = (Self::new(judge.places(), Rarity::of(&texts), Vec::new()), Vec::new());
-        for part in texts.chunks(8 * PART).filter(|_| judge.has_encoder() && texts.len() >= FEWEST) {
+        let (bare, mut anchors) = (Self { rarity: Rarity::of(&texts), ..Self::empty(judge) }, Vec::new());
+        if !judge.has_encoder() || texts.len() < FEWEST {
+            return Ok(bare);
+        }
+        for part in texts.chunks(8 * PART) {
             anchors.extend(bare.place(part, encode(part)?));
         }
-        Ok(Self::new(bare.places, bare.rarity, anchors))
+        let mut pool = Self::new(bare.places, bare.rarity, anchors, Matrix::default());
+        let sample: Vec<&str> = texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE)).collect();
+        let sample = pool.place(&sample, encode(&sample)?);
+        pool.metric = metric(&sample, pool.places.encoded);
+        for part in sample.chunks(PART) {
+            let vectors = stack(part, pool.places.all());
+            let measured = pool.measured(vectors.values.chunks(vectors.width).map(<[f32]>::to_vec).collect());
+            pool.sample.extend(measured.iter().map(|vector| Point::of(vector)));
+        }
+        Ok(pool)
     }
 
     /// [`place`](Self::place), for texts that will be asked for again.
@@ -108,9 +126,24 @@ impl Pool {
                 }
                 normalize(&mut vector, 1.0);
             }
-            Point::of(&vector)
+            vector
         };
-        texts.iter().zip(encodings).enumerate().map(place).collect()
+        let vectors = self.measured(texts.iter().zip(encodings).enumerate().map(place).collect());
+        vectors.iter().map(|vector| Point::of(vector)).collect()
+    }
+
+    /// The vectors under the pool's [`metric`].
+    pub(super) fn measured(&self, mut vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
+        let width = self.metric.width;
+        if width > 0 {
+            let values = vectors.iter().flat_map(|vector| &vector[..width]).copied().collect();
+            let measured = Matrix { values, width }.dots(&self.metric);
+            for (i, vector) in vectors.iter_mut().enumerate() {
+                vector[..width].copy_from_slice(measured.row(i));
+                normalize(vector, 1.0);
+            }
+        }
+        vectors
     }
 
     /// What the text says by itself.
