@@ -40,11 +40,7 @@ pub fn run() {
         ]
     };
     let rounds: Vec<[(f64, f64); 4]> = (0..RUNS).map(round).collect();
-    let median = |i: usize| {
-        let mut seconds: Vec<f64> = rounds.iter().map(|round| round[i].0).collect();
-        seconds.sort_by(f64::total_cmp);
-        seconds[RUNS / 2]
-    };
+    let median = |i: usize| crate::median(rounds.iter().map(|round| round[i].0));
     println!("{ROWS} rows, {} MB, median of {RUNS} runs", path.metadata().unwrap().len() / 1_000_000);
     for (name, i) in [("import", 0), ("export", 2)] {
         let (base, own, peak) =

@@ -17,18 +17,9 @@ use crate::files::{Format, ReadOptions};
 
 /// A file, how to read it, and the table that it goes into.
 #[derive(Args)]
-pub struct FileArgs {
+pub struct ReadArgs {
     /// The file. `-` is standard input
     pub file: PathBuf,
-    /// The table, which is made if there is none. By default, named after the file
-    #[arg(long)]
-    table: Option<String>,
-    /// Update the rows that have the same value in this field (or _id), and add the others
-    #[arg(long, value_name = "FIELD")]
-    key: Option<String>,
-    /// The kind of a new field, as in amount=number. Without it, a text file's values stay text
-    #[arg(long = "kind", id = "kinds", value_name = "FIELD=KIND", value_parser = assignment::<Kind>)]
-    kinds: Vec<(String, Kind)>,
     /// csv, tsv, json, jsonl or xlsx, if the file's name does not say
     #[arg(long)]
     format: Option<Format>,
@@ -46,18 +37,35 @@ pub struct FileArgs {
     sheet: Option<String>,
 }
 
-impl FileArgs {
-    /// For a table that nobody will see.
-    pub fn unnamed(self, table: &str) -> Self {
-        Self { table: Some(table.into()), ..self }
-    }
-
-    pub fn import(self, repeat: Repeat) -> Result<tables::Import> {
-        let Self { file: path, table, key, kinds, format, delimiter, header_row, encoding, sheet } = self;
-        let stem = path.file_stem().filter(|stem| *stem != "-").map(|stem| stem.to_string_lossy().into_owned());
-        let table = table.or(stem).ok_or_else(|| Error::invalid("Name the table, with --table."))?;
+impl ReadArgs {
+    pub fn import(self, table: String, repeat: Repeat) -> tables::Import {
+        let Self { file: path, format, delimiter, header_row, encoding, sheet } = self;
         let options = ReadOptions { format, delimiter, header_row, encoding, sheet };
-        Ok(tables::Import { path, table, options, kinds: kinds.into_iter().collect(), key, repeat })
+        tables::Import { path, table, options, repeat, ..Default::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct FileArgs {
+    /// The table, which is made if there is none. By default, named after the file
+    #[arg(long)]
+    table: Option<String>,
+    /// Update the rows that have the same value in this field (or _id), and add the others
+    #[arg(long, value_name = "FIELD")]
+    key: Option<String>,
+    /// The kind of a new field, as in amount=number. Without it, a text file's values stay text
+    #[arg(long = "kind", id = "kinds", value_name = "FIELD=KIND", value_parser = assignment::<Kind>)]
+    kinds: Vec<(String, Kind)>,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
+
+impl FileArgs {
+    pub fn import(self, repeat: Repeat) -> Result<tables::Import> {
+        let Self { table, key, kinds, read } = self;
+        let stem = read.file.file_stem().filter(|stem| *stem != "-").map(|stem| stem.to_string_lossy().into_owned());
+        let table = table.or(stem).ok_or_else(|| Error::invalid("Name the table, with --table."))?;
+        Ok(tables::Import { kinds: kinds.into_iter().collect(), key, ..read.import(table, repeat) })
     }
 }
 

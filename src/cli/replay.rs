@@ -8,7 +8,7 @@ use ratatui::layout::{Alignment, Rect};
 use ratatui::symbols::Marker;
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Widget};
 
-use super::files::FileArgs;
+use super::files::ReadArgs;
 use super::output::record;
 use super::question::QuestionArgs;
 use super::{Globals, progress};
@@ -25,7 +25,7 @@ use crate::replay::{self, Replayed};
 #[derive(Args)]
 pub struct Replay {
     #[command(flatten)]
-    file: FileArgs,
+    file: ReadArgs,
     /// The fields that the judge reads
     #[arg(long, required = true, value_delimiter = ',', value_name = "FIELD,…")]
     source: Vec<String>,
@@ -52,7 +52,7 @@ impl Replay {
         // A folder has to be found from the throwaway workspace too.
         let located = |name: String| base.join(&name).canonicalize().map_or(name, |path| path.display().to_string());
         let replay = replay::Replay {
-            file: self.file.unnamed("the file").import(Repeat::Refuse)?,
+            file: self.file.import("the file".into(), Repeat::Refuse),
             source_fields: self.source,
             question: self.question.is_given().then(|| self.question.build(&self.label, None)).transpose()?,
             label: self.label,

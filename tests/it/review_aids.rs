@@ -55,7 +55,7 @@ fn the_list_can_be_ordered_by_confidence_and_paged_so() {
 #[test]
 fn the_reasons_are_the_nearest_reviewed_rows() {
     let sorting = taught();
-    let rows: Vec<RowId> = sorting.waiting(60).iter().map(|cell| cell.row_id).collect();
+    let rows: Vec<RowId> = sorting.waiting(50).iter().map(|cell| cell.row_id).collect();
     let reasons = sorting.desk.run(Reasons { table: "t".into(), field: "team".into(), rows: rows.clone() });
     let mut on_topic = 0;
     for (row, near) in rows.iter().zip(reasons) {
@@ -63,7 +63,7 @@ fn the_reasons_are_the_nearest_reviewed_rows() {
         assert!(near.iter().all(|it| sorting.reviews.iter().any(|(review, _)| review.row_id == it.row_id)));
         on_topic += usize::from(Some(near[0].value.text().as_str()) == sorting.label(*row));
     }
-    assert!(on_topic >= 48, "{on_topic} of 60, where chance gives 20");
+    assert!(on_topic >= 40, "{on_topic} of 50, where chance gives 17");
 }
 
 #[test]

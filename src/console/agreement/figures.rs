@@ -153,9 +153,10 @@ impl Summary {
                 cases(Cases::Cells(status)),
             )
         };
+        let caveat = if graded > 0 && standing.max_error.is_some() { "\nreviews favour doubtful cells" } else { "" };
+        let acceptance = rate(whole.rate, whole.interval, graded).and(Tone::Quiet, caveat);
         let mut figures = vec![
-            Figure::new("acceptance", rate(whole.rate, whole.interval, graded), cases(Cases::Reviews))
-                .titled("reviews"),
+            Figure::new("acceptance", acceptance, cases(Cases::Reviews)).titled("reviews"),
             Figure::new("accepted", thousands(whole.accepted), cases(Cases::Accepted)),
             Figure::new("changed", thousands(whole.changed), cases(Cases::Changed)),
             cells("decided", counts.manual, CellStatus::Manual),

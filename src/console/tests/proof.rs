@@ -41,7 +41,7 @@ fn spot_checks_are_blind_and_end_in_a_certificate() {
     sitting
         .keys("t")
         .sees("Spot check.")
-        .sees("Spot checks: 0 of 0 wrong")
+        .sees("Spot checks: none yet")
         .misses("Suggested")
         .misses("Nearest")
         .misses("%)");

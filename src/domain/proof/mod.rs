@@ -67,8 +67,8 @@ impl Sample {
 
     /// `7 of 360 wrong (1.9%)`.
     pub(crate) fn words(&self) -> String {
-        let share = self.error().map(|error| format!(" ({})", words::fine_percent(error))).unwrap_or_default();
-        format!("{} of {} wrong{share}", words::thousands(self.errors), words::thousands(self.checks))
+        let Some(share) = self.error().map(words::fine_percent) else { return "none yet".into() };
+        format!("{} of {} wrong ({share})", words::thousands(self.errors), words::thousands(self.checks))
     }
 }
 
