@@ -24,7 +24,8 @@ impl Rarity {
 
     /// Adds each of the text's grams to a hashed place, with a hashed sign, so that collisions cancel out on average.
     pub fn mark(&self, text: &str, places: &mut [f32]) {
-        for gram in grams(text) {
+        // Until rarity is known, whole words would mostly be `the` and `my`.
+        for gram in grams(text).into_iter().filter(|gram| self.texts > 0 || !is_word(*gram)) {
             let count = self.counts.get(bucket(gram)).copied().map_or(0.0, f32::from);
             let rarity = 1.0 + ((1.0 + self.texts as f32) / (1.0 + count)).ln();
             let weight = if is_word(gram) { WORD * rarity } else { rarity };
