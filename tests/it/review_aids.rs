@@ -23,16 +23,19 @@ fn second_look(sorting: &Sorting) -> Vec<Waiting> {
 }
 
 #[test]
-fn the_first_picks_cover_every_topic_though_one_is_rare() {
-    let topic = |random: &mut fastrand::Rng| if random.usize(..25) == 0 { 2 } else { random.usize(..2) };
-    let sorting = Sorting::on(Desk::new(NGRAMS), 200, |_, random| {
-        let topic = topic(random);
-        format!("{topic} {}", message(topic, random))
-    });
+fn after_one_review_the_picks_differ_though_each_text_is_there_ten_times() {
+    let text = |row: usize| message(row % 20 % 3, &mut fastrand::Rng::with_seed(row as u64 % 20));
+    let sorting = Sorting::on(Desk::new(NGRAMS), 200, |row, _| text(row));
     sorting.desk.fill();
-    let topics: std::collections::BTreeSet<_> =
-        sorting.waiting(12).iter().map(|cell| cell.sources.get("text").unwrap().text().remove(0)).collect();
-    assert_eq!(topics.len(), 3);
+    set(&sorting, RowId(1), sorting.label(RowId(1)).unwrap());
+    sorting.desk.fill();
+    let distinct = |order| {
+        let list =
+            ListReview { table: "t".into(), order, paging: loupe::types::Paging::first(3), ..Default::default() };
+        let texts = sorting.desk.run(list).items.into_iter().map(|cell| cell.sources.get("text").unwrap().text());
+        texts.collect::<std::collections::BTreeSet<_>>().len()
+    };
+    assert_eq!((distinct(ReviewOrder::default()), distinct(ReviewOrder::LeastSure)), (3, 1));
 }
 
 #[test]
