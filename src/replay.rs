@@ -12,7 +12,7 @@ use crate::domain::question::UNSURE;
 use crate::domain::{limits, words};
 use crate::ledger::{Cases, ListCases};
 use crate::tables::{CreateTable, DropTable, Import, InsertRows, ListRows, ShowTable};
-use crate::types::{CellStatus, NewField, Paging, Question, QuestionType, RowId, Standing, Use};
+use crate::types::{CellStatus, NewField, Page, Paging, Question, QuestionType, RowId, Standing, Use};
 use crate::{Engine, Error, Identity, Json, Options, Result, Session, admin, workspace};
 
 const TABLE: &str = "replayed rows";
@@ -84,7 +84,7 @@ impl Replay {
                     text(&field).map(|label| label.trim().to_owned()).filter(|it| !it.is_empty() && it != UNSURE);
                 (Json::object(source_fields.iter().map(|name| (name.as_str(), text(name).into()))), label)
             }));
-            paging = page.next.map(|after| Paging { after: Some(after), ..Paging::first(limits::PAGE) });
+            paging = page.following(Some(limits::PAGE));
         }
         session.run(DropTable { table: file })?;
         fastrand::Rng::with_seed(!self.seed).shuffle(&mut rows);
@@ -189,18 +189,19 @@ impl Play<'_> {
         let (mut wrong, mut paging) = (0, Some(Paging::first(limits::PAGE)));
         while let Some(page) = paging.take() {
             let (table, field) = (TABLE.to_owned(), self.field.clone());
-            let (answers, next): (Vec<(RowId, Option<String>)>, _) = if status == CellStatus::Review {
-                let page =
-                    self.session.run(ListReview { table, field: Some(field), paging: page, ..Default::default() })?;
-                (page.items.iter().map(|cell| (cell.row_id, Some(cell.suggestion.text()))).collect(), page.next)
+            let answers: Page<(RowId, Option<String>)> = if status == CellStatus::Review {
+                let list = ListReview { table, field: Some(field), paging: page, ..Default::default() };
+                self.session.run(list)?.map(|cell| (cell.row_id, Some(cell.suggestion.text())))
             } else {
-                let cases = Cases::Cells(status);
-                let page = self.session.run(ListCases { table, field, cases, window: None, paging: page })?;
-                (page.items.into_iter().map(|case| (case.row_id, case.value)).collect(), page.next)
+                let list = ListCases { table, field, cases: Cases::Cells(status), window: None, paging: page };
+                self.session.run(list)?.map(|case| (case.row_id, case.value))
             };
-            wrong +=
-                answers.iter().filter(|(row, it)| it.as_deref() != Some(self.label(*row).unwrap_or(UNSURE))).count();
-            paging = next.map(|after| Paging { after: Some(after), ..Paging::first(limits::PAGE) });
+            wrong += answers
+                .items
+                .iter()
+                .filter(|(row, it)| it.as_deref() != Some(self.label(*row).unwrap_or(UNSURE)))
+                .count();
+            paging = answers.following(Some(limits::PAGE));
         }
         Ok(wrong as u64)
     }

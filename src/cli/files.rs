@@ -15,7 +15,7 @@ use crate::domain::{safe, words};
 use crate::engine::tables::{self, Repeat};
 use crate::files::{Format, ReadOptions};
 
-/// A file, how to read it, and the table that it goes into.
+/// A file, and how to read it.
 #[derive(Args)]
 pub struct ReadArgs {
     /// The file. `-` is standard input
@@ -57,7 +57,7 @@ pub struct FileArgs {
     #[arg(long = "kind", id = "kinds", value_name = "FIELD=KIND", value_parser = assignment::<Kind>)]
     kinds: Vec<(String, Kind)>,
     #[command(flatten)]
-    pub read: ReadArgs,
+    read: ReadArgs,
 }
 
 impl FileArgs {

@@ -26,6 +26,11 @@ impl<T> Page<T> {
         Self { items, total, next }
     }
 
+    /// What asks for the page after this one, if there is one.
+    pub(crate) fn following(&self, limit: Option<usize>) -> Option<Paging> {
+        self.next.clone().map(|after| Paging { limit, after: Some(after), offset: None })
+    }
+
     pub(crate) fn map<U>(self, f: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(f).collect(), total: self.total, next: self.next }
     }

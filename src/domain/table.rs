@@ -73,6 +73,13 @@ pub struct AiColumn {
     pub problem: Option<Error>,
 }
 
+impl AiColumn {
+    /// Whether an answer to one is an answer to the other.
+    pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
+        self.question.asks_the_same(&other.question) && self.source_fields == other.source_fields
+    }
+}
+
 /// A field to add.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

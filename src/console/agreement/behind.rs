@@ -75,9 +75,8 @@ pub fn settle(app: &mut App) {
         |session| read(session, query, paging),
         |app, page| {
             let Some(behind) = &mut app.agreement.behind else { return };
+            (behind.total, behind.next) = (page.total, page.following(None));
             behind.lines.extend(page.items);
-            (behind.total, behind.next) =
-                (page.total, page.next.map(|after| Paging { after: Some(after), ..Paging::default() }));
             app.loads.refresh(Part::Behind);
         },
     );

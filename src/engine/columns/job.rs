@@ -51,10 +51,7 @@ impl Job {
 
     /// The column as it is now, unless it no longer asks what this one asked.
     pub fn reload(&self, core: &Core, db: &Db) -> Result<Option<Self>> {
-        let same = |now: &Self| {
-            now.question().asks_the_same(self.question()) && now.column.source_fields == self.column.source_fields
-        };
-        Ok(Self::load(core, db, self.field.id)?.filter(same))
+        Ok(Self::load(core, db, self.field.id)?.filter(|now| now.column.asks_the_same(&self.column)))
     }
 
     pub fn question(&self) -> &Question {

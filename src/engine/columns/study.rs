@@ -47,7 +47,7 @@ pub struct Example {
 /// The built-in judge at work on one column.
 pub struct Student<'a> {
     core: &'a Core,
-    pub judge: Arc<Local>,
+    judge: Arc<Local>,
     pub job: &'a Job,
     study: Arc<Study>,
 }

@@ -21,11 +21,10 @@ pub fn centres(words: &[Point], examples: &[(Point, usize)], unreviewed: &[Point
     let (mut sums, mut sizes) = (Matrix::zeros(shape.height(), shape.width), Vec::new());
     for _ in 0..ROUNDS {
         add_scaled(&mut sums.values, 1.0, &known.values);
-        (0..sums.height()).for_each(|label| normalize(sums.row_mut(label), SHARPNESS));
+        sums.normalize_rows(SHARPNESS);
         (sums, sizes) = gather(&sums, unreviewed);
     }
     let mut centres = Matrix::zeros(words.len(), shape.width);
-
     for (label, words) in words.iter().enumerate() {
         let (centre, share) = (centres.row_mut(label), (1.0 - WORDS) / (sizes[label] + 1.0));
         words.add_to(centre, WORDS + share);

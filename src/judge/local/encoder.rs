@@ -58,7 +58,6 @@ impl Encoder {
         let mut order: Vec<(usize, &[u32])> = tokens.iter().map(Vec::as_slice).enumerate().collect();
         order.sort_by_key(|(_, tokens)| std::cmp::Reverse(tokens.len()));
         let (mut batches, mut rest) = (Vec::new(), order.as_slice());
-
         while let Some(longest) = rest.first().map(|(_, tokens)| tokens.len().max(1)) {
             let batch;
             (batch, rest) = rest.split_at((BATCH_TOKENS / longest).clamp(1, rest.len()));

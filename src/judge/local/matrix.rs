@@ -26,6 +26,10 @@ impl Matrix {
         &mut self.values[i * self.width..][..self.width]
     }
 
+    pub fn normalize_rows(&mut self, length: f32) {
+        (0..self.height()).for_each(|i| normalize(self.row_mut(i), length));
+    }
+
     /// Each of its rows times each row of `other`, which is as wide.
     pub fn dots(&self, other: &Self) -> Self {
         let mut dots = Self::zeros(self.height(), other.height());

@@ -1,6 +1,6 @@
 //! Shrinks the directions in which neighbouring texts differ. Those are mostly of wording, and not of subject.
 
-use super::matrix::{Matrix, add_scaled, dot, largest, normalize};
+use super::matrix::{Matrix, add_scaled, dot, largest};
 use super::point::{PART, Point, stack};
 
 const NEIGHBOURS: usize = 10;
@@ -24,7 +24,7 @@ pub fn metric(points: &[Point], width: usize) -> Matrix {
 /// The sum of the outer products of each point's differences from its neighbours.
 fn spread_of_neighbours(points: &[Point], encodings: &Matrix) -> Matrix {
     let (width, mut directions) = (encodings.width, encodings.clone());
-    (0..points.len()).for_each(|i| normalize(directions.row_mut(i), 1.0));
+    directions.normalize_rows(1.0);
     let mut spread = Matrix::zeros(width, width);
     for part in points.chunks(PART) {
         let own = stack(part, width);

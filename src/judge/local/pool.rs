@@ -58,7 +58,7 @@ pub struct Pool {
 impl Pool {
     pub(super) fn new(places: Places, rarity: Rarity, anchors: Vec<Point>, metric: Matrix) -> Self {
         let mut encodings = stack(&anchors, places.encoded);
-        (0..anchors.len()).for_each(|i| normalize(encodings.row_mut(i), 1.0));
+        encodings.normalize_rows(1.0);
         Self { places, rarity, anchors, encodings, metric, sample: Vec::new(), kept: Mutex::default() }
     }
 

@@ -49,7 +49,7 @@ impl Pass {
     }
 
     pub fn is_for(&self, job: &Job) -> bool {
-        self.column.question.asks_the_same(job.question()) && self.column.source_fields == job.column.source_fields
+        self.column.asks_the_same(&job.column)
     }
 
     pub fn model(&self) -> Option<Arc<Model>> {

@@ -100,14 +100,19 @@ fn write(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
     announce(core, db, job, &proof, &format!("wrote {answers} within {bound} error, after {}", proof.sample.words()))
 }
 
-/// Gives up an attempt or a certificate. Every answer that it stands for waits again.
+/// Every answer that the proof stands for waits again.
+fn release(core: &Core, db: &Db, job: &Job, proof: &Proof) -> Result<()> {
+    [Part::Set, Part::Later]
+        .into_iter()
+        .try_for_each(|part| db.release(job.ids(), proof.id, (part, 0), core.now()).map(drop))
+}
+
+/// Gives up an attempt or a certificate, and releases its answers.
 pub fn end(core: &Core, db: &Db, job: &Job, mut proof: Proof, state: ProofState, why: String) -> Result<()> {
     if proof.state == ProofState::Checking {
         verdicts(db, job, &mut proof)?;
     }
-    for part in [Part::Set, Part::Later] {
-        db.release(job.ids(), proof.id, (part, 0), core.now())?;
-    }
+    release(core, db, job, &proof)?;
     db.drop_frozen(proof.id)?;
     db.drop_model(proof.id)?;
     db.next_lesson(job.field.id)?;
@@ -145,9 +150,7 @@ pub fn reopen(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
     if !db.progress(job.field.id)?.spent.affords(proof.trial.stake) {
         return end(core, db, job, proof, ProofState::Withdrawn, why.into());
     }
-    for part in [Part::Set, Part::Later] {
-        db.release(job.ids(), proof.id, (part, 0), core.now())?;
-    }
+    release(core, db, job, &proof)?;
     db.drop_later(proof.id)?;
     db.hold_set(job.field.id, proof.id)?;
     set_staked(db, job, &mut proof, true)?;
