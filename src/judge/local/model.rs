@@ -73,3 +73,26 @@ impl Model {
 fn take<T, const N: usize>(bytes: &mut &[u8], count: usize, read: impl Fn([u8; N]) -> T) -> Option<Vec<T>> {
     Some(bytes.split_off(..count * N)?.as_chunks().0.iter().copied().map(read).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_with_anchors_and_a_metric_answers_the_same_from_its_bytes() {
+        let (places, mut random) = (Places { encoded: 3, grams: 8 }, fastrand::Rng::with_seed(1));
+        let mut vector = |length: usize| (0..length).map(|_| random.f32() - 0.5).collect::<Vec<f32>>();
+        let anchors = (0..20).map(|_| Point::of(&vector(places.all()))).collect();
+        let pool =
+            Pool::new(places, Rarity::of(&["lost card", "a fee"]), anchors, Matrix { values: vector(9), width: 3 });
+        let labels = vec!["cards".to_owned(), "fees".to_owned()];
+        let head = Head::new(labels.clone(), &[vector(places.all()), vector(places.all())], None, 2.0);
+        let (model, encoding) = (Model::new(Arc::new(pool), head), vector(3));
+        let answer = |model: &Model| {
+            model.head().read(&model.pool().place(&["my card"], vec![encoding.clone()]), 2).remove(0).probabilities
+        };
+        let bytes = model.to_bytes();
+        assert_eq!(answer(&Model::from_bytes(labels.clone(), &bytes).unwrap()), answer(&model));
+        assert!(Model::from_bytes(labels, &bytes[..bytes.len() - 1]).is_none());
+    }
+}
