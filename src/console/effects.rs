@@ -72,6 +72,8 @@ struct Load {
 pub struct Loads {
     parts: [Load; 9],
     next_tick: Timestamp,
+    /// That of the last tick.
+    hour: i64,
     /// When the next load falls due.
     pub wake: Timestamp,
 }
@@ -112,7 +114,11 @@ impl Loads {
         if now >= self.next_tick || self.next_tick > now + TICK {
             self.next_tick = now + TICK;
             self.parts.iter_mut().for_each(|load| load.not_before = load.not_before.min(now));
-            self.changed(Topic::Queue);
+            [Part::Workspace, Part::Queue, Part::Cards, Part::Settings].into_iter().for_each(|part| self.refresh(part));
+            // The figures' windows move by the hour.
+            if std::mem::replace(&mut self.hour, now.hour()) != now.hour() {
+                self.changed(Topic::Queue);
+            }
         }
         self.wake = self.next_tick;
     }

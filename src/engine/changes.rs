@@ -12,7 +12,7 @@ use crate::domain::log::Topic;
 use crate::store::{Store, Watcher};
 
 /// How often it looks for other processes' commits.
-const POLL: Duration = Duration::from_millis(60);
+const POLL: Duration = Duration::from_millis(80);
 /// A burst of commits is reported once in this time.
 const GATHER: Duration = Duration::from_millis(15);
 
