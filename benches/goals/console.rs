@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use loupe::queue::{Approve, ListItems};
-use loupe::types::Paging;
+use loupe::queue::{Approve, EndUndoWindows, ListItems};
+use loupe::types::{Paging, Span};
 
 use crate::support::Desk;
 use crate::support::pty::Pty;
 use crate::{large, median, peak_memory, team, until_shown};
 
 const KEYS: usize = 300;
+/// In each round. The small workspace has enough for ten.
+const DECISIONS: usize = 100;
 const IDLE: Duration = Duration::from_secs(30);
 
 fn ms(started: Instant) -> f64 {
@@ -114,12 +116,21 @@ fn idle(desk: &Desk) {
     println!("idle: {} bytes drawn, and {:.2}% of a core", console.written() - written, share * 100.0);
 }
 
+/// Rounds of approvals, each followed by bare commits. The console's have an undo window, and take effect later.
 fn stored_decision(desk: &Desk) {
-    let items = desk.run(ListItems { paging: Paging::first(500), ..Default::default() }).items;
-    let started = Instant::now();
-    items.iter().for_each(|item| drop(desk.run(Approve { id: item.id, ..Default::default() })));
-    let (decision, bare) = (ms(started) / items.len() as f64, 1e3 / team::bare_commits(desk));
-    println!("a stored decision: {decision:.2} ms, {:.1} times a bare synced commit of {bare:.2} ms", decision / bare);
+    for (name, undo_window) in [("a stored decision", Some(Span::seconds(3))), ("with its grade and sums", None)] {
+        let round = |_| {
+            let items = desk.run(ListItems { paging: Paging::first(DECISIONS), ..Default::default() }).items;
+            let started = Instant::now();
+            items.iter().for_each(|item| drop(desk.run(Approve { id: item.id, undo_window, ..Default::default() })));
+            let times = [ms(started) / DECISIONS as f64, 1e3 / team::bare_commits(desk)];
+            desk.run(EndUndoWindows::default());
+            times
+        };
+        let rounds: Vec<[f64; 2]> = (0..5).map(round).collect();
+        let [decision, bare] = [0, 1].map(|i| median(rounds.iter().map(|times| times[i])));
+        println!("{name}: {decision:.2} ms, {:.1} times a bare synced commit of {bare:.2} ms", decision / bare);
+    }
 }
 
 pub fn run() {

@@ -34,16 +34,18 @@ const COPY: &str = "
     FROM timed CROSS JOIN made ON made.id = 1 + i * 7919 % ?3";
 
 const RECOUNT: &str = "
-    DROP TABLE made; DELETE FROM method_counts; DELETE FROM method_histograms; DELETE FROM queue_counts;
-    CREATE TEMP TABLE p AS SELECT method_id, resolved_at / 3600000 AS hour, status, verdict, proposed_by,
-        (resolved_at - proposed_at) / 1000 AS wait FROM proposals;
-    INSERT INTO queue_counts SELECT status, method_id, count(*) FROM p GROUP BY 1, 2;
-    INSERT INTO method_counts SELECT method_id, hour, count(*), sum(verdict = 'agree'), sum(verdict = 'disagree'), 0, 0,
-        count(*), count(*), sum(status = 'edited'), count(*), count(*) FROM p GROUP BY 1, 2;
-    INSERT INTO method_histograms SELECT method_id, 'wait', hour, wait, count(*) FROM p GROUP BY 1, 3, 4
-        UNION ALL SELECT method_id, 'daily wait', hour / 24 * 24, wait, count(*) FROM p GROUP BY 1, 3, 4
-        UNION ALL SELECT method_id, verdict, hour, proposed_by, count(*) FROM p GROUP BY 1, 2, 3, 4
-        UNION ALL SELECT method_id, 'field', hour, 'body', count(*) FROM p WHERE status = 'edited' GROUP BY 1, 3;";
+    DROP TABLE made; DELETE FROM method_counts; DELETE FROM queue_counts;
+    INSERT INTO queue_counts SELECT status, method_id, count(*) FROM proposals GROUP BY 1, 2;
+    WITH by_wait AS (
+        SELECT method_id, hours, resolved_at / 3600000 / hours * hours AS hour, (resolved_at - proposed_at) / 1000 AS wait,
+            count(*) AS n, sum(status = 'edited') AS edited, proposed_by
+        FROM proposals, (SELECT 1 AS hours UNION SELECT 24) GROUP BY 1, 2, 3, 4)
+    INSERT INTO method_counts
+    SELECT method_id, hours, hour, sum(n), sum(n - edited), sum(edited), 0, 0, sum(n), sum(n), sum(edited), sum(n), sum(n),
+        json_object('waits', json_group_array(json_array(wait, n) ORDER BY wait),
+            'fields', json_array(json_array('body', sum(edited))),
+            'graded', json_array(json_array(json_array(proposed_by, sum(n - edited))), json_array(json_array(proposed_by, sum(edited)))))
+    FROM by_wait GROUP BY 1, 2, 3 ORDER BY hour, hours DESC;";
 
 /// Built by a process of its own, since the memory that it takes would slow the start of each child of this one.
 pub fn workspace(size: usize) -> Desk {

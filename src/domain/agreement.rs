@@ -1,4 +1,4 @@
-//! What each decision adds to the hourly counts, and the figures that are made from them.
+//! The figures that are made from the kept sums.
 
 use std::ops::Range;
 
@@ -6,77 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::proposal::{Proposal, Status, Verdict};
 use super::readiness::Readiness;
+use super::sums::Tally;
 use super::time::{HOUR_MS, Span, Timestamp};
-
-/// Sums that are kept per method and hour, so that no dashboard reads the pairs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub total: u64,
-    pub agree: u64,
-    pub disagree: u64,
-    pub skip: u64,
-    pub expired: u64,
-    pub queued: u64,
-    /// Queue items whose method ran for a person, edited or not.
-    pub approved: u64,
-    pub edited: u64,
-    /// Runs of the method for a person, and those among them that have a pair.
-    pub human: u64,
-    pub covered: u64,
-}
-
-/// One pair's share of the counts.
-#[derive(Debug, PartialEq)]
-pub struct Contribution {
-    /// When it was resolved, or else proposed.
-    pub hour: i64,
-    pub tally: Tally,
-    pub edited_fields: Vec<String>,
-    /// How long a reviewer took to get to it, in seconds, to two significant digits.
-    pub wait: Option<u64>,
-}
-
-impl Contribution {
-    pub fn of(proposal: &Proposal) -> Self {
-        let state = &proposal.state;
-        let verdict = |verdict: Verdict| u64::from(state.verdict == Some(verdict));
-        let approved = state.actual.is_some() && matches!(state.status, Some(Status::Approved | Status::Edited));
-        let reviewed = approved || state.status == Some(Status::Dismissed);
-        Self {
-            hour: state.resolved_at.unwrap_or(proposal.proposed_at).hour(),
-            tally: Tally {
-                total: 1,
-                agree: verdict(Verdict::Agree),
-                disagree: verdict(Verdict::Disagree),
-                skip: verdict(Verdict::Skip),
-                expired: verdict(Verdict::Expired),
-                queued: state.status.is_some().into(),
-                approved: approved.into(),
-                edited: (state.status == Some(Status::Edited)).into(),
-                ..Tally::default()
-            },
-            edited_fields: state.edited_fields.clone(),
-            wait: state.resolved_at.filter(|_| reviewed).map(|at| two_digits(at.since(proposal.proposed_at).as_secs())),
-        }
-    }
-}
-
-pub fn two_digits(n: u64) -> u64 {
-    let unit = 10u64.pow(n.max(10).ilog10() - 1);
-    (n + unit / 2) / unit * unit
-}
-
-/// The lower median of `(value, count)` pairs that are sorted by value.
-pub fn median(histogram: &[(u64, u64)]) -> Option<u64> {
-    let middle = histogram.iter().map(|(_, count)| count).sum::<u64>().div_ceil(2);
-    let mut seen = 0;
-    histogram.iter().find_map(|(value, count)| {
-        seen += count;
-        (*count > 0 && seen >= middle).then_some(*value)
-    })
-}
 
 pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
@@ -210,12 +142,5 @@ mod tests {
             assert!((a - low).abs() < 1e-6 && (b - high).abs() < 1e-6, "{k}/{n}: {a} {b}");
         }
         assert_eq!(wilson(0, 0), None);
-    }
-
-    #[test]
-    fn waits_keep_two_digits() {
-        assert_eq!([0, 7, 99, 104, 105, 86_399].map(two_digits), [0, 7, 99, 100, 110, 86_000]);
-        assert_eq!(median(&[(1, 1), (5, 0), (9, 2)]), Some(9));
-        assert_eq!(median(&[(1, 0)]), None);
     }
 }

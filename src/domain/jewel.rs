@@ -146,7 +146,7 @@ pub struct Follow {
     pub method_id: String,
     pub intent: Intent,
     pub output: Json,
-    pub invocation: i64,
+    pub invocation: Option<i64>,
     /// The proposals that it settled, which the jewel grades. With none, the jewel runs in its shadow.
     pub pairs: Vec<ItemId>,
     /// The latest proposal that there was. A later one cannot have been waiting.

@@ -1,5 +1,7 @@
 //! A method, and the rules that its inputs and callers must meet.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,25 +68,29 @@ pub struct Method {
 
 impl Method {
     pub(crate) fn with_defaults(&self, input: &Json) -> Json {
-        self.schema.as_ref().map_or_else(|| input.clone(), |schema| schema.with_defaults(input))
+        self.filled(input).into_owned()
     }
 
-    /// Checks an input, from anyone, and returns what the method would run with.
-    pub(crate) fn prepare(&self, input: &Json) -> Result<Json> {
+    fn filled<'a>(&self, input: &'a Json) -> Cow<'a, Json> {
+        self.schema.as_ref().map_or(Cow::Borrowed(input), |schema| Cow::Owned(schema.with_defaults(input)))
+    }
+
+    /// Checks an input, from anyone, as the method would run with it.
+    pub(crate) fn admit(&self, input: &Json) -> Result<()> {
         self.check(input, false)
     }
 
     /// With `is_partial`, fields may be left for a person to fill in.
-    pub(crate) fn check(&self, input: &Json, is_partial: bool) -> Result<Json> {
-        limits::check_bytes("The input", input.to_string().len(), limits::PROPOSAL_BYTES)?;
+    pub(crate) fn check(&self, input: &Json, is_partial: bool) -> Result<()> {
+        limits::check_bytes("The input", input.bytes(), limits::PROPOSAL_BYTES)?;
         limits::check_depth("The input", input)?;
         if input.is_null() {
             return Err(Error::invalid(format!("{} cannot run with null. Give it an input.", self.id)));
         }
-        let filled = self.with_defaults(input);
+        let filled = self.filled(input);
         let problems = self.schema.as_ref().map(|schema| schema.problems_in(&filled, is_partial)).unwrap_or_default();
         if problems.is_empty() {
-            return Ok(filled);
+            return Ok(());
         }
         let listed = Schema::listed(&problems);
         Err(Error::invalid(format!("The input does not fit the schema of {}: {listed}. Correct it.", self.id))
@@ -93,7 +99,7 @@ impl Method {
 
     /// The subject that `input` is about. One that is `stated` must agree with the input.
     pub(crate) fn subject_of(&self, input: &Json, stated: Option<&Json>) -> Result<Option<Json>> {
-        let filled = self.with_defaults(input);
+        let filled = self.filled(input);
         let fields = self.subject.iter().filter_map(|key| Some((key.clone(), filled.get(key)?.clone())));
         let projected = Some(fields.collect::<Object>()).filter(|fields| !fields.is_empty()).map(Json::Object);
         agreed_subject(projected, stated)
@@ -107,7 +113,7 @@ impl Method {
 
     /// The default grader: `None` if two inputs would do the same, else the fields in which they differ.
     pub(crate) fn difference(&self, proposed: &Json, actual: &Json) -> Option<Vec<String>> {
-        let (proposed, actual) = (self.with_defaults(proposed), self.with_defaults(actual));
+        let (proposed, actual) = (self.filled(proposed), self.filled(actual));
         (!proposed.same(&actual)).then(|| proposed.changed_keys(&actual))
     }
 
@@ -116,7 +122,7 @@ impl Method {
     }
 
     pub(crate) fn check_subject_kept(&self, subject: Option<&Json>, proposed: &Json, edited: &Json) -> Result<()> {
-        let (proposed, edited) = (self.with_defaults(proposed), self.with_defaults(edited));
+        let (proposed, edited) = (self.filled(proposed), self.filled(edited));
         let canonical = |input: &Json, key: &str| input.get(key).map(Json::canonical);
         match self.locked_fields(subject).iter().find(|key| canonical(&proposed, key) != canonical(&edited, key)) {
             Some(key) => Err(Error::invalid(format!(

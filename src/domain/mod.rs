@@ -39,6 +39,7 @@ pub mod safe;
 pub mod schema;
 pub mod settings;
 pub mod standing;
+pub mod sums;
 pub mod table;
 pub mod task;
 pub mod time;

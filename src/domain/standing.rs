@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::agreement::two_digits;
 use super::cell::Counts;
 use super::judge_config::JudgeConfig;
 use super::proof::{DEFAULT_MAX_ERROR, Plan, Proof, ProofState, Spent};
 use super::question::DEFAULT_THRESHOLD;
+use super::sums::two_digits;
 use super::table::AiColumn;
 use super::words::{self, fine_percent, thousands};
 

@@ -102,6 +102,7 @@ impl Store {
         self.writer.write(durability, |connection| {
             let (db, changes_before) = (Db::on(connection), connection.total_changes());
             let value = work(&db)?;
+            db.store_counts()?;
             if connection.total_changes() != changes_before {
                 db.add_events(topic)?;
             }

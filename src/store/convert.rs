@@ -41,7 +41,7 @@ macro_rules! as_text {
     ($($name:ident),+) => {$(
         impl ToSql for $name {
             fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                Ok(self.to_string().into())
+                Ok(self.as_str().into())
             }
         }
 
@@ -54,16 +54,31 @@ macro_rules! as_text {
 }
 
 as_integer!(AppId, CardId, TaskId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, Timestamp);
-as_text!(Json, AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
+as_text!(AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
 as_text!(CardStatus, Happening, ProofState, ReviewKind, Topic, Use, Verdict);
+
+impl ToSql for Json {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        packed(self)
+    }
+}
+
+impl FromSql for Json {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_str()?.parse().map_err(FromSqlError::other)
+    }
+}
+
+fn packed(value: &impl Serialize) -> rusqlite::Result<ToSqlOutput<'static>> {
+    serde_json::to_string(value).map(Into::into).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+}
 
 /// A typed value, kept as JSON text.
 pub struct Packed<T>(pub T);
 
 impl<T: Serialize> ToSql for Packed<T> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        let text = serde_json::to_string(&self.0);
-        text.map(Into::into).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+        packed(&self.0)
     }
 }
 

@@ -1,145 +1,97 @@
 //! The counts that are kept as proposals are written, and that every total and dashboard reads.
+//!
+//! A transaction adds its changes up and stores them as it ends, so it does not see them in its own reads.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use const_format::formatcp;
 use rusqlite::ToSql;
-use rusqlite::types::FromSql;
 
+use super::convert::{Packed, unpack};
 use super::{Db, PairQuery};
-use crate::domain::agreement::{Contribution, Tally};
 use crate::domain::error::Result;
-use crate::domain::ids::ItemId;
-use crate::domain::jewel::Follow;
-use crate::domain::json::Json;
-use crate::domain::proposal::{Intent, Proposal, Status};
+use crate::domain::proposal::{Proposal, Status, Verdict};
+use crate::domain::sums::{Histograms, Sums, Tally};
 
-const DAILY_WAITS: &str = "daily wait";
+const DAY: i64 = 24;
 
 fn start_of_day(hour: i64) -> i64 {
-    hour - hour.rem_euclid(24)
+    hour - hour.rem_euclid(DAY)
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Histogram {
-    EditedFields,
-    Waits,
-    /// Pairs with one verdict, by proposer.
-    Graded {
-        agrees: bool,
-        is_control: bool,
-    },
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    In,
+    Out,
 }
 
-impl Histogram {
-    fn kind(self) -> &'static str {
-        match self {
-            Self::EditedFields => "field",
-            Self::Waits => "wait",
-            Self::Graded { agrees: true, is_control: false } => "agree",
-            Self::Graded { agrees: false, is_control: false } => "disagree",
-            Self::Graded { agrees: true, is_control: true } => "control agree",
-            Self::Graded { agrees: false, is_control: true } => "control disagree",
-        }
-    }
+#[derive(Default)]
+pub(super) struct Uncounted {
+    items: BTreeMap<(Status, String), i64>,
+    /// What came in and what went out, for each row of `method_counts`.
+    sums: BTreeMap<(String, i64, i64), [Sums; 2]>,
 }
 
 impl Db<'_> {
-    /// Adds the proposal to the counts (`sign` 1) or takes it out (-1).
-    pub(super) fn count_proposal(&self, proposal: &Proposal, sign: i64) -> Result<()> {
-        let method = &proposal.method_id;
-        let Contribution { hour, tally, edited_fields, wait } = Contribution::of(proposal);
-        self.add_tally(method, hour, tally, sign)?;
-        let add_at = |kind: &str, hour: i64, value: &dyn ToSql| {
-            let sql =
-                "INSERT INTO method_histograms VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
-            self.run(sql, (method, kind, hour, value, sign)).map(drop)
-        };
-        let add = |histogram: Histogram, value: &dyn ToSql| add_at(histogram.kind(), hour, value);
-        wait.iter().try_for_each(|wait| add_at(DAILY_WAITS, start_of_day(hour), wait))?;
-        edited_fields.iter().try_for_each(|field| add(Histogram::EditedFields, field))?;
-        wait.iter().try_for_each(|wait| add(Histogram::Waits, wait))?;
-        for is_control in [false, true].into_iter().filter(|is_control| proposal.is_control || !is_control) {
-            if proposal.is_evidence() {
-                add(Histogram::Graded { agrees: tally.agree > 0, is_control }, &proposal.proposed_by)?;
-            }
+    pub(super) fn count_proposal(&self, proposal: &Proposal, way: Way) {
+        let (method, state) = (&proposal.method_id, &proposal.state);
+        self.count_sums(method, state.resolved_at.unwrap_or(proposal.proposed_at).hour(), &Sums::of(proposal), way);
+        if let Some(status) = state.status {
+            *self.1.borrow_mut().counts.items.entry((status, method.clone())).or_default() += [1, -1][way as usize];
         }
-        if let Some(status) = proposal.state.status {
+    }
+
+    pub(super) fn count_sums(&self, method: &str, hour: i64, sums: &Sums, way: Way) {
+        for row in [(method.to_owned(), 1, hour), (method.to_owned(), DAY, start_of_day(hour))] {
+            self.1.borrow_mut().counts.sums.entry(row).or_default()[way as usize].add(sums);
+        }
+    }
+
+    pub(super) fn store_counts(&self) -> Result<()> {
+        let Uncounted { items, sums } = std::mem::take(&mut self.1.borrow_mut().counts);
+        for ((status, method), n) in items.into_iter().filter(|(_, n)| *n != 0) {
             let sql = "INSERT INTO queue_counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
-            self.run(sql, (status, method, sign))?;
+            self.run(sql, (status, method, n))?;
+        }
+        for ((method, hours, hour), [came, went]) in sums.into_iter().filter(|(_, [came, went])| came != went) {
+            let mut histograms = None;
+            if came.histograms != went.histograms {
+                let sql = "SELECT histograms FROM method_counts WHERE method_id = ? AND hours = ? AND hour = ?";
+                let stored = self.first(sql, (&method, hours, hour), |row| unpack::<Histograms>(row, 0))?;
+                let Packed(stored) = histograms.insert(Packed(stored.unwrap_or_default()));
+                stored.add(&came.histograms, 1);
+                stored.add(&went.histograms, -1);
+            }
+            let sql = "INSERT INTO method_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, '{}'))
+                       ON CONFLICT DO UPDATE SET total = total + ?4, agree = agree + ?5, disagree = disagree + ?6,
+                           skip = skip + ?7, expired = expired + ?8, queued = queued + ?9, approved = approved + ?10,
+                           edited = edited + ?11, human = human + ?12, covered = covered + ?13,
+                           histograms = coalesce(?14, histograms)";
+            let (came, went) = (came.tally.counts(), went.tally.counts());
+            let changes: [i64; 10] = std::array::from_fn(|i| came[i].cast_signed() - went[i].cast_signed());
+            let values = [&method as &dyn ToSql, &hours, &hour].into_iter().chain(changes.iter().map(|n| n as _));
+            self.run(sql, rusqlite::params_from_iter(values.chain([&histograms as _])))?;
         }
         Ok(())
     }
 
-    fn add_tally(&self, method: &str, hour: i64, t: Tally, sign: i64) -> Result<()> {
-        let sql = "INSERT INTO method_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                       total = total + ?3, agree = agree + ?4, disagree = disagree + ?5, skip = skip + ?6,
-                       expired = expired + ?7, queued = queued + ?8, approved = approved + ?9, edited = edited + ?10,
-                       human = human + ?11, covered = covered + ?12";
-        let counts =
-            [t.total, t.agree, t.disagree, t.skip, t.expired, t.queued, t.approved, t.edited, t.human, t.covered];
-        let counts = counts.map(|count| count.cast_signed() * sign);
-        let values = [&method as &dyn ToSql, &hour].into_iter().chain(counts.iter().map(|n| n as &dyn ToSql));
-        self.run(sql, rusqlite::params_from_iter(values)).map(drop)
-    }
-
-    /// Records that a method ran for a person, and the pair that has the run, if one does. Returns the record's id.
-    pub fn add_invocation(&self, method: &str, intent: &Intent, pair: Option<ItemId>) -> Result<i64> {
-        let tally = Tally { human: 1, covered: pair.is_some().into(), ..Tally::default() };
-        self.add_tally(method, intent.at.hour(), tally, 1)?;
-        let sql = "INSERT INTO invocations (method_id, actor, at, proposal_id, input) VALUES (?, ?, ?, ?, ?)";
-        self.run(sql, (method, &intent.actor.name, intent.at, pair, pair.is_none().then_some(&intent.input)))?;
-        Ok(self.0.last_insert_rowid())
-    }
-
-    /// Gives a person's call the pair that was made after it.
-    pub fn cover_invocation(&self, call: &Follow, pair: ItemId) -> Result<()> {
-        self.run("UPDATE invocations SET proposal_id = ? WHERE id = ?", (pair, call.invocation))?;
-        self.add_tally(&call.method_id, call.intent.at.hour(), Tally { covered: 1, ..Tally::default() }, 1)
-    }
-
-    pub fn last_invocation(&self) -> Result<i64> {
-        Ok(self.value("SELECT max(id) FROM invocations", [])?.unwrap_or(0))
-    }
-
-    /// The inputs of people's later calls of a method, for which nothing was waiting.
-    pub fn inputs_after(&self, invocation: i64, method: &str) -> Result<Vec<Json>> {
-        let sql = "SELECT input FROM invocations WHERE id > ? AND method_id = ? AND input IS NOT NULL";
-        self.all(sql, (invocation, method), |row| row.get(0))
-    }
-
-    pub fn tally(&self, method: &str, hours: &Range<i64>) -> Result<Tally> {
-        let sql = "SELECT sum(total), sum(agree), sum(disagree), sum(skip), sum(expired), sum(queued), sum(approved),
-                       sum(edited), sum(human), sum(covered)
-                   FROM method_counts WHERE method_id = ? AND hour >= ? AND hour < ? HAVING count(*)";
-        let tally = self.first(sql, (method, hours.start, hours.end), |row| {
-            let (total, agree, disagree, skip, expired, queued, approved, edited, human, covered) = row.try_into()?;
-            Ok(Tally { total, agree, disagree, skip, expired, queued, approved, edited, human, covered })
-        });
-        Ok(tally?.unwrap_or_default())
-    }
-
-    /// Each value with its count, in the order of the values.
-    pub fn histogram<T: FromSql + Ord>(
-        &self,
-        method: &str,
-        of: Histogram,
-        hours: &Range<i64>,
-    ) -> Result<Vec<(T, u64)>> {
-        let days = start_of_day(hours.start + 23)..start_of_day(hours.end);
-        let days = if matches!(of, Histogram::Waits) && !days.is_empty() { days } else { hours.end..hours.end };
-        let part = |kind: &str, from: &str, to: &str| {
-            format!(
-                "SELECT value, n FROM method_histograms WHERE method_id = ?1 AND kind = {kind} AND hour >= {from} AND hour < {to}"
-            )
-        };
-        let sql = [part("?2", "?4", "?5"), part("?3", "?5", "?6"), part("?2", "?6", "?7")].join(" UNION ALL ");
-        // Summed here, since SQLite would sort all the rows first.
-        let mut sums = BTreeMap::<T, u64>::new();
-        self.all(&sql, (method, of.kind(), DAILY_WAITS, hours.start, days.start, days.end, hours.end), |row| {
-            row.try_into().map(|(value, n): (T, u64)| *sums.entry(value).or_default() += n)
+    /// Reads the whole days by their own rows. With `is_brief`, the histograms are left empty.
+    pub fn sums(&self, method: &str, hours: &Range<i64>, is_brief: bool) -> Result<Sums> {
+        const PART: &str = "SELECT total, agree, disagree, skip, expired, queued, approved, edited, human, covered,
+                                iif(?6, '{}', histograms) FROM method_counts WHERE method_id = ?1 AND";
+        let sql = formatcp!(
+            "{PART} hours = 1 AND hour >= ?2 AND hour < ?3 UNION ALL {PART} hours = {DAY} AND hour >= ?3 AND hour < ?4
+             UNION ALL {PART} hours = 1 AND hour >= ?4 AND hour < ?5"
+        );
+        let days = start_of_day(hours.start + DAY - 1)..start_of_day(hours.end);
+        let (days, mut sums) = (if days.is_empty() { hours.end..hours.end } else { days }, Sums::default());
+        self.all(sql, (method, hours.start, days.start, days.end, hours.end, is_brief), |row| {
+            let mut counts = [0; 10];
+            counts.iter_mut().enumerate().try_for_each(|(i, n)| row.get(i).map(|count| *n = count))?;
+            unpack(row, counts.len()).map(|histograms| sums.add(&Sums { tally: Tally::of(counts), histograms }))
         })?;
-        Ok(sums.into_iter().filter(|(_, n)| *n > 0).collect())
+        Ok(sums)
     }
 
     /// Every method that the ledger knows, whether or not the manifest still does.
@@ -160,15 +112,18 @@ impl Db<'_> {
     }
 
     pub(super) fn pair_count(&self, query: &PairQuery) -> Result<u64> {
-        let counted = match query.verdict {
-            None => "total",
-            Some(None) => "total - agree - disagree - skip - expired",
-            Some(Some(verdict)) => verdict.as_str(),
-        };
         let hours = query.hours.clone().unwrap_or(i64::MIN..i64::MAX);
-        let sql = format!(
-            "SELECT sum({counted}) FROM method_counts WHERE (?1 IS NULL OR method_id = ?1) AND hour >= ?2 AND hour < ?3"
-        );
-        self.count(&sql, (query.method, hours.start, hours.end))
+        let count = |method: &String| {
+            let Tally { total, agree, disagree, skip, expired, .. } = self.sums(method, &hours, true)?.tally;
+            Ok(match query.verdict {
+                None => total,
+                Some(None) => total - agree - disagree - skip - expired,
+                Some(Some(Verdict::Agree)) => agree,
+                Some(Some(Verdict::Disagree)) => disagree,
+                Some(Some(Verdict::Skip)) => skip,
+                Some(Some(Verdict::Expired)) => expired,
+            })
+        };
+        self.counted_methods()?.iter().filter(|method| query.method.is_none_or(|it| it == *method)).map(count).sum()
     }
 }

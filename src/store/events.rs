@@ -25,16 +25,17 @@ impl Db<'_> {
 
     /// Ends a transaction that changed `topic`.
     pub(super) fn add_events(&self, topic: Topic) -> Result<()> {
+        const ADD: &str = "INSERT INTO events (topic, happening, about) VALUES (?, ?, ?)";
         let Sequel { happenings, topics, .. } = self.1.take();
         let named = happenings.iter().map(|(happening, about)| (happening.topic(), Some(*happening), Some(*about)));
         let topics: indexmap::IndexSet<Topic> = [topic].into_iter().chain(topics).collect();
         let untold = topics.into_iter().filter(|topic| happenings.iter().all(|(it, _)| it.topic() != *topic));
+        let (mut add, mut is_due) = (self.0.prepare_cached(ADD)?, false);
         for event in named.chain(untold.map(|topic| (topic, None, None))) {
-            self.run("INSERT INTO events (topic, happening, about) VALUES (?, ?, ?)", event)?;
-            let id = self.0.last_insert_rowid();
-            if id % 100 == 0 {
-                self.run("DELETE FROM events WHERE id <= ?", [id - KEPT])?;
-            }
+            is_due |= add.insert(event)? % 100 == 0;
+        }
+        if is_due {
+            self.run("DELETE FROM events WHERE id <= ?", [self.0.last_insert_rowid() - KEPT])?;
         }
         Ok(())
     }

@@ -15,9 +15,10 @@ const RECOUNTS: [(&str, &str); 3] = [
     ),
     (
         "pairs",
-        "SELECT 1 FROM (SELECT method_id, 1 AS n, verdict IS 'agree' AS agree, verdict IS 'disagree' AS disagree
-                        FROM proposals UNION ALL SELECT method_id, -total, -agree, -disagree FROM method_counts)
-         GROUP BY method_id HAVING sum(n) OR sum(agree) OR sum(disagree)",
+        "SELECT 1 FROM (SELECT method_id, hours, 1 AS n, verdict IS 'agree' AS agree, verdict IS 'disagree' AS disagree
+                        FROM proposals, (SELECT 1 AS hours UNION SELECT 24)
+                        UNION ALL SELECT method_id, hours, -total, -agree, -disagree FROM method_counts)
+         GROUP BY method_id, hours HAVING sum(n) OR sum(agree) OR sum(disagree)",
     ),
     (
         "cells",

@@ -14,6 +14,7 @@ mod encodings;
 mod events;
 mod filter;
 mod health;
+mod invocations;
 mod jewels;
 mod keys;
 mod log;
@@ -39,7 +40,6 @@ pub use apps::AppCall;
 pub use cards::CardQuery;
 pub use columns::Progress;
 pub use connection::{LOCK_WAIT, Snapshot, Store};
-pub use counts::Histogram;
 pub use deliveries::Delivery;
 pub use filter::Selection;
 pub use health::highest_id;
@@ -61,9 +61,10 @@ use crate::domain::log::Topic;
 /// One open transaction.
 pub struct Db<'a>(&'a Connection, RefCell<Sequel>);
 
-/// What others have to hear of once a transaction has committed.
+/// What a transaction leaves for its end, and what others have to hear of once it has committed.
 #[derive(Default)]
 struct Sequel {
+    counts: counts::Uncounted,
     /// To items and cards.
     happenings: Vec<(Happening, i64)>,
     /// Changed beside the transaction's own.

@@ -3,17 +3,19 @@
 use std::ops::Range;
 
 use const_format::formatcp;
+use rusqlite::types::ValueRef;
 use rusqlite::{Params, Row, ToSql, named_params, params, params_from_iter};
 
 use super::Db;
 use super::convert::{Packed, unpack};
+use super::counts::Way;
 use crate::domain::agreement::{PairFilter, hour_start};
 use crate::domain::error::{Error, Result};
 use crate::domain::event::Happening;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Slice};
-use crate::domain::proposal::{Proposal, State, Status, Verdict};
+use crate::domain::proposal::{Action, Intent, Proposal, State, Status, Verdict};
 use crate::domain::time::Timestamp;
 use crate::domain::words;
 
@@ -37,8 +39,10 @@ pub struct PairQuery<'a> {
     pub only: Option<&'a PairFilter>,
 }
 
-/// The columns that never change, and those of the [`State`], in the order in which they are read and written.
-const MADE: &str = "method_id, mode, key, subject, proposed, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at";
+/// The columns that never change, but for `proposed` and the id, and those of the [`State`], in the order in which they
+/// are read and written.
+const MADE: &str =
+    "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at";
 const STATE: &str =
     "revision, status, intent, owner, due_at, edited, edited_fields, final, actual, output, reason, error,
     verdict, notes, resolution, resolved_by, resolved_at, is_bulk, unacked, ack_error";
@@ -48,13 +52,14 @@ const STATE_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
     let mut places = 0..;
     let mut next = || places.next().unwrap_or(usize::MAX);
+    let proposed: Json = row.get(next())?;
+    let input = |at| if row.get_ref(at)? == ValueRef::Text(b"") { Ok(Some(proposed.clone())) } else { row.get(at) };
     Ok(Proposal {
         id: row.get(next())?,
         method_id: row.get(next())?,
         mode: row.get(next())?,
         key: row.get(next())?,
         subject: row.get(next())?,
-        proposed: row.get(next())?,
         reasoning: row.get(next())?,
         context: row.get(next())?,
         trace: row.get(next())?,
@@ -65,12 +70,15 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
         state: State {
             revision: row.get(next())?,
             status: row.get(next())?,
-            intent: unpack(row, next())?,
+            intent: unpack::<Option<Intent>>(row, next())?.map(|intent| match intent.input {
+                Json::Null if intent.action != Action::Dismiss => Intent { input: proposed.clone(), ..intent },
+                _ => intent,
+            }),
             lease: row.get::<_, Option<String>>(next())?.zip(row.get(next())?),
             edited: row.get(next())?,
             edited_fields: unpack(row, next())?,
-            final_input: row.get(next())?,
-            actual: row.get(next())?,
+            final_input: input(next())?,
+            actual: input(next())?,
             output: row.get(next())?,
             reason: row.get(next())?,
             error: row.get(next())?,
@@ -83,16 +91,18 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
             unacked: row.get(next())?,
             ack_error: row.get(next())?,
         },
+        proposed,
     })
 }
 
-fn subject_hash(subject: &Json) -> [u8; 32] {
-    words::sha256(&subject.canonical())
+/// Short, to keep its index small. Two subjects may share one.
+fn subject_hash(subject: &Json) -> i64 {
+    i64::from_be_bytes(words::sha256(&subject.canonical()).first_chunk().copied().unwrap_or_default())
 }
 
 impl Db<'_> {
     fn proposals(&self, rest: &str, params: impl Params) -> Result<Vec<Proposal>> {
-        self.all(&format!("SELECT id, {MADE}, {STATE} FROM proposals {rest}"), params, read)
+        self.all(&format!("SELECT proposed, id, {MADE}, {STATE} FROM proposals {rest}"), params, read)
     }
 
     pub fn proposal(&self, id: ItemId) -> Result<Option<Proposal>> {
@@ -102,17 +112,19 @@ impl Db<'_> {
     /// Stores a new proposal, and gives it its id.
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = formatcp!(
-            "INSERT INTO proposals ({STATE}, {MADE}, subject_hash) VALUES ({STATE_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            "INSERT INTO proposals ({STATE}, {MADE}, proposed, subject_hash)
+             VALUES ({STATE_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         );
         #[rustfmt::skip]
         let made = params![
-            new.method_id, new.mode, new.key, new.subject, new.proposed, new.reasoning, new.context, new.trace,
-            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.subject.as_ref().map(subject_hash),
+            new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace, new.proposed_by,
+            new.is_control, new.proposed_at, new.expires_at, new.proposed, new.subject.as_ref().map(subject_hash),
         ];
-        self.write_state(sql, &mut new.state, made)?;
+        self.write_state(sql, &mut new.state, &new.proposed, made)?;
         new.id = ItemId(self.0.last_insert_rowid());
         self.note(Happening::of_item(None, new.state.status), new.id.0);
-        self.count_proposal(new, 1)
+        self.count_proposal(new, Way::In);
+        Ok(())
     }
 
     /// Stores the proposal's state as its next revision, and keeps the counts in step.
@@ -120,21 +132,30 @@ impl Db<'_> {
         let before = self.proposal(proposal.id)?.filter(|before| before.state.revision == proposal.state.revision);
         let before =
             before.ok_or_else(|| Error::conflict(format!("Item {} changed meanwhile. Try again.", proposal.id)))?;
-        self.count_proposal(&before, -1)?;
-        self.note(Happening::of_item(before.state.status, proposal.state.status), proposal.id.0);
         let sql = formatcp!("UPDATE proposals SET ({STATE}) = ({STATE_VALUES}) WHERE id = ?");
-        self.write_state(sql, &mut proposal.state, params![proposal.id])?;
-        self.count_proposal(proposal, 1)
+        self.write_state(sql, &mut proposal.state, &proposal.proposed, params![proposal.id])?;
+        self.note(Happening::of_item(before.state.status, proposal.state.status), proposal.id.0);
+        self.count_proposal(&before, Way::Out);
+        self.count_proposal(proposal, Way::In);
+        Ok(())
     }
 
     /// Runs `sql` with the values of the state's next revision, and then `rest`.
-    fn write_state(&self, sql: &str, s: &mut State, rest: &[&dyn ToSql]) -> Result<()> {
+    fn write_state(&self, sql: &str, s: &mut State, proposed: &Json, rest: &[&dyn ToSql]) -> Result<()> {
         s.revision += 1;
         let (owner, due_at) = s.lease.clone().unzip();
+        // By their texts, since `==` passes over the order of keys.
+        let unless_proposed = |input: &Json| Some(input.to_string()).filter(|text| *text != proposed.to_string());
+        let [final_input, actual] =
+            [&s.final_input, &s.actual].map(|input| input.as_ref().map(|it| unless_proposed(it).unwrap_or_default()));
+        let intent = s.intent.clone().map(|intent| match unless_proposed(&intent.input) {
+            None => Packed(Intent { input: Json::Null, ..intent }),
+            Some(_) => Packed(intent),
+        });
         #[rustfmt::skip]
         let values = params![
-            s.revision, s.status, s.intent.as_ref().map(Packed), owner, due_at,
-            s.edited, Packed(&s.edited_fields), s.final_input, s.actual, s.output, s.reason, s.error,
+            s.revision, s.status, intent, owner, due_at,
+            s.edited, Packed(&s.edited_fields), final_input, actual, s.output, s.reason, s.error,
             s.verdict, s.notes, s.resolution, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error,
         ];
         self.run(sql, params_from_iter(values.iter().chain(rest))).map(drop)
@@ -143,7 +164,9 @@ impl Db<'_> {
     pub fn unresolved_on_subject(&self, method: &str, subject: &Json) -> Result<Vec<Proposal>> {
         let rest = "INDEXED BY proposals_by_subject
                     WHERE method_id = ? AND subject_hash = ? AND resolution IS NULL ORDER BY id";
-        self.proposals(rest, (method, subject_hash(subject)))
+        let mut found = self.proposals(rest, (method, subject_hash(subject)))?;
+        found.retain(|proposal| proposal.subject.as_ref().is_some_and(|own| own.same(subject)));
+        Ok(found)
     }
 
     /// The subject of any one of a method's unresolved proposals, which shows the fields that its subjects have.
@@ -178,13 +201,13 @@ impl Db<'_> {
 
     /// The proposals that some engine is carrying out now.
     pub fn running(&self) -> Result<Vec<Proposal>> {
-        self.proposals("INDEXED BY proposals_leased WHERE owner IS NOT NULL AND status IS NOT 'scheduled'", [])
+        self.proposals("INDEXED BY proposals_leased WHERE owner IS NOT NULL AND (status IS 'scheduled') = 0", [])
     }
 
     /// Those that wait out an undo window, soonest first. Given a time, only if the window has ended by then.
     pub fn scheduled(&self, until: Option<Timestamp>) -> Result<Vec<Proposal>> {
         let rest = "INDEXED BY proposals_leased
-                    WHERE owner IS NOT NULL AND due_at <= ? AND status = 'scheduled' ORDER BY due_at, id";
+                    WHERE owner IS NOT NULL AND (status IS 'scheduled') = 1 AND due_at <= ? ORDER BY due_at, id";
         self.proposals(rest, [until.unwrap_or(Timestamp(i64::MAX))])
     }
 

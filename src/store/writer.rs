@@ -26,9 +26,16 @@ pub enum Durability {
 
 pub struct Writer {
     /// Fair, so that a reviewer's decision goes between two batches of a fill and not after all of them.
-    state: FairMutex<(Connection, Option<Open>)>,
+    state: FairMutex<State>,
     /// How many wait for `state`. Each of them will commit what it finds open, or leave that to the next.
     queued: AtomicUsize,
+}
+
+struct State {
+    connection: Connection,
+    /// What the connection is set to.
+    durability: Option<Durability>,
+    left_open: Option<Open>,
 }
 
 struct Open {
@@ -39,7 +46,10 @@ struct Open {
 
 impl Writer {
     pub fn new(connection: Connection) -> Self {
-        Self { state: FairMutex::new((connection, None)), queued: AtomicUsize::new(0) }
+        Self {
+            state: FairMutex::new(State { connection, durability: None, left_open: None }),
+            queued: AtomicUsize::new(0),
+        }
     }
 
     /// Runs `work` all or nothing.
@@ -47,9 +57,9 @@ impl Writer {
         self.queued.fetch_add(1, Ordering::SeqCst);
         let mut state = self.state.lock();
         self.queued.fetch_sub(1, Ordering::SeqCst);
-        let (connection, left_open) = &mut *state;
+        let State { connection, durability: level, left_open } = &mut *state;
         let is_first = left_open.is_none();
-        let open = left_open.take().map_or_else(|| begin(connection, durability), Ok)?;
+        let open = left_open.take().map_or_else(|| begin(connection, level, durability), Ok)?;
         let attempt = catch_unwind(AssertUnwindSafe(|| {
             if !is_first {
                 connection.execute_batch("SAVEPOINT shared")?;
@@ -87,9 +97,16 @@ impl Writer {
     }
 }
 
-fn begin(connection: &Connection, durability: Durability) -> Result<Open> {
-    let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
-    connection.execute_batch(&format!("PRAGMA synchronous = {level}; BEGIN IMMEDIATE"))?;
+fn begin(connection: &Connection, level: &mut Option<Durability>, durability: Durability) -> Result<Open> {
+    if *level != Some(durability) {
+        connection.pragma_update(
+            None,
+            "synchronous",
+            if durability == Durability::Synced { "FULL" } else { "NORMAL" },
+        )?;
+        *level = Some(durability);
+    }
+    connection.execute_batch("BEGIN IMMEDIATE")?;
     Ok(Open { began: Instant::now(), durability, end: Arc::default() })
 }
 

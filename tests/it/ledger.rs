@@ -44,3 +44,15 @@ fn paging_by_cursor_misses_nothing_while_the_list_changes() {
     }
     assert_eq!(seen, ids);
 }
+
+#[test]
+fn an_input_comes_back_as_it_was_approved_however_little_it_differs() {
+    let desk = Desk::new("[[methods]]\nid = 'm'");
+    for input in [r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#, r#"{"a":1.0,"b":2}"#, r#""""#] {
+        let id = desk.queue("m", r#"{"a":1,"b":2}"#);
+        desk.run(Approve { id, input: Some(json(input)), undo_window: Some(Span::seconds(3)), ..Default::default() });
+        desk.run(EndUndoWindows::default());
+        let stored = [desk.item(id).final_input, desk.run(ListPairs::default()).items.remove(0).actual];
+        assert_eq!(stored.map(|stored| stored.unwrap().to_string()), [input; 2]);
+    }
+}

@@ -49,6 +49,11 @@ proptest! {
             prop_assert_eq!(shown.agreement_rate, share(agree, agree + disagree));
             prop_assert_eq!(shown.edit_rate, share(edited, edited + resolved(Resolution::Approved)));
             prop_assert_eq!(shown.readiness.iter().map(|it| it.agree).sum::<u64>(), agree as u64);
+            let mut waits: Vec<u64> = pairs.iter().filter(|pair| pair.resolved_by.is_some()).map(|pair| pair.resolved_at.unwrap().since(pair.proposed_at).as_secs()).collect();
+            waits.sort();
+            let median = waits.get(waits.len().saturating_sub(1) / 2);
+            // Waits are kept to two digits.
+            prop_assert_eq!(shown.median_wait_seconds.zip(median).map(|(shown, exact)| shown.abs_diff(*exact) <= exact / 20), median.map(|_| true));
 
             let behind = |only| desk.run(ListPairs { method: Some("m".into()), window, only: Some(only), ..Default::default() }).items.len();
             prop_assert_eq!((behind(PairFilter::Graded), behind(PairFilter::Edited)), (agree + disagree, edited));

@@ -92,7 +92,7 @@ pub fn submit(app: &mut App) {
     change(app, |form| finished = form.finish());
     let Some(item) = decide::open_item(app, "approve an item").filter(|_| app.may_decide()) else { return };
     let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
-    let checked = finished.and_then(|input| match method.map(|method| method.prepare(&input)) {
+    let checked = finished.and_then(|input| match method.map(|method| method.admit(&input)) {
         Some(Err(refusal)) => Err(refusal.message),
         _ => Ok(input),
     });

@@ -115,6 +115,11 @@ impl Json {
         self.as_str().map_or_else(|| self.to_string(), str::to_owned)
     }
 
+    /// The length of its JSON text.
+    pub(crate) fn bytes(&self) -> usize {
+        serde_json::to_vec(self).map_or(0, |text| text.len())
+    }
+
     pub fn pretty(&self) -> String {
         serde_json::to_string_pretty(self).unwrap_or_default()
     }

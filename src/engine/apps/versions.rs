@@ -34,7 +34,7 @@ impl Operation for AddApp {
     fn run(self, cx: &Context) -> Result<AppDetail> {
         let Self { name, manifest } = self;
         check_identifier("an app's name", &name)?;
-        limits::check_bytes("The manifest", Json::of(&manifest)?.to_string().len(), limits::PROPOSAL_BYTES)?;
+        limits::check_bytes("The manifest", Json::of(&manifest)?.bytes(), limits::PROPOSAL_BYTES)?;
         manifest.check()?;
         cx.write(Topic::Settings, |db| {
             let mut sources = IndexMap::new();

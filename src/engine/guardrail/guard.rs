@@ -65,7 +65,7 @@ impl Operation for Guard {
         if !(1..=200).contains(&name.trim().chars().count()) || name.contains(char::is_control) {
             return Err(Error::invalid("An action's name is one line of 1 to 200 characters, such as `deploy`."));
         }
-        let bytes = details.to_string().len() + summary.as_ref().map_or(0, String::len);
+        let bytes = details.bytes() + summary.as_ref().map_or(0, String::len);
         limits::check_bytes("The action", bytes, limits::PROPOSAL_BYTES)?;
         limits::check_depth("The action", &details)?;
         let may_pass = cx.manifest.guardrail.judge_may_pass.contains(&name);

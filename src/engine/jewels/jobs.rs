@@ -59,13 +59,16 @@ fn arrive(core: &Core, id: i64, table: TableId, rows: RangeInclusive<RowId>) -> 
     Ok(())
 }
 
-/// Hands each job of the engines that have gone, if `wanted`, to `take`, which ends it.
+/// The `wanted` jobs of the engines that have gone.
+fn orphans(core: &Core, db: &Db, wanted: fn(&Work) -> bool) -> Result<Vec<Job>> {
+    let gone = db.job_owners(core.liveness.id())?.into_iter().filter(|owner| !core.liveness.is_alive(owner));
+    let jobs: Vec<Vec<Job>> = gone.map(|owner| db.jobs_of(&owner)).collect::<Result<_>>()?;
+    Ok(jobs.into_iter().flatten().filter(|job| wanted(&job.work)).collect())
+}
+
+/// Hands each of those to `take`, which ends it.
 fn take_over(core: &Core, wanted: fn(&Work) -> bool, take: impl Fn(&Db, Work) -> Result<()>) -> Result<()> {
-    let orphans = |db: &Db| -> Result<Vec<Job>> {
-        let gone = db.job_owners(core.liveness.id())?.into_iter().filter(|owner| !core.liveness.is_alive(owner));
-        let jobs: Vec<Vec<Job>> = gone.map(|owner| db.jobs_of(&owner)).collect::<Result<_>>()?;
-        Ok(jobs.into_iter().flatten().filter(|job| wanted(&job.work)).collect())
-    };
+    let orphans = |db: &Db| orphans(core, db, wanted);
     if core.read(orphans)?.is_empty() {
         return Ok(());
     }
@@ -75,6 +78,10 @@ fn take_over(core: &Core, wanted: fn(&Work) -> bool, take: impl Fn(&Db, Work) ->
 
 fn is_shadow_run(work: &Work) -> bool {
     matches!(work, Work::Follow(call) if call.pairs.is_empty())
+}
+
+pub fn has_lost(core: &Core, db: &Db) -> Result<bool> {
+    Ok(!orphans(core, db, is_shadow_run)?.is_empty())
 }
 
 /// A shadow run cannot be done later, since its snapshot went with its engine.

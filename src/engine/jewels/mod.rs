@@ -11,7 +11,7 @@ mod trial;
 mod understudy;
 
 pub use add::{AddJewel, AddedJewel};
-pub(super) use jobs::{adopt, note_lost, pin};
+pub(super) use jobs::{adopt, has_lost, note_lost, pin};
 pub(super) use pool::{Pool, Task};
 pub use propose::Propose;
 pub use scenario::RunScenario;

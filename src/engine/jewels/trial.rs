@@ -29,7 +29,7 @@ impl Operation for TryJewel {
         let method = cx.manifest.method(&self.method)?;
         let mut jewel = Understudy::of(cx.core, &method, None)?;
         let subject = match (self.human_input, self.subject) {
-            (Some(input), None) => method.prepare(&input).map(|_| jewel.shadow(&input))?,
+            (Some(input), None) => method.admit(&input).map(|()| jewel.shadow(&input))?,
             (None, Some(subject)) => Some(subject),
             _ => return Err(Error::invalid("Give either a person's input (--human-input) or a subject (--subject).")),
         };

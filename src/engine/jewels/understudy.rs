@@ -160,6 +160,6 @@ impl<'a> Grader<'a> {
 }
 
 fn check_size(what: &str, parts: &[&Json]) -> Result<()> {
-    limits::check_bytes(what, parts.iter().map(|part| part.to_string().len()).sum(), limits::PROPOSAL_BYTES)?;
+    limits::check_bytes(what, parts.iter().map(|part| part.bytes()).sum(), limits::PROPOSAL_BYTES)?;
     parts.iter().try_for_each(|part| limits::check_depth(what, part))
 }

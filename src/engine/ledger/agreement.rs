@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -11,33 +11,36 @@ use crate::domain::method::{Autonomy, Method};
 use crate::domain::page::Page;
 use crate::domain::proposal::Status;
 use crate::domain::readiness::Readiness;
+use crate::domain::sums::{Histograms, Sums};
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, queue};
-use crate::store::{Db, Histogram};
+use crate::store::Db;
 
-fn figures(cx: &Context, db: &Db, method: &str, shown: &Range<i64>, is_brief: bool) -> Result<Agreement> {
-    let hours = &super::dev_hours(cx).unwrap_or(shown.clone());
-    let counted = Agreement::of(method, shown, db.tally(method, hours)?);
-    if is_brief {
-        return Ok(counted);
-    }
-    let mut edited: Vec<(String, u64)> = db.histogram(method, Histogram::EditedFields, hours)?;
+/// `advised` is the method, if it is to have advice on `auto`.
+fn figures(
+    cx: &Context,
+    db: &Db,
+    (method, advised): (&str, Option<&Method>),
+    shown: &Range<i64>,
+    is_brief: bool,
+) -> Result<Agreement> {
+    let Sums { tally, histograms } = db.sums(method, &super::dev_hours(cx).unwrap_or(shown.clone()), is_brief)?;
+    let readiness = advised.map(|method| readiness(method, &histograms)).unwrap_or_default();
+    let mut edited = histograms.fields.0;
     edited.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     Ok(Agreement {
         most_edited_fields: edited.into_iter().take(5).map(|(field, count)| EditedField { field, count }).collect(),
-        median_wait_seconds: agreement::median(&db.histogram(method, Histogram::Waits, hours)?),
-        ..counted
+        median_wait_seconds: histograms.waits.median().copied(),
+        readiness,
+        ..Agreement::of(method, shown, tally)
     })
 }
 
-fn readiness(db: &Db, method: &Method, hours: &Range<i64>) -> Result<Vec<Readiness>> {
-    let (is_control, mut graded) = (method.autonomy == Autonomy::Auto, BTreeMap::<String, [u64; 2]>::new());
-    for agrees in [true, false] {
-        for (proposer, count) in db.histogram(&method.id, Histogram::Graded { agrees, is_control }, hours)? {
-            graded.entry(proposer).or_default()[usize::from(!agrees)] = count;
-        }
-    }
-    Ok(Readiness::all(method, graded.into_iter().map(|(name, [agree, disagree])| (name, agree, disagree)).collect()))
+fn readiness(method: &Method, histograms: &Histograms) -> Vec<Readiness> {
+    let [agree, disagree] = if method.autonomy == Autonomy::Auto { &histograms.control } else { &histograms.graded };
+    let proposers: BTreeSet<&String> = agree.0.iter().chain(&disagree.0).map(|(name, _)| name).collect();
+    let pairs = |name: &String| (name.clone(), agree.count(name), disagree.count(name));
+    Readiness::all(method, proposers.into_iter().map(pairs).collect())
 }
 
 /// The figures of every method.
@@ -67,8 +70,8 @@ impl Operation for MethodOverview {
                     .method(&method)
                     .ok()
                     .filter(|it| it.autonomy != Autonomy::Manual && !cx.core.options.dev && !self.brief);
-                let readiness = advised.map_or(Ok(Vec::new()), |method| readiness(db, &method, &hours))?;
-                let figures = Agreement { queued_count, readiness, ..figures(cx, db, &method, &hours, self.brief)? };
+                let figures = figures(cx, db, (&method, advised.as_deref()), &hours, self.brief)?;
+                let figures = Agreement { queued_count, ..figures };
                 if cx.manifest.method(&method).is_ok()
                     || figures.pairs.total + figures.human_invocations + queued_count > 0
                 {
@@ -103,7 +106,7 @@ impl Operation for Timeseries {
             super::check_known(cx, db, &self.method)?;
             buckets
                 .iter()
-                .map(|hours| figures(cx, db, &self.method, hours, self.brief))
+                .map(|hours| figures(cx, db, (&self.method, None), hours, self.brief))
                 .collect::<Result<_>>()
                 .map(Page::whole)
         })

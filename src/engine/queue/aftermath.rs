@@ -102,7 +102,7 @@ impl Operation for Rerun {
         settle(cx.core)?;
         let started = cx.write(Topic::Queue, |db| {
             let (proposal, mut application) = interrupted(cx, db, self.id)?;
-            application.method.prepare(&application.intent.input)?;
+            application.method.admit(&application.intent.input)?;
             application.intent.actor = cx.actor.clone();
             application.start(cx.core, db, Some(proposal))
         })?;

@@ -107,7 +107,7 @@ impl Application {
         if intent.action == Action::Commit {
             return Ok(());
         }
-        let invocation = db.add_invocation(&method.id, intent, pairs.first().copied())?;
+        let invocation = db.add_invocation(&method.id, intent, !pairs.is_empty())?;
         if !self.is_followed() {
             return Ok(());
         }
@@ -173,6 +173,11 @@ pub fn check_not_interrupted(db: &Db, method: &Method, subject: Option<&Json>) -
 }
 
 impl Started {
+    /// Whether anything is left to run. A caller-applied method is over once its start has committed.
+    pub fn has_body(&self) -> bool {
+        self.application.method.kind != MethodKind::CallerApplied
+    }
+
     /// Runs the method's body, if it has one, and stores what came of it. Returns the method's output.
     pub fn complete(self, core: &Core) -> Result<Json> {
         let Application { method, intent, .. } = &self.application;

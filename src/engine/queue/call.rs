@@ -41,7 +41,7 @@ impl Operation for Call {
             )));
         }
         method.check_roles(&cx.actor)?;
-        method.prepare(&self.input)?;
+        method.admit(&self.input)?;
         let declared = method.subject_of(&self.input, self.subject.as_ref())?;
         let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
         super::settle(cx.core)?;

@@ -86,7 +86,7 @@ impl Operation for SaveDraft {
     fn run(self, cx: &Context) -> Result<()> {
         if let Some(draft) = &self.draft {
             limits::check_depth("The edit", &draft.input)?;
-            limits::check_bytes("The edit", draft.input.to_string().len(), limits::REQUEST_BYTES)?;
+            limits::check_bytes("The edit", draft.input.bytes(), limits::REQUEST_BYTES)?;
         }
         cx.core.write_lazily(Topic::Presence, |db| {
             super::queued(db, self.id)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::apply::{self, Application};
+use super::apply::{self, Application, Started};
 use super::{current_item, item, queued, settle};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
@@ -48,24 +48,25 @@ impl Operation for Approve {
             let input = self.input.clone().unwrap_or_else(|| proposal.proposed.clone());
             method.check_roles(&cx.actor)?;
             method.check_subject_kept(proposal.subject.as_ref(), &proposal.proposed, &input)?;
-            method.prepare(&input)?;
+            method.admit(&input)?;
             proposal.state.edited = method.difference(&proposal.proposed, &input).map(|_| input.clone());
             let intent = Intent { is_bulk: self.bulk, ..apply::intent(cx.core, Action::Approve, &cx.actor, input)? };
-            match self.undo_window {
-                Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None),
-                None => Application::of(method, intent).start(cx.core, db, Some(proposal)).map(Some),
-            }
+            let started = match self.undo_window {
+                Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None)?,
+                None => Some(Application::of(method, intent).start(cx.core, db, Some(proposal))?),
+            };
+            Ok((started.filter(Started::has_body), item(cx, db, queued(db, self.id)?)?))
         });
         match (started, self.input) {
-            (Ok(started), _) => started.map(|started| started.complete(cx.core)).transpose()?,
+            (Ok((None, item)), _) => Ok(item),
+            (Ok((Some(started), _)), _) => started.complete(cx.core).and_then(|_| current_item(cx, self.id)),
             (Err(refusal), Some(edit)) if !edit.is_null() => {
                 // Kept if it can be. Either way the refusal is what the caller has to hear.
                 drop(super::SaveDraft { id: self.id, draft: Some(edit.into()) }.run(cx));
-                return Err(refusal);
+                Err(refusal)
             }
-            (Err(refusal), _) => return Err(refusal),
-        };
-        current_item(cx, self.id)
+            (Err(refusal), _) => Err(refusal),
+        }
     }
 }
 

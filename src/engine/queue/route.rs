@@ -122,8 +122,8 @@ impl Checked {
 
 /// Starts the method as the proposer. `None` if it may not run, with the reason on the proposal.
 fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) -> Result<Option<Started>> {
-    let allowed = method.check_roles(&cx.actor).and_then(|()| method.prepare(&proposal.proposed));
-    let allowed = allowed.and_then(|_| apply::check_not_interrupted(db, method, proposal.subject.as_ref()));
+    let allowed = method.check_roles(&cx.actor).and_then(|()| method.admit(&proposal.proposed));
+    let allowed = allowed.and_then(|()| apply::check_not_interrupted(db, method, proposal.subject.as_ref()));
     if let Err(refusal) = allowed.and_then(|()| apply::check_no_rival_runs(db, proposal)) {
         proposal.state.error = Some(refusal.message);
         return db.save_proposal(proposal).map(|()| None);

@@ -125,7 +125,7 @@ fn submit(
 fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal) -> Result<Checked> {
     new.check_limits()?;
     if !new.input.is_null() {
-        method.prepare(&new.input)?;
+        method.admit(&new.input)?;
     }
     new.subject = subjects.find(&new.input, new.subject.as_ref())?;
     if new.replace && new.subject.is_none() {
@@ -139,7 +139,7 @@ fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal) -> Resu
 impl NewProposal {
     pub(in crate::engine) fn check_limits(&self) -> Result<()> {
         let parts = [Some(&self.input), self.subject.as_ref(), self.context.as_ref(), self.trace.as_ref()];
-        let json_bytes: usize = parts.iter().flatten().map(|part| part.to_string().len()).sum();
+        let json_bytes: usize = parts.iter().flatten().map(|part| part.bytes()).sum();
         let bytes = json_bytes + self.reasoning.as_ref().map_or(0, String::len);
         limits::check_bytes("The proposal", bytes, limits::PROPOSAL_BYTES)?;
         parts.iter().flatten().try_for_each(|part| limits::check_depth("The proposal", part))?;

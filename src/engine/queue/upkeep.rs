@@ -10,6 +10,7 @@ use crate::domain::proposal::{Action, Proposal, Resolution, Status, Verdict};
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
 use crate::engine::jewels;
+use crate::store::Db;
 
 /// A due approval is left to its own engine for this long, since that may be busy with a slow command.
 const TAKEOVER: Duration = Duration::from_secs(600);
@@ -19,9 +20,13 @@ const WATCH: Duration = Duration::from_millis(500);
 /// Makes the stored state true for now. Every operation on the queue or the ledger starts here, so that
 /// nothing depends on an engine having been running.
 pub fn settle(core: &Core) -> Result<()> {
-    expire(core)?;
-    interrupt_orphans(core)?;
-    jewels::note_lost(core)?;
+    let is_settled =
+        |db: &Db| Ok(!has_overdue(core, db)? && orphans(core, db)?.is_empty() && !jewels::has_lost(core, db)?);
+    if !core.read(is_settled)? {
+        expire(core)?;
+        interrupt_orphans(core)?;
+        jewels::note_lost(core)?;
+    }
     if core.has_background() { Ok(()) } else { carry_out_due(core) }
 }
 
@@ -52,8 +57,12 @@ fn carry_out_due(core: &Core) -> Result<()> {
     })
 }
 
+fn has_overdue(core: &Core, db: &Db) -> Result<bool> {
+    Ok(db.next_expiry()?.is_some_and(|expiry| expiry <= core.now()))
+}
+
 fn expire(core: &Core) -> Result<()> {
-    while core.read(|db| db.next_expiry())?.is_some_and(|expiry| expiry <= core.now()) {
+    while core.read(|db| has_overdue(core, db))? {
         core.write_lazily(Topic::Queue, |db| {
             db.overdue(core.now(), 500)?.iter_mut().try_for_each(|proposal| {
                 proposal.close(Resolution::Expired, Some(Verdict::Expired), None, proposal.expires_at);
@@ -64,16 +73,18 @@ fn expire(core: &Core) -> Result<()> {
     Ok(())
 }
 
+/// The proposals whose method was running in an engine that has gone.
+fn orphans(core: &Core, db: &Db) -> Result<Vec<Proposal>> {
+    let lapsed = |(owner, until): &(String, _)| *until <= core.now() || !core.liveness.is_alive(owner);
+    Ok(db.running()?.into_iter().filter(|proposal| proposal.state.lease.as_ref().is_some_and(lapsed)).collect())
+}
+
 fn interrupt_orphans(core: &Core) -> Result<()> {
-    let is_orphan = |proposal: &Proposal| {
-        let lapsed = |(owner, until): &(String, _)| *until <= core.now() || !core.liveness.is_alive(owner);
-        proposal.state.lease.as_ref().is_some_and(lapsed)
-    };
-    if !core.read(|db| db.running())?.iter().any(is_orphan) {
+    if core.read(|db| orphans(core, db))?.is_empty() {
         return Ok(());
     }
     core.write(Topic::Queue, |db| {
-        db.running()?.into_iter().filter(is_orphan).try_for_each(|mut proposal| {
+        orphans(core, db)?.into_iter().try_for_each(|mut proposal| {
             proposal.interrupt("loupe stopped while the method was running.".into());
             db.save_proposal(&mut proposal)
         })
@@ -97,7 +108,7 @@ fn carry_out(core: &Core, until: Option<Timestamp>, wanted: impl Fn(&Proposal) -
             // The manifest may have changed during the window.
             let checked = method.clone().and_then(|method| {
                 method.check_roles(&intent.actor)?;
-                method.prepare(&intent.input)?;
+                method.admit(&intent.input)?;
                 apply::check_no_rival_runs(db, &proposal).map(|()| method)
             });
             match checked {

@@ -29,7 +29,7 @@ impl Run {
         let args = Json::object([("entry", Json::of(entry)?), ("input", input), ("isFinal", is_final.into())]);
         let returned = self.call(mirror, "method", &args, limit)?;
         let output = returned.get("output").cloned().unwrap_or_default();
-        limits::check_bytes("The output", output.to_string().len(), limits::PROPOSAL_BYTES)?;
+        limits::check_bytes("The output", output.bytes(), limits::PROPOSAL_BYTES)?;
         limits::check_depth("The output", &output)?;
         Ok((output, returned.get("lingers") == Some(&Json::Bool(true))))
     }

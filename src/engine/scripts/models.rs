@@ -93,7 +93,8 @@ impl Run {
         let ToolUse { method, input } = args.to()?;
         let (method, entry) = self.tool(&method)?;
         method.check_roles(&self.actor)?;
-        let input = method.prepare(&if input.trim().is_empty() { Json::object([]) } else { input.parse()? })?;
+        let input = if input.trim().is_empty() { Json::object([]) } else { input.parse()? };
+        let input = method.admit(&input).map(|()| method.with_defaults(&input))?;
         if self.depth == DEPTH {
             return Err(Error::new(Code::Limit, format!("Tools may use tools {DEPTH} deep, and this goes deeper.")));
         }

@@ -39,7 +39,7 @@ CREATE TABLE proposals (
     method_id TEXT NOT NULL,
     mode TEXT NOT NULL,
     key TEXT,
-    subject_hash BLOB,
+    subject_hash INTEGER,
     proposed_by TEXT NOT NULL,
     is_control INTEGER NOT NULL,
     proposed_at INTEGER NOT NULL,
@@ -54,6 +54,7 @@ CREATE TABLE proposals (
     unacked INTEGER NOT NULL DEFAULT 0,
     owner TEXT,
     due_at INTEGER,
+    -- Its input is null where it has the very text of `proposed`.
     intent TEXT,
     subject TEXT,
     proposed TEXT NOT NULL,
@@ -62,6 +63,7 @@ CREATE TABLE proposals (
     trace TEXT,
     edited TEXT,
     edited_fields TEXT NOT NULL DEFAULT '[]',
+    -- These two are empty where they have the very text of `proposed`.
     final TEXT,
     actual TEXT,
     output TEXT,
@@ -75,7 +77,7 @@ CREATE INDEX proposals_by_method ON proposals (method_id, id);
 CREATE INDEX proposals_by_subject ON proposals (method_id, subject_hash) WHERE resolution IS NULL;
 CREATE INDEX proposals_by_key ON proposals (key) WHERE resolution IS NULL AND key IS NOT NULL;
 CREATE INDEX proposals_by_expiry ON proposals (expires_at) WHERE resolution IS NULL AND intent IS NULL;
-CREATE INDEX proposals_leased ON proposals (due_at) WHERE owner IS NOT NULL;
+CREATE INDEX proposals_leased ON proposals (status IS 'scheduled', due_at, owner) WHERE owner IS NOT NULL;
 CREATE INDEX proposals_unacked ON proposals (id) WHERE unacked;
 CREATE INDEX proposals_graded ON proposals (method_id, resolved_at) WHERE verdict IN ('agree', 'disagree');
 CREATE INDEX proposals_resolved ON proposals (resolved_at) WHERE status IS NOT NULL AND resolved_at IS NOT NULL;
@@ -101,15 +103,14 @@ CREATE TABLE idempotency_keys (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
--- Every run of a method for a person, whether or not anything had been proposed. Who and when are kept as evidence.
+-- Each run of a method for a person for which nothing had been proposed. Who and when are kept as evidence.
 CREATE TABLE invocations (
     id INTEGER PRIMARY KEY,
     method_id TEXT NOT NULL,
     actor TEXT NOT NULL,
     at INTEGER NOT NULL,
     proposal_id INTEGER,
-    -- Kept here only if no pair had it at the time.
-    input TEXT
+    input TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE claims (actor TEXT PRIMARY KEY, item_id INTEGER NOT NULL UNIQUE, until INTEGER NOT NULL) STRICT;
@@ -128,8 +129,10 @@ CREATE TABLE queue_counts (
     PRIMARY KEY (status, method_id)
 ) STRICT, WITHOUT ROWID;
 
+-- A row sums up 1 or 24 `hours`, from `hour` on. A pair counts in the hour in which it was resolved, or else proposed.
 CREATE TABLE method_counts (
     method_id TEXT NOT NULL,
+    hours INTEGER NOT NULL,
     hour INTEGER NOT NULL,
     total INTEGER NOT NULL,
     agree INTEGER NOT NULL,
@@ -141,20 +144,9 @@ CREATE TABLE method_counts (
     edited INTEGER NOT NULL,
     human INTEGER NOT NULL,
     covered INTEGER NOT NULL,
-    PRIMARY KEY (method_id, hour)
-) STRICT, WITHOUT ROWID;
-
--- kind 'field' counts edits by field name, 'wait' reviews by seconds waited, 'agree' and 'disagree' pairs by proposer,
--- and 'control agree' and 'control disagree' those of them that are in a control group. 'daily wait' is 'wait' again, under
--- the first hour of each day, since a busy hour has a hundred different waits.
-CREATE TABLE method_histograms (
-    method_id TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    hour INTEGER NOT NULL,
-    value ANY NOT NULL,
-    n INTEGER NOT NULL,
-    PRIMARY KEY (method_id, kind, hour, value)
-) STRICT, WITHOUT ROWID;
+    histograms TEXT NOT NULL,
+    PRIMARY KEY (method_id, hours, hour)
+) STRICT;
 
 -- Table N keeps its rows in `t<N>`, and field M in its column `f<M>`, so that no user's name enters SQL.
 CREATE TABLE tables (

@@ -82,7 +82,7 @@ impl Mirror {
             Question::List(Listing { filter, .. }) | Question::Count(filter) => filter.clone(),
             Question::Row(_) => None,
         };
-        self.spend(OVERHEAD + filter.map_or(0, |filter| Json::from(filter).to_string().len()))?;
+        self.spend(OVERHEAD + filter.map_or(0, |filter| Json::from(filter).bytes()))?;
         let answer = self.base(|db| question.answer(db, table))?;
         self.reads.push(Read { table: table.clone(), question, answer });
         Ok(())

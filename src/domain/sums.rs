@@ -1,0 +1,170 @@
+//! The sums that are kept for each method, by the hour and by the day, so that no dashboard reads the pairs.
+
+use serde::{Deserialize, Serialize};
+
+use super::proposal::{Proposal, Status, Verdict};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub total: u64,
+    pub agree: u64,
+    pub disagree: u64,
+    pub skip: u64,
+    pub expired: u64,
+    pub queued: u64,
+    /// Queue items whose method ran for a person, edited or not.
+    pub approved: u64,
+    pub edited: u64,
+    /// Runs of the method for a person, and those among them that have a pair.
+    pub human: u64,
+    pub covered: u64,
+}
+
+impl Tally {
+    /// In the order of the fields.
+    pub fn counts(self) -> [u64; 10] {
+        let Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered } = self;
+        [total, agree, disagree, skip, expired, queued, approved, edited, human, covered]
+    }
+
+    pub fn of(counts: [u64; 10]) -> Self {
+        let [total, agree, disagree, skip, expired, queued, approved, edited, human, covered] = counts;
+        Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered }
+    }
+}
+
+/// Values with their counts, in the order of the values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Histogram<K>(pub Vec<(K, u64)>);
+
+impl<K: Ord + Clone> Histogram<K> {
+    fn of(values: impl IntoIterator<Item = K>) -> Self {
+        let mut histogram = Self(Vec::new());
+        values.into_iter().for_each(|value| histogram.add_one(&value, 1));
+        histogram
+    }
+
+    fn place(&self, value: &K) -> Result<usize, usize> {
+        self.0.binary_search_by(|(own, _)| own.cmp(value))
+    }
+
+    pub fn count(&self, value: &K) -> u64 {
+        self.place(value).map_or(0, |at| self.0[at].1)
+    }
+
+    fn add_one(&mut self, value: &K, n: i64) {
+        match self.place(value) {
+            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add_signed(n),
+            Err(at) => self.0.insert(at, (value.clone(), n.max(0).cast_unsigned())),
+        }
+    }
+
+    fn add(&mut self, other: &Self, sign: i64) {
+        other.0.iter().for_each(|(value, n)| self.add_one(value, n.cast_signed() * sign));
+        self.0.retain(|(_, n)| *n > 0);
+    }
+
+    /// The lower one, of an even number.
+    pub fn median(&self) -> Option<&K> {
+        let mut left = self.0.iter().map(|(_, n)| n).sum::<u64>().div_ceil(2);
+        self.0.iter().find_map(|(value, n)| {
+            left = left.saturating_sub(*n);
+            (left == 0).then_some(value)
+        })
+    }
+}
+
+/// The pairs that agree and those that disagree, by proposer.
+pub type Graded = [Histogram<String>; 2];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Histograms {
+    /// Reviews by how long a reviewer took to get to them, in seconds, to two significant digits.
+    pub waits: Histogram<u64>,
+    /// Edits by the field's name.
+    pub fields: Histogram<String>,
+    pub graded: Graded,
+    /// Those of the graded that are in a control group.
+    pub control: Graded,
+}
+
+impl Histograms {
+    /// Adds `other` (`sign` 1) or takes it out (-1).
+    pub fn add(&mut self, other: &Self, sign: i64) {
+        self.waits.add(&other.waits, sign);
+        self.fields.add(&other.fields, sign);
+        for side in [0, 1] {
+            self.graded[side].add(&other.graded[side], sign);
+            self.control[side].add(&other.control[side], sign);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sums {
+    pub tally: Tally,
+    pub histograms: Histograms,
+}
+
+impl Sums {
+    /// One pair's share.
+    pub fn of(proposal: &Proposal) -> Self {
+        let state = &proposal.state;
+        let verdict = |verdict: Verdict| u64::from(state.verdict == Some(verdict));
+        let approved = state.actual.is_some() && matches!(state.status, Some(Status::Approved | Status::Edited));
+        let reviewed = approved || state.status == Some(Status::Dismissed);
+        let tally = Tally {
+            total: 1,
+            agree: verdict(Verdict::Agree),
+            disagree: verdict(Verdict::Disagree),
+            skip: verdict(Verdict::Skip),
+            expired: verdict(Verdict::Expired),
+            queued: state.status.is_some().into(),
+            approved: approved.into(),
+            edited: (state.status == Some(Status::Edited)).into(),
+            ..Tally::default()
+        };
+        let wait = state.resolved_at.filter(|_| reviewed).map(|at| at.since(proposal.proposed_at).as_secs());
+        let graded = [tally.agree, tally.disagree]
+            .map(|n| Histogram::of((n > 0 && proposal.is_evidence()).then(|| proposal.proposed_by.clone())));
+        let histograms = Histograms {
+            waits: Histogram::of(wait.map(two_digits)),
+            fields: Histogram::of(state.edited_fields.iter().cloned()),
+            control: if proposal.is_control { graded.clone() } else { Graded::default() },
+            graded,
+        };
+        Self { tally, histograms }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let (own, more) = (self.tally.counts(), other.tally.counts());
+        self.tally = Tally::of(std::array::from_fn(|i| own[i] + more[i]));
+        self.histograms.add(&other.histograms, 1);
+    }
+}
+
+pub fn two_digits(n: u64) -> u64 {
+    let unit = 10u64.pow(n.max(10).ilog10() - 1);
+    (n + unit / 2) / unit * unit
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_keep_two_digits() {
+        assert_eq!([0, 7, 99, 104, 105, 86_399].map(two_digits), [0, 7, 99, 100, 110, 86_000]);
+    }
+
+    #[test]
+    fn what_is_taken_out_of_a_histogram_leaves_no_trace() {
+        let mut waits = Histogram::of([9, 1, 5, 9]);
+        assert_eq!(waits.median(), Some(&5));
+        waits.add(&Histogram::of([5]), -1);
+        assert_eq!((&waits, waits.median()), (&Histogram(vec![(1, 1), (9, 2)]), Some(&9)));
+        waits.add(&waits.clone(), -1);
+        assert_eq!(waits.median(), None);
+    }
+}
