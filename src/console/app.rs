@@ -252,6 +252,9 @@ impl App {
             (MouseEventKind::ScrollUp, Some(Click::Detail)) => self.act(Action::ScrollUp),
             (MouseEventKind::ScrollDown, _) => self.act(Action::Down),
             (MouseEventKind::ScrollUp, _) => self.act(Action::Up),
+            (MouseEventKind::Down(MouseButton::Left), Some(Click::Field { field, line, left })) if !is_browsing => {
+                self.stroke(&Stroke::Click { field, at: (mouse.column.saturating_sub(left).into(), line) })
+            }
             (MouseEventKind::Down(MouseButton::Left), Some(click)) if is_browsing && self.dialogs.is_empty() => {
                 match (click, self.screen) {
                     (Click::Do(action), _) => self.act(action),
@@ -260,7 +263,7 @@ impl App {
                     (Click::Select { row, column }, Screen::Data) => data::select(self, row, column),
                     (Click::Select { row, column }, Screen::Agreement) => self.agreement.select(row, column),
                     (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
-                    (Click::Detail, _) => {}
+                    (Click::Detail | Click::Field { .. }, _) => {}
                 }
             }
             _ => {}

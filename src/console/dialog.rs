@@ -280,7 +280,7 @@ impl App {
             Body::Prompt { area, .. } => _ = area.take(stroke),
             Body::Pick { picker, .. } => picker.take(stroke),
             Body::Form { is_saving: true, .. } if is_leaving => return,
-            Body::Form { form, .. } if is_leaving && !form.is_picking() => {
+            Body::Form { form, .. } if is_leaving && !form.takes_leave() => {
                 if form.is_changed() {
                     self.open(title, body);
                     self.confirm("Discard", "What you typed in this form will be lost.", "discard", |app| {

@@ -73,7 +73,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         (Entry::Card(card), true) => raw(Json::of(card)),
         (Entry::Interrupted(item), true) => raw(Json::of(item)),
         (Entry::Card(card), false) => detail::rows(card, app.now, width),
-        (Entry::Interrupted(item), false) => items::rows(app, item, width, None),
+        (Entry::Interrupted(item), false) => items::rows(app, item, (width, usize::MAX), false),
     };
     canvas.scrolled(inside, &rows, &state.detail_scroll);
     canvas.clicks.push((card_area, Click::Detail));

@@ -81,8 +81,8 @@ pub fn changes(app: &App, item: &Item, edit: &Json, brief: bool) -> Vec<Entry> {
     leaves.map(entry).collect()
 }
 
-/// Given a `height`, a long background is cut, so that it cannot push what would run out of sight.
-pub fn rows(app: &App, item: &Item, width: usize, height: Option<usize>) -> Vec<Row> {
+/// With `is_cut`, a long background is cut to fit `height`, so that it cannot push what would run out of sight.
+pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: bool) -> Vec<Row> {
     let (above, edit) = (background(item), working_input(item));
     let mut below = Vec::new();
     let indent = match item.resolved_at {
@@ -101,17 +101,27 @@ pub fn rows(app: &App, item: &Item, width: usize, height: Option<usize>) -> Vec<
         None => {
             let input = changes(app, item, edit.unwrap_or(&item.proposed), false);
             let indent = fields::label_width(above.iter().chain(&input).map(|entry| &entry.label), width);
+            let mut input: Vec<Vec<Row>> = input.iter().map(|entry| entry.rows(indent, width)).collect();
+            // Nor may a long text hide an amount that follows it, or the reviewer's own edit.
+            if input.iter().map(Vec::len).sum::<usize>() >= height - height / 3 {
+                input.sort_by_key(|rows| rows.len() > fields::LONG);
+                if let Some(edit) = edit {
+                    below.push(fields::heading("your changes", width));
+                    below.extend(fields::indented(&changes(app, item, edit, true), indent, width));
+                }
+            }
             below.push(fields::heading(
                 &format!("proposed by {}{}", item.proposed_by, if has_edit(item) { ", with edits" } else { "" }),
                 width,
             ));
-            below.extend(fields::indented(&input, indent, width));
+            below.extend(input.into_iter().flatten());
             indent
         }
     };
     let mut rows: Vec<Row> = standing(app, item).iter().flat_map(|text| text.wrap(width)).collect();
     rows.extend((!rows.is_empty()).then(Row::default));
     rows.extend(fields::indented(&above, indent, width));
+    let height = is_cut.then_some(height);
     let room = height.map_or(usize::MAX, |height| height.saturating_sub(below.len()).max(height / 3).max(2));
     if rows.len() > room {
         let hidden = words::count((rows.len() + 1 - room) as u64, "more line");

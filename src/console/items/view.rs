@@ -2,6 +2,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::{ItemList, detail, has_edit};
 use crate::console::app::App;
+use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
 use crate::domain::item::Item;
 use crate::domain::json::Json;
@@ -126,13 +127,14 @@ pub fn draw(
     let width = usize::from(inside.width);
     let rows = match list.is_raw {
         true => Text::from(Json::of(item).unwrap_or_default().pretty()).wrap(width),
-        false => detail::rows(
-            app,
-            item,
-            width,
-            Some(inside.height.into()).filter(|_| !list.is_zoomed && list.detail_scroll.at() == 0),
-        ),
+        false => {
+            detail::rows(app, item, (width, inside.height.into()), !list.is_zoomed && list.detail_scroll.at() == 0)
+        }
     };
-    canvas.scrolled(inside, &rows, &list.detail_scroll);
+    let keys = match list.is_zoomed {
+        true => format!("; {} scrolls", app.key_of(Action::PageDown)),
+        false => format!("; {} scrolls, {} zooms", app.key_of(Action::ScrollDown), app.key_of(Action::Open)),
+    };
+    canvas.scrolled_by(inside, &rows, &list.detail_scroll, &keys);
     canvas.clicks.push((item_area, Click::Detail));
 }

@@ -92,6 +92,7 @@ actions! {
         Leave "leave" "Esc" "back" "Go back; an item's edit is kept",
         NextField "next_field" "Tab" "next" "Go to the next field",
         PreviousField "previous_field" "BackTab" "previous field" "Go to the previous field",
+        Find "find" "^f" "find" "Select some text, or go to a field, by typing a part of it; again for the next",
         FieldOutside "field_editor" "^o" "$EDITOR" "Edit this text, or else the whole input, in your editor",
         Revert "revert" "^r" "revert" "Put the field back as it was",
         AddEntry "add_entry" "^n" "add entry" "Add an entry to the list",

@@ -18,6 +18,12 @@ pub enum Click {
         row: usize,
         column: Option<usize>,
     },
+    /// A line of a form's field, whose value begins at the column `left`.
+    Field {
+        field: usize,
+        line: usize,
+        left: u16,
+    },
     /// The wheel scrolls the detail here, and moves the cursor elsewhere.
     Detail,
 }
@@ -138,6 +144,11 @@ impl<'a> Canvas<'a> {
 
     /// As many rows as fit. The first and last lines say how many more there are on their side.
     pub fn scrolled(&mut self, area: Rect, rows: &[Row], scroll: &Scroll) {
+        self.scrolled_by(area, rows, scroll, "");
+    }
+
+    /// The same, with `keys` to say how to get to the rest.
+    pub fn scrolled_by(&mut self, area: Rect, rows: &[Row], scroll: &Scroll, keys: &str) {
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         let top = scroll.at().min(rows.len().saturating_sub(height));
         scroll.0.set(top);
@@ -147,7 +158,9 @@ impl<'a> Canvas<'a> {
         for (y, row) in rows[top..].iter().take(height).enumerate() {
             match rows.len() - top - y {
                 _ if y == 0 && top > 0 && height > 2 => self.put(area, y, &more("↑", top + 1).fit(width)),
-                left if y + 1 == height && left > 1 => self.put(area, y, &more("↓", left).fit(width)),
+                left if y + 1 == height && left > 1 => {
+                    self.put(area, y, &more("↓", left).and(Tone::Warning, keys).fit(width))
+                }
                 _ => self.put(area, y, row),
             }
         }

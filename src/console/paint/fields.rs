@@ -1,9 +1,16 @@
 //! JSON laid out for a person: a label and a value for each leaf.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::{Row, Text, Tone, diff};
 use crate::domain::json::{Json, Path};
+
+/// A value of more lines than this is a long one.
+pub const LONG: usize = 6;
+/// Prose reads badly in fewer columns.
+const NARROW: usize = 60;
 
 pub struct Entry {
     pub label: String,
@@ -13,6 +20,15 @@ pub struct Entry {
 impl Entry {
     pub fn new(label: impl Into<String>, value: impl Into<Text>) -> Self {
         Self { label: label.into(), value: value.into() }
+    }
+
+    /// In a narrow pane, a long value goes under its label and takes the whole width.
+    pub fn rows(&self, indent: usize, width: usize) -> Vec<Row> {
+        let at = |indent| {
+            labelled(&Tone::Quiet.of(&self.label), indent, width, self.value.wrap(width.saturating_sub(indent)))
+        };
+        let beside = at(indent);
+        if beside.len() > LONG && width.saturating_sub(indent) < NARROW { at(2) } else { beside }
     }
 }
 
@@ -43,6 +59,10 @@ pub fn aligned<const N: usize>(values: [Option<&Json>; N]) -> IndexMap<Path, [Op
             leaves.entry(path).or_insert([None; N])[i] = Some(leaf);
         }
     }
+    // A list that is empty in one of them is no leaf if another has entries in it.
+    let parents: HashSet<Path> =
+        leaves.keys().flat_map(|path| (0..path.0.len()).map(|n| Path(path.0[..n].to_vec()))).collect();
+    leaves.retain(|path, found| !parents.contains(path) || found.iter().flatten().any(|leaf| leaf.depth() == 0));
     leaves
 }
 
@@ -71,10 +91,7 @@ pub fn labelled(label: &Text, indent: usize, width: usize, value: Vec<Row>) -> V
 }
 
 pub fn indented(entries: &[Entry], indent: usize, width: usize) -> Vec<Row> {
-    let rows = |entry: &Entry| {
-        labelled(&Tone::Quiet.of(&entry.label), indent, width, entry.value.wrap(width.saturating_sub(indent)))
-    };
-    entries.iter().flat_map(rows).collect()
+    entries.iter().flat_map(|entry| entry.rows(indent, width)).collect()
 }
 
 pub fn rows(entries: &[Entry], width: usize) -> Vec<Row> {

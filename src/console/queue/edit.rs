@@ -38,7 +38,7 @@ fn hand_over(app: &mut App, wanted: Handed) {
 
 pub fn type_into_edit(app: &mut App, stroke: &Stroke) {
     match stroke {
-        Stroke::Action(Action::Leave) if !app.queue.edit.as_ref().is_some_and(Form::is_picking) => {
+        Stroke::Action(Action::Leave) if !app.queue.edit.as_ref().is_some_and(Form::takes_leave) => {
             app.queue.stop_editing()
         }
         Stroke::Action(Action::Submit) => submit(app),

@@ -106,7 +106,9 @@ fn draw_edit(app: &App, canvas: &mut Canvas, area: Rect, item: &Item, form: &For
     let [top, rule, middle, second_rule, bottom] =
         Layout::vertical(lines.into_iter().chain([Constraint::Fill(1)])).areas(inside);
     canvas.scrolled(top, &above, &Scroll::default());
-    canvas.put(rule, 0, &fields::heading("input", width));
+    // A long text scrolls its own label away.
+    let field = form.focused_label().filter(|_| wanted > usize::from(middle.height)).map(|label| format!(" · {label}"));
+    canvas.put(rule, 0, &fields::heading(&format!("input{}", field.unwrap_or_default()), width));
     canvas.put(second_rule, 0, &fields::heading("changes", width));
     canvas.scrolled(bottom, &below, &Scroll::default());
     form.draw(canvas, middle);

@@ -122,3 +122,36 @@ fn long_text_is_marked_as_cut_and_can_be_scrolled() {
     let mut sitting = Sitting::with_items("send-reply", &[&format!(r#"{{"body":"{}the end"}}"#, "word ".repeat(400))]);
     sitting.sees("more lines").misses("the end").keys("<Enter>G").sees("the end").keys("e!").sees("end{+!+}");
 }
+
+const ORDER: &str =
+    r#"{"ticket":5,"body":"In 5 days, or 5 weeks, İstanbul gets one of the two","to":{"amount":12.5,"is_paid":false}}"#;
+
+#[test]
+fn what_is_found_is_selected_and_typing_replaces_it() {
+    let after = |keys| edited("send-reply", ORDER, keys);
+    assert_eq!(after("<^f>5<Enter>3"), ORDER.replace("5 days", "3 days"));
+    assert_eq!(after("<^f>5<^f><Esc>3"), ORDER.replace("5 weeks", "3 weeks"));
+    assert_eq!(after("<^f>STANBUL<Right>!"), ORDER.replace("bul", "bul!"));
+    assert_eq!(after("<^f>dayx<Backspace><Left>long "), ORDER.replace("5 days", "5 long days"));
+    assert_eq!(after("<^f>amo<Enter>9<^f>paid<Enter> "), ORDER.replace("12.5", "9").replace("false", "true"));
+    assert_eq!(after("<^f>5 d(<Enter><^z>"), ORDER);
+    // The subject has a 5 too, and is passed over.
+    Sitting::with_items("send-reply", &[ORDER]).keys("e<^f>5").sees("1 of 3").keys("x").sees("no match");
+}
+
+#[test]
+fn a_click_puts_the_cursor_into_any_field() {
+    let mut sitting = Sitting::with_items("send-reply", &[ORDER]);
+    sitting.keys("e").click("weeks").keys("long ").click(".5").keys("0").click("(fixed)").keys("0<^s>").wait(3);
+    assert_eq!(
+        sitting.item(1).final_input.unwrap(),
+        json(&ORDER.replace("weeks", "long weeks").replace("12.", "1200."))
+    );
+}
+
+#[test]
+fn a_long_text_hides_neither_the_fields_after_it_nor_an_edit() {
+    let input = format!(r#"{{"body":"{}the end","refund":49,"cc":[]}}"#, "word ".repeat(400));
+    let mut sitting = Sitting::with_items("send-reply", &[&input]);
+    sitting.sees("refund    49").sees("J scrolls").keys("e!<^f>cc<Enter><^n>x<Esc>").sees("end{+!+}").misses("[-[]-]");
+}

@@ -12,7 +12,7 @@ mod screens;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
@@ -217,6 +217,15 @@ impl Sitting {
 
     fn paste(&mut self, text: &str) -> &mut Self {
         self.app.event(Event::Paste(text.into()));
+        self.pass(Duration::from_millis(100))
+    }
+
+    /// On the first character of `text`, where it first shows.
+    fn click(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        let (row, line) = screen[..screen.find(text).unwrap()].split('\n').enumerate().last().unwrap();
+        let (kind, column, row) = (MouseEventKind::Down(MouseButton::Left), line.width() as u16, row as u16);
+        self.app.event(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
         self.pass(Duration::from_millis(100))
     }
 

@@ -1,4 +1,4 @@
-use crossterm::event::{KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyCode, KeyEventKind};
 
 use super::*;
 use crate::queue::{Acknowledge, Approve};
@@ -153,13 +153,7 @@ fn the_list_reaches_past_its_first_page_and_can_be_filtered() {
 #[test]
 fn the_mouse_selects_and_the_palette_acts() {
     let mut sitting = three();
-    sitting.app.event(Event::Mouse(MouseEvent {
-        kind: MouseEventKind::Down(MouseButton::Left),
-        column: 5,
-        row: 4,
-        modifiers: KeyModifiers::NONE,
-    }));
-    sitting.wait(1).sees("╭ Send reply · ticket 3").keys(":approve<Enter>");
+    sitting.click("#3").wait(1).sees("╭ Send reply · ticket 3").keys(":approve<Enter>");
     assert_eq!(statuses(&sitting), [Status::Pending, Status::Pending, Status::Scheduled]);
 }
 

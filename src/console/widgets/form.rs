@@ -1,8 +1,11 @@
 //! A form over any JSON value. Only the leaves that are touched change.
 
+use std::cell::Cell;
+
 use crossterm::event::KeyCode;
 
 use super::form_fields::{self, Field, Input, typed_form};
+use super::form_jump::Find;
 use super::{Choice, Picker, Stroke};
 use crate::console::keys::{Action, Offer, offers};
 use crate::console::paint::{Scroll, fields};
@@ -20,8 +23,11 @@ pub struct Form {
     pub(super) focus: usize,
     /// Open on the focused choice.
     pub(super) picker: Option<Picker>,
+    pub(super) find: Option<Find>,
     pub(super) problems: Vec<(Path, String)>,
     pub(super) scroll: Scroll,
+    /// The width of the values, as last drawn.
+    pub(super) room: Cell<usize>,
 }
 
 /// What goes to the user's editor.
@@ -41,8 +47,8 @@ fn whole_input() -> Path {
 impl Form {
     pub fn new(original: Json, draft: Option<Draft>, schema: Option<Schema>, locked: Vec<String>) -> Self {
         let draft = draft.unwrap_or_else(|| original.clone().into());
-        let (fields, problems, scroll) = Default::default();
-        let mut form = Self { original, draft, schema, locked, fields, focus: 0, picker: None, problems, scroll };
+        let (fields, focus, picker, find, problems, scroll, room) = Default::default();
+        let mut form = Self { original, draft, schema, locked, fields, focus, picker, find, problems, scroll, room };
         form.rebuild(&Path::default());
         form
     }
@@ -59,8 +65,14 @@ impl Form {
         self.picker.is_some()
     }
 
+    /// Whether `Leave` would end a picker or a search, and not the form.
+    pub fn takes_leave(&self) -> bool {
+        self.is_picking() || self.find.is_some()
+    }
+
     /// The value, or else the first thing that is wrong with it, where the cursor then goes.
     pub fn finish(&mut self) -> Result<Json, String> {
+        self.find = None;
         if self.picker.is_some() {
             self.pick();
         }
@@ -70,8 +82,11 @@ impl Form {
     }
 
     pub fn offers(&self) -> Vec<Offer> {
+        if self.find.is_some() {
+            return vec![(Action::Find, "next match")];
+        }
         let list = self.list().map(|_| [Action::AddEntry, Action::RemoveEntry]);
-        let always = [Action::NextField, Action::FieldOutside, Action::Revert, Action::UndoTyping];
+        let always = [Action::NextField, Action::Find, Action::FieldOutside, Action::Revert, Action::UndoTyping];
         offers(&list.into_iter().flatten().chain(always).collect::<Vec<_>>())
     }
 
@@ -123,6 +138,9 @@ impl Form {
                 _ if stroke.code() == Some(KeyCode::Enter) => self.pick(),
                 _ => picker.take(stroke),
             }
+            return;
+        }
+        if self.jump(stroke) {
             return;
         }
         let is_used = match stroke {

@@ -1,11 +1,42 @@
+use std::ops::Range;
+
 use ratatui::layout::{Position, Rect};
 
 use super::Form;
 use super::form_fields::{Field, Input};
-use crate::console::paint::{Canvas, Panel, Row, Text, Tone, fields};
+use super::form_jump::Find;
+use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
 use crate::domain::json::Json;
 
+struct Layout {
+    rows: Vec<Row>,
+    /// Its column and row.
+    cursor: (usize, usize),
+    /// The column at which values begin, and the rows of each field's.
+    indent: usize,
+    values: Vec<Range<usize>>,
+}
+
+fn find_line(find: &Find) -> Text {
+    let tally = match find.count {
+        _ if find.query.text().is_empty() => Tone::Quiet.of("a part of a text, or of a field's name"),
+        0 => Tone::Warning.of("  no match"),
+        count => Tone::Quiet.of(format!("  {} of {count}; Enter stops here", find.nth + 1)),
+    };
+    Tone::Accent.of("Find: ").and(Tone::Strong, find.query.text()).then(tally)
+}
+
 impl Form {
+    pub(super) fn label(&self, field: &Field) -> String {
+        let title = self.schema.as_ref().filter(|_| field.path.0.len() == 1);
+        let title = title.and_then(|schema| schema.keyword(&field.path, "title")?.as_str());
+        title.map_or_else(|| fields::label(&field.path, "input"), str::to_owned)
+    }
+
+    pub fn focused_label(&self) -> Option<String> {
+        self.focused().filter(|field| !field.path.0.is_empty()).map(|field| self.label(field))
+    }
+
     fn value_text(&self, field: &Field, is_focused: bool) -> Text {
         let (value, is_given) = (self.value_at(&field.path), self.draft.input.at(&field.path.0).is_some());
         let text = match (&field.input, value.filter(|value| !value.is_null())) {
@@ -27,19 +58,13 @@ impl Form {
         text.and(Tone::Quiet, note)
     }
 
-    /// Every row, and the cursor's column and row.
-    fn rows(&self, width: usize) -> (Vec<Row>, (usize, usize)) {
-        let titled = |field: &Field| {
-            self.schema.as_ref()?.keyword(&field.path, "title").filter(|_| field.path.0.len() == 1)?.as_str()
-        };
-        let label = |field: &Field| {
-            format!("  {}", titled(field).map_or_else(|| fields::label(&field.path, "input"), str::to_owned))
-        };
-        let labels: Vec<String> = self.fields.iter().map(label).collect();
+    fn layout(&self, width: usize) -> Layout {
+        let labels: Vec<String> = self.fields.iter().map(|field| format!("  {}", self.label(field))).collect();
         let indent = fields::label_width(&labels, width);
         let (room, mut cursor) = (width.saturating_sub(indent), (0, 0));
         let flagged = |problem: &str, room: usize| Tone::Error.of(format!("✗ {problem}")).wrap(room);
-        let mut rows = Vec::new();
+        let (mut rows, mut values) = (Vec::new(), Vec::new());
+        self.room.set(room);
         for (i, (field, label)) in self.fields.iter().zip(&labels).enumerate() {
             let is_focused = i == self.focus && !field.is_locked;
             let (mut value, (x, y)) = match is_focused && field.is_typed() {
@@ -64,6 +89,7 @@ impl Form {
                 if is_focused { Tone::Accent.of(label.replacen(' ', "›", 1)) } else { Tone::Quiet.of(label) },
             );
             rows.extend(fields::labelled(&label, indent, width, value));
+            values.push(rows.len() - height..rows.len());
             if is_focused {
                 cursor = (indent + x, rows.len() - height + y);
             }
@@ -76,17 +102,27 @@ impl Form {
                 width,
             ));
         }
-        (rows, cursor)
+        Layout { rows, cursor, indent, values }
     }
 
     pub fn height(&self, width: usize) -> usize {
-        self.rows(width).0.len()
+        self.layout(width).rows.len() + usize::from(self.find.is_some())
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
-        let (rows, (x, y)) = self.rows(area.width.into());
+        let Layout { rows, cursor: (x, y), indent, values } = self.layout(area.width.into());
+        let lines = area.height.saturating_sub(self.find.is_some().into());
+        self.find.iter().for_each(|find| canvas.line(area, lines.into(), &find_line(find)));
+        let area = Rect { height: lines, ..area };
         let top = self.scroll.follow(y, rows.len(), area.height.into());
         canvas.scrolled(area, &rows, &self.scroll);
+        for (field, value) in values.into_iter().enumerate() {
+            for (line, y) in value.enumerate().filter(|(_, y)| (top..top + usize::from(lines)).contains(y)) {
+                canvas
+                    .clicks
+                    .push((Canvas::line_of(area, y - top), Click::Field { field, line, left: area.x + indent as u16 }));
+            }
+        }
         let cursor = Position::new(area.x + (x as u16).min(area.width), area.y + y.saturating_sub(top) as u16);
         canvas.cursor = self.focused().map(|_| cursor);
         if let Some(picker) = &self.picker {

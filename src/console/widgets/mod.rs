@@ -2,6 +2,7 @@
 
 mod form;
 mod form_fields;
+mod form_jump;
 mod form_view;
 mod picker;
 mod text_area;
@@ -18,6 +19,11 @@ pub enum Stroke {
     Key(Key),
     Action(Action),
     Paste(String),
+    /// A click on a field of a form, at a column and a row of its value.
+    Click {
+        field: usize,
+        at: (usize, usize),
+    },
 }
 
 impl Stroke {

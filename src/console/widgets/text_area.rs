@@ -20,7 +20,8 @@ pub struct TextArea {
     text: String,
     /// In bytes.
     cursor: usize,
-    all_selected: bool,
+    /// Typing replaces it.
+    selected: Option<Range<usize>>,
     is_multiline: bool,
     undo: VecDeque<(String, usize)>,
     redo: Vec<(String, usize)>,
@@ -42,12 +43,25 @@ impl TextArea {
 
     /// Replaces the whole text, as one undo step.
     pub fn set(&mut self, text: &str) {
+        self.selected = None;
         self.replace(0..self.text.len(), text, false);
+    }
+
+    /// With `None`, the cursor stays where it is.
+    pub fn select(&mut self, range: Option<Range<usize>>) {
+        self.cursor = range.as_ref().map_or(self.cursor, |range| range.end);
+        self.selected = range;
+    }
+
+    /// Puts the cursor at a column and a row, or as near as the text allows.
+    pub fn point(&mut self, width: usize, at: (usize, usize)) {
+        self.rows(width);
+        self.cursor = self.offset_of(at).unwrap_or(self.text.len());
     }
 
     /// Returns false if it has no use for the stroke, as for `Up` on the first row.
     pub fn take(&mut self, stroke: &Stroke) -> bool {
-        let (at, selected) = (self.cursor, std::mem::take(&mut self.all_selected).then_some(0..self.text.len()));
+        let (at, selected) = (self.cursor, self.selected.take());
         let or = |range: Range<usize>| selected.clone().unwrap_or(range);
         let line =
             self.text[..at].rfind('\n').map_or(0, |i| i + 1)..at + self.text[at..].lines().next().map_or(0, str::len);
@@ -57,7 +71,7 @@ impl TextArea {
                 let text = if self.is_multiline { text } else { text.trim_matches('\n').replace('\n', " ") };
                 self.replace(or(at..at), &text, false);
             }
-            Stroke::Action(Action::SelectAll) => self.all_selected = true,
+            Stroke::Action(Action::SelectAll) => self.select(Some(0..self.text.len())),
             Stroke::Action(Action::DeleteWord) => self.replace(or(self.word_before()..at), "", false),
             Stroke::Action(Action::DeleteToStart) => self.replace(or(line.start..at), "", false),
             Stroke::Action(Action::DeleteToEnd) => self.replace(or(at..line.end), "", false),
@@ -69,7 +83,7 @@ impl TextArea {
                 let now = self.redo.pop().map(|later| self.restore(later));
                 self.undo.extend(now);
             }
-            Stroke::Action(_) => return false,
+            Stroke::Action(_) | Stroke::Click { .. } => return false,
             Stroke::Key(key) => match (key.typed(), key.code) {
                 (Some(c), _) => self.replace(or(at..at), c.encode_utf8(&mut [0; 4]), selected.is_none() && c != ' '),
                 (_, KeyCode::Enter) if self.is_multiline => self.replace(or(at..at), "\n", false),
@@ -80,6 +94,8 @@ impl TextArea {
                 // Some terminals send this for Backspace.
                 (_, KeyCode::Char('h')) if key.control => self.replace(or(self.before()..at), "", selected.is_none()),
                 (_, KeyCode::Delete) => self.replace(or(at..self.after()), "", false),
+                (_, KeyCode::Left) if selected.is_some() => self.cursor = or(at..at).start,
+                (_, KeyCode::Right) if selected.is_some() => {}
                 _ => return self.destination(*key, line).map(|to| self.cursor = to).is_some(),
             },
         }
@@ -155,8 +171,12 @@ impl TextArea {
     }
 
     fn rows_away(&self, steps: isize) -> Option<usize> {
-        let (glyphs, rows, (x, y)) = self.layout();
-        let y = y.checked_add_signed(steps)?;
+        let (.., (x, y)) = self.layout();
+        self.offset_of((x, y.checked_add_signed(steps)?))
+    }
+
+    fn offset_of(&self, (x, y): (usize, usize)) -> Option<usize> {
+        let (glyphs, rows, _) = self.layout();
         let (row, mut used) = (rows.get(y)?.clone(), 0);
         let last = if y + 1 == rows.len() { row.end } else { row.end - 1 };
         let at = (row.start..last).find(|i| {
@@ -171,10 +191,11 @@ impl TextArea {
         // The last column is for the cursor.
         self.width.set(width.saturating_sub(1).max(1));
         let (glyphs, rows, cursor) = self.layout();
-        let tone = if self.all_selected { Tone::Selected } else { Tone::Plain };
+        let is_selected = |glyph: &Glyph| self.selected.as_ref().is_some_and(|range| range.contains(&glyph.start));
+        let tone = |glyph: &Glyph| if is_selected(glyph) { Tone::Selected } else { Tone::Plain };
         let row = |range: Range<usize>| {
             let mut row = Row::default();
-            glyphs[range].iter().for_each(|glyph| row.push_glyph(glyph, tone, false));
+            glyphs[range].iter().for_each(|glyph| row.push_glyph(glyph, tone(glyph), false));
             row
         };
         (rows.into_iter().map(row).collect(), cursor)
