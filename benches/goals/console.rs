@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use loupe::Operation;
+use loupe::columns::{CellChoice, ListReview, ReviewCell, Waiting};
 use loupe::queue::{Approve, EndUndoWindows, ListItems};
 use loupe::types::{Paging, Span};
 
@@ -10,8 +12,6 @@ use crate::support::pty::Pty;
 use crate::{large, median, peak_memory, team, until_shown};
 
 const KEYS: usize = 300;
-/// In each round. The small workspace has enough for ten.
-const DECISIONS: usize = 100;
 const IDLE: Duration = Duration::from_secs(30);
 
 fn ms(started: Instant) -> f64 {
@@ -105,32 +105,51 @@ fn agreement(desk: &Desk) -> f64 {
     ["4", "w", "w", "w"].map(&mut time).into_iter().fold(0.0, f64::max)
 }
 
+/// The queue shows ages, which do move with the clock, and renews its claim. Agreement does neither.
 fn idle(desk: &Desk) {
     let (mut console, _) = open(desk);
-    // Agreement shows no ages, which do move with the clock.
-    until_shown(console.press("4"), "median wait", true);
-    std::thread::sleep(Duration::from_secs(2));
-    let (written, spent) = (console.written(), processor_seconds(console.process()));
-    std::thread::sleep(IDLE);
-    let share = (processor_seconds(console.process()) - spent) / IDLE.as_secs_f64();
-    println!("idle: {} bytes drawn, and {:.2}% of a core", console.written() - written, share * 100.0);
+    for (name, key, sign) in [("queue", "1", "proposed by"), ("agreement", "4", "median wait")] {
+        until_shown(console.press(key), sign, true);
+        std::thread::sleep(Duration::from_secs(2));
+        let (written, spent) = (console.written(), processor_seconds(console.process()));
+        std::thread::sleep(IDLE);
+        let share = (processor_seconds(console.process()) - spent) / IDLE.as_secs_f64();
+        println!("idle, {name}: {} bytes drawn, and {:.2}% of a core", console.written() - written, share * 100.0);
+    }
 }
 
-/// Rounds of approvals, each followed by bare commits. The console's have an undo window, and take effect later.
-fn stored_decision(desk: &Desk) {
-    for (name, undo_window) in [("a stored decision", Some(Span::seconds(3))), ("with its grade and sums", None)] {
-        let round = |_| {
-            let items = desk.run(ListItems { paging: Paging::first(DECISIONS), ..Default::default() }).items;
-            let started = Instant::now();
-            items.iter().for_each(|item| drop(desk.run(Approve { id: item.id, undo_window, ..Default::default() })));
-            let times = [ms(started) / DECISIONS as f64, 1e3 / team::bare_commits(desk)];
-            desk.run(EndUndoWindows::default());
-            times
-        };
-        let rounds: Vec<[f64; 2]> = (0..5).map(round).collect();
-        let [decision, bare] = [0, 1].map(|i| median(rounds.iter().map(|times| times[i])));
-        println!("{name}: {decision:.2} ms, {:.1} times a bare synced commit of {bare:.2} ms", decision / bare);
+/// Runs rounds of the decisions that `next` lists, each followed by bare commits.
+fn against_bare<O: Operation>(desk: &Desk, name: &str, next: impl Fn() -> Vec<O>) {
+    let round = |_| {
+        let (decisions, started) = (next(), Instant::now());
+        let count = decisions.into_iter().map(|decision| desk.run(decision)).count();
+        let times = [ms(started) / count as f64, 1e3 / team::bare_commits(desk)];
+        desk.run(EndUndoWindows::default());
+        times
+    };
+    let rounds: Vec<[f64; 2]> = (0..5).map(round).collect();
+    let [decision, bare] = [0, 1].map(|i| median(rounds.iter().map(|times| times[i])));
+    println!("{name}: {decision:.2} ms, {:.1} times a bare synced commit of {bare:.2} ms", decision / bare);
+}
+
+fn stored_decisions(desk: &Desk) {
+    for (name, undo_window) in [("an approval, as y stores it", Some(Span::seconds(3))), ("one with no undo", None)] {
+        against_bare(desk, name, || {
+            let items = desk.run(ListItems { paging: Paging::first(100), ..Default::default() }).items;
+            items.iter().map(|item| Approve { id: item.id, undo_window, ..Default::default() }).collect()
+        });
     }
+    against_bare(desk, "a cell's review", || {
+        let cells = desk.run(ListReview { table: "t".into(), paging: Paging::first(50), ..Default::default() }).items;
+        let review = |cell: Waiting| ReviewCell {
+            choice: CellChoice::Change("cards".into()),
+            seen: Some(cell.seen()),
+            table: "t".into(),
+            field: cell.field,
+            row_id: cell.row_id,
+        };
+        cells.into_iter().map(review).collect()
+    });
 }
 
 pub fn run() {
@@ -146,6 +165,6 @@ pub fn run() {
             drive(desk);
             idle(desk);
         }
-        stored_decision(desk);
+        stored_decisions(desk);
     }
 }

@@ -108,10 +108,12 @@ pub struct Intent {
     pub actor: Actor,
     /// What the actor sent, before defaults. `null` for a dismissal.
     pub input: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// Stays the same if the method is run again after an interruption.
     pub call_id: String,
     pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_bulk: bool,
 }
 

@@ -67,9 +67,12 @@ impl Store {
 
     /// Runs `work` on one snapshot. It blocks no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let mut connection = self.reader()?;
-        let result = work(&Db::on(&*connection.transaction()?));
-        self.readers.give_back(connection);
+        let connection = self.reader()?;
+        let db = Db::on(&connection);
+        let result = db.run("BEGIN", []).and_then(|_| work(&db));
+        if db.run("ROLLBACK", []).is_ok() {
+            self.readers.give_back(connection);
+        }
         result
     }
 

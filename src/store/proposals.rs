@@ -43,10 +43,12 @@ pub struct PairQuery<'a> {
 /// are read and written.
 const MADE: &str =
     "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at";
-const STATE: &str =
+const STATE: &str = formatcp!("{PROGRESS}, resolution");
+/// The state but for its resolution. To name that in an update rewrites two indexes, even if it stays as it was.
+const PROGRESS: &str =
     "revision, status, intent, owner, due_at, edited, edited_fields, final, actual, output, reason, error,
-    verdict, notes, resolution, resolved_by, resolved_at, is_bulk, unacked, ack_error";
-const STATE_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
+    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error";
+const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
 
 /// By place, since finding each column by its name takes longer than all the rest.
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
@@ -84,12 +86,12 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
             error: row.get(next())?,
             verdict: row.get(next())?,
             notes: row.get(next())?,
-            resolution: row.get(next())?,
             resolved_by: row.get(next())?,
             resolved_at: row.get(next())?,
             is_bulk: row.get(next())?,
             unacked: row.get(next())?,
             ack_error: row.get(next())?,
+            resolution: row.get(next())?,
         },
         proposed,
     })
@@ -113,12 +115,13 @@ impl Db<'_> {
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = formatcp!(
             "INSERT INTO proposals ({STATE}, {MADE}, proposed, subject_hash)
-             VALUES ({STATE_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         );
+        let (resolution, hash) = (new.state.resolution, new.subject.as_ref().map(subject_hash));
         #[rustfmt::skip]
         let made = params![
-            new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace, new.proposed_by,
-            new.is_control, new.proposed_at, new.expires_at, new.proposed, new.subject.as_ref().map(subject_hash),
+            resolution, new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace,
+            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.proposed, hash,
         ];
         self.write_state(sql, &mut new.state, &new.proposed, made)?;
         new.id = ItemId(self.0.last_insert_rowid());
@@ -132,15 +135,20 @@ impl Db<'_> {
         let before = self.proposal(proposal.id)?.filter(|before| before.state.revision == proposal.state.revision);
         let before =
             before.ok_or_else(|| Error::conflict(format!("Item {} changed meanwhile. Try again.", proposal.id)))?;
-        let sql = formatcp!("UPDATE proposals SET ({STATE}) = ({STATE_VALUES}) WHERE id = ?");
-        self.write_state(sql, &mut proposal.state, &proposal.proposed, params![proposal.id])?;
+        const UPDATE: &str = formatcp!("UPDATE proposals SET ({PROGRESS}) = ({PROGRESS_VALUES})");
+        let (id, resolution) = (proposal.id, proposal.state.resolution);
+        let (sql, rest) = match resolution == before.state.resolution {
+            true => (formatcp!("{UPDATE} WHERE id = ?"), params![id]),
+            false => (formatcp!("{UPDATE}, resolution = ? WHERE id = ?"), params![resolution, id]),
+        };
+        self.write_state(sql, &mut proposal.state, &proposal.proposed, rest)?;
         self.note(Happening::of_item(before.state.status, proposal.state.status), proposal.id.0);
         self.count_proposal(&before, Way::Out);
         self.count_proposal(proposal, Way::In);
         Ok(())
     }
 
-    /// Runs `sql` with the values of the state's next revision, and then `rest`.
+    /// Runs `sql` with the [`PROGRESS`] of the state's next revision, and then `rest`.
     fn write_state(&self, sql: &str, s: &mut State, proposed: &Json, rest: &[&dyn ToSql]) -> Result<()> {
         s.revision += 1;
         let (owner, due_at) = s.lease.clone().unzip();
@@ -156,7 +164,7 @@ impl Db<'_> {
         let values = params![
             s.revision, s.status, intent, owner, due_at,
             s.edited, Packed(&s.edited_fields), final_input, actual, s.output, s.reason, s.error,
-            s.verdict, s.notes, s.resolution, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error,
+            s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error,
         ];
         self.run(sql, params_from_iter(values.iter().chain(rest))).map(drop)
     }

@@ -62,13 +62,13 @@ impl Writer {
         let open = left_open.take().map_or_else(|| begin(connection, level, durability), Ok)?;
         let attempt = catch_unwind(AssertUnwindSafe(|| {
             if !is_first {
-                connection.execute_batch("SAVEPOINT shared")?;
+                run(connection, "SAVEPOINT shared")?;
             }
             work(connection)
         }));
         let kept = match (matches!(attempt, Ok(Ok(_))), is_first) {
             (true, true) => Ok(()),
-            (true, false) => connection.execute_batch("RELEASE shared"),
+            (true, false) => run(connection, "RELEASE shared"),
             (false, true) => {
                 drop(connection.execute_batch("ROLLBACK"));
                 return attempt.unwrap_or_else(|panic| resume_unwind(panic));
@@ -81,7 +81,7 @@ impl Writer {
         if kept.is_ok() && is_awaited && open.durability == Durability::Synced && open.began.elapsed() < GATHER {
             *left_open = Some(open);
         } else {
-            let ended = kept.and_then(|()| connection.execute_batch("COMMIT"));
+            let ended = kept.and_then(|()| run(connection, "COMMIT"));
             if ended.is_err() {
                 drop(connection.execute_batch("ROLLBACK"));
             }
@@ -97,6 +97,10 @@ impl Writer {
     }
 }
 
+fn run(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
+    connection.prepare_cached(sql)?.execute([]).map(drop)
+}
+
 fn begin(connection: &Connection, level: &mut Option<Durability>, durability: Durability) -> Result<Open> {
     if *level != Some(durability) {
         connection.pragma_update(
@@ -106,7 +110,7 @@ fn begin(connection: &Connection, level: &mut Option<Durability>, durability: Du
         )?;
         *level = Some(durability);
     }
-    connection.execute_batch("BEGIN IMMEDIATE")?;
+    run(connection, "BEGIN IMMEDIATE")?;
     Ok(Open { began: Instant::now(), durability, end: Arc::default() })
 }
 

@@ -20,14 +20,20 @@ const WATCH: Duration = Duration::from_millis(500);
 /// Makes the stored state true for now. Every operation on the queue or the ledger starts here, so that
 /// nothing depends on an engine having been running.
 pub fn settle(core: &Core) -> Result<()> {
-    let is_settled =
-        |db: &Db| Ok(!has_overdue(core, db)? && orphans(core, db)?.is_empty() && !jewels::has_lost(core, db)?);
-    if !core.read(is_settled)? {
-        expire(core)?;
-        interrupt_orphans(core)?;
-        jewels::note_lost(core)?;
+    let is_alone = !core.has_background();
+    let has_work = |db: &Db| {
+        Ok(has_overdue(core, db)?
+            || !orphans(core, db)?.is_empty()
+            || jewels::has_lost(core, db)?
+            || is_alone && !db.scheduled(Some(core.now()))?.is_empty())
+    };
+    if !core.read(has_work)? {
+        return Ok(());
     }
-    if core.has_background() { Ok(()) } else { carry_out_due(core) }
+    expire(core)?;
+    interrupt_orphans(core)?;
+    jewels::note_lost(core)?;
+    if is_alone { carry_out_due(core) } else { Ok(()) }
 }
 
 /// The background's round. Returns how soon there may be more to do.
