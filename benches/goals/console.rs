@@ -122,7 +122,8 @@ fn idle(desk: &Desk) {
 fn against_bare<O: Operation>(desk: &Desk, name: &str, next: impl Fn() -> Vec<O>) {
     let round = |_| {
         let (decisions, started) = (next(), Instant::now());
-        let count = decisions.into_iter().map(|decision| desk.run(decision)).count();
+        let count = decisions.len();
+        decisions.into_iter().for_each(|decision| drop(desk.run(decision)));
         let times = [ms(started) / count as f64, 1e3 / team::bare_commits(desk)];
         desk.run(EndUndoWindows::default());
         times

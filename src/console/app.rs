@@ -206,6 +206,11 @@ impl App {
         match action {
             Action::Quit if !self.dialogs.is_empty() => self.dialog_action(Action::Back),
             Action::TypingQuit if !self.dialogs.is_empty() => self.stroke(&Stroke::Action(Action::Leave)),
+            Action::Quit | Action::TypingQuit if self.outage.is_some() && !self.queue.unsaved.is_empty() => {
+                let question = "Your latest typing has not reached the server. If you stay, it is sent once the server \
+                                is back. If you quit, it is only printed.";
+                self.confirm("Quit", question, "quit", |app| app.effects.push(Effect::Quit))
+            }
             Action::Quit | Action::TypingQuit => self.effects.push(Effect::Quit),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Redraw => self.effects.push(Effect::Redraw),
@@ -233,6 +238,7 @@ impl App {
 
     pub fn go(&mut self, screen: Screen) {
         self.queue.stop_editing();
+        self.notice.take_if(|notice| !notice.is_error && screen != self.screen);
         self.screen = screen;
         self.loads.reload_all();
     }
@@ -255,6 +261,10 @@ impl App {
             (MouseEventKind::Down(MouseButton::Left), Some(Click::Field { field, line, left })) if !is_browsing => {
                 self.stroke(&Stroke::Click { field, at: (mouse.column.saturating_sub(left).into(), line) })
             }
+            (MouseEventKind::Down(MouseButton::Left), Some(Click::Choice(at))) if !is_browsing => {
+                self.stroke(&Stroke::Choose(at))
+            }
+            (MouseEventKind::Down(MouseButton::Left), Some(Click::Button(action))) => self.dialog_action(action),
             (MouseEventKind::Down(MouseButton::Left), Some(click)) if is_browsing && self.dialogs.is_empty() => {
                 match (click, self.screen) {
                     (Click::Do(action), _) => self.act(action),
@@ -263,7 +273,7 @@ impl App {
                     (Click::Select { row, column }, Screen::Data) => data::select(self, row, column),
                     (Click::Select { row, column }, Screen::Agreement) => self.agreement.select(row, column),
                     (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
-                    (Click::Detail | Click::Field { .. }, _) => {}
+                    (Click::Detail | Click::Button(_) | Click::Choice(_) | Click::Field { .. }, _) => {}
                 }
             }
             _ => {}

@@ -9,7 +9,7 @@ use super::app::App;
 use super::effects::Effect;
 use super::keys::{Action, Mode, Offer, TABLE};
 use super::paint::fields::{self, Entry};
-use super::paint::{Canvas, Panel, Row, Scroll, Text, Tone};
+use super::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
 use super::widgets::{Choice, Form, Handed, Picker, Stroke, TextArea};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
@@ -90,7 +90,12 @@ impl Dialog {
         let width = usize::from(outer.width.saturating_sub(4));
         let open = |canvas: &mut Canvas, lines: usize, is_low: bool| {
             let height = (lines + 2).min(screen.height.into()) as u16;
-            let y = if is_low { screen.height.min(26).saturating_sub(height) } else { (screen.height - height) / 3 };
+            let y = match self.body {
+                _ if is_low => screen.height.min(26).saturating_sub(height),
+                // It grows and shrinks as it is filled in, and must not move under the pointer.
+                Body::Form { .. } => (screen.height.saturating_sub(22) / 3).min(screen.height - height),
+                _ => (screen.height - height) / 3,
+            };
             canvas.panel(
                 Rect { y: screen.y + y, height, ..outer },
                 Panel { title: Tone::Accent.of(&self.title), ..Panel::default() },
@@ -122,9 +127,14 @@ impl Dialog {
                 let button = |label: String, is_on: bool| {
                     if is_on { Tone::Selected.of(format!("[ {label} ]")) } else { format!("  {label}  ").into() }
                 };
-                let buttons =
-                    button("No".into(), !is_yes).and(Tone::Plain, "  ").then(button(format!("Yes, {verb}"), *is_yes));
-                canvas.line(inside, usize::from(inside.height.saturating_sub(1)), &buttons);
+                let mut line = Canvas::line_of(inside, usize::from(inside.height.saturating_sub(1)));
+                for (label, action) in [("No".into(), Action::Refuse), (format!("Yes, {verb}"), Action::Approve)] {
+                    let row = button(label, *is_yes == (action == Action::Approve)).fit(line.width.into());
+                    canvas.put(line, 0, &row);
+                    canvas.clicks.push((Rect { width: row.width() as u16, ..line }, Click::Button(action)));
+                    let used = (row.width() as u16 + 2).min(line.width);
+                    (line.x, line.width) = (line.x + used, line.width - used);
+                }
             }
             Body::Form { form, is_saving, refusal, .. } => {
                 let note = if *is_saving {
@@ -230,12 +240,10 @@ impl App {
     pub fn show_palette(&mut self) {
         let actions = self.listed();
         let choice = |action: &Action| {
-            Choice::new(
-                format!("{}: {}", action.entry().name.replace('_', " "), action.entry().help),
-                self.config.keys.all(*action).join(" "),
-            )
+            let (entry, key) = (action.entry(), self.key_of(*action));
+            Choice::new(entry.name.replace('_', " "), format!("{key:<5} {}", entry.help))
         };
-        self.pick("Commands", Picker::new(actions.iter().map(choice).collect(), false), move |app, (i, _)| {
+        self.pick("Commands", Picker::palette(actions.iter().map(choice).collect()), move |app, (i, _)| {
             app.act(actions[i])
         });
     }

@@ -85,6 +85,7 @@ pub fn act(app: &mut App, action: Action) {
 fn set(app: &mut App, name: &str, value: &str) {
     let done = format!("{name} is now {value}.");
     app.perform(Part::Settings, SetSetting::new(name, value), move |app, settings| {
+        app.no_undo("A change of a setting");
         app.workspace.settings = settings;
         app.tell(done);
     });

@@ -1,4 +1,4 @@
-//! Undo: this sitting's cell decisions, and the approvals and dismissals that are still in their window.
+//! Undo: this sitting's cell decisions and row edits, and the approvals and dismissals that are still in their window.
 
 use std::sync::{Arc, OnceLock};
 
@@ -15,6 +15,8 @@ use crate::engine::queue::UndoResolution;
 pub enum Step {
     Items {
         ids: Vec<ItemId>,
+        /// What the screen called them.
+        name: String,
         until: Timestamp,
     },
     /// `reviews` is set once the decision is stored, which is before its undo can run.
@@ -22,6 +24,9 @@ pub enum Step {
         reviews: Arc<OnceLock<Vec<ReviewId>>>,
         place: Box<data::Place>,
     },
+    RowEdit(data::RowEdit),
+    /// Something that cannot be undone, and the words that say so. Without it, `u` would undo what came before.
+    Final(String),
 }
 
 #[derive(Default)]
@@ -47,13 +52,19 @@ impl Undo {
 }
 
 impl App {
+    /// Notes that `what` has been done, for good.
+    pub fn no_undo(&mut self, what: &str) {
+        self.undo.steps.push(Step::Final(format!("{what} cannot be undone.")));
+    }
+
     pub fn undo_last(&mut self) {
         match self.undo.steps.pop() {
             None => self.tell("There is nothing to undo."),
-            Some(Step::Items { ids, until }) if until <= self.now => {
-                self.undo.steps.retain(|step| matches!(step, Step::Cells { .. }));
-                let what = if let [id] = ids[..] { format!("item {id}") } else { format!("{} items", ids.len()) };
-                self.complain(format!("Too late to undo: the decision on {what} has taken effect."));
+            Some(Step::Final(why)) => self.complain(why),
+            Some(Step::RowEdit(edit)) => edit.undo(self),
+            Some(Step::Items { name, until, .. }) if until <= self.now => {
+                self.undo.steps.retain(|step| !matches!(step, Step::Items { .. }));
+                self.complain(format!("Too late to undo: the decision on {name} has taken effect."));
             }
             Some(Step::Items { ids, .. }) => {
                 self.undo.under_way += 1;

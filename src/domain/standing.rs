@@ -122,7 +122,7 @@ impl Standing {
             Stage::TooCostly => {
                 let (checks, waiting) = (thousands(self.checks_needed), thousands(counts.review));
                 let part = if checks == waiting { "them all".into() } else { format!("{checks} of the {waiting}") };
-                format!("Too few rows to prove {bound} error: it would check {part}")
+                format!("Too few rows to automate: a proof of {bound} error would need {part}")
             }
             _ => format!("Not yet proven within {bound} error; about {needed} to go"),
         })

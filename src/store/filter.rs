@@ -4,6 +4,7 @@ use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::Value;
 
+use super::cells::PICK;
 use crate::domain::error::{Error, Result};
 use crate::domain::filter::{Filter, Op};
 use crate::domain::json::Json;
@@ -28,17 +29,20 @@ pub struct Selection<'a> {
     pub filter: Option<&'a Filter>,
     /// Text that some field, or some suggestion, must contain.
     pub search: Option<&'a str>,
+    /// A suggested option counts as its cell's value, in the filter and the order. The cell is still an empty one.
+    pub as_shown: bool,
 }
 
 /// A SQL condition under construction, with its parameters.
 pub(super) struct Sql<'a> {
     table: &'a Table,
+    as_shown: bool,
     pub values: Vec<Value>,
 }
 
 impl<'a> Sql<'a> {
     pub fn new(table: &'a Table) -> Self {
-        Self { table, values: Vec::new() }
+        Self { table, as_shown: false, values: Vec::new() }
     }
 
     pub fn bind(&mut self, value: impl Into<Value>) -> String {
@@ -47,17 +51,12 @@ impl<'a> Sql<'a> {
     }
 
     pub fn selection(&mut self, selection: Selection) -> Result<String> {
+        self.as_shown = selection.as_shown;
         let mut conditions = vec![selection.filter.map_or(Ok("1".into()), |filter| self.filter(filter))?];
         limits::check_count("tests in a filter", self.values.len(), limits::IDS)?;
         if let Some(search) = selection.search {
             let text = self.bind(search.to_lowercase());
-            let in_field = |field: &Field| match (field.id, &field.ai) {
-                (id, None) => format!("instr(fold(f{id}), {text})"),
-                (id, Some(_)) => format!(
-                    "instr(fold(coalesce(f{id}, (SELECT suggestion FROM cells
-                         WHERE field_id = {id} AND row_id = _id AND status = 'review'))), {text})"
-                ),
-            };
+            let in_field = |field: &Field| format!("instr(fold({}), {text})", shown(field));
             conditions.push(join(&self.table.fields.iter().map(in_field).collect::<Vec<_>>(), "OR"));
         }
         Ok(join(&conditions, "AND"))
@@ -65,7 +64,7 @@ impl<'a> Sql<'a> {
 
     /// An expression that orders rows by a field, and is never NULL.
     pub fn sort_key(&self, name: &str) -> Result<String> {
-        let (column, field) = self.column(name)?;
+        let (column, field) = self.column(name, self.as_shown)?;
         Ok(format!("coalesce({}, -9e999) COLLATE NOCASE", ordered(&column, field.kind)))
     }
 
@@ -81,7 +80,7 @@ impl<'a> Sql<'a> {
         }
     }
 
-    fn column(&self, name: &str) -> Result<(String, Field)> {
+    fn column(&self, name: &str, as_shown: bool) -> Result<(String, Field)> {
         let system = |column: String, kind: Kind| Ok((column, Field { name: name.into(), kind, ..Field::default() }));
         let time = |column: &str| format!("strftime('%Y-%m-%dT%H:%M:%fZ', {column} / 1000.0, 'unixepoch')");
         match name {
@@ -90,13 +89,15 @@ impl<'a> Sql<'a> {
             UPDATED_AT => system(time("_updated"), Kind::Date),
             _ => {
                 let field = self.table.field(name)?;
-                Ok((format!("f{}", field.id), Field { required: false, ai: None, ..field.clone() }))
+                let column =
+                    if as_shown && field.kind == Kind::Select { shown(field) } else { format!("f{}", field.id) };
+                Ok((column, Field { required: false, ai: None, ..field.clone() }))
             }
         }
     }
 
     fn test(&mut self, name: &str, op: Op, value: &Json) -> Result<String> {
-        let (mut column, field) = self.column(name)?;
+        let (mut column, field) = self.column(name, self.as_shown && !matches!(op, Op::IsNull | Op::IsNotNull))?;
         // A day with no time stands for the whole of that day.
         let is_day = |value: &Json| field.store(value).is_ok_and(|stored| stored.is_some_and(|text| text.len() == 10));
         if field.kind == Kind::Date && value.as_array().unwrap_or(std::slice::from_ref(value)).iter().all(is_day) {
@@ -137,6 +138,17 @@ impl<'a> Sql<'a> {
             Op::IsNull => Ok(format!("{column} IS NULL")),
             Op::IsNotNull => Ok(format!("{column} IS NOT NULL")),
         }
+    }
+}
+
+/// The field's value, or else the suggestion that waits in it. A spot check's is not given away.
+fn shown(field: &Field) -> String {
+    match (field.id, &field.ai) {
+        (id, None) => format!("f{id}"),
+        (id, Some(_)) => format!(
+            "coalesce(f{id}, (SELECT suggestion FROM cells
+                 WHERE field_id = {id} AND row_id = _id AND status = 'review' AND turn >= {PICK}))"
+        ),
     }
 }
 

@@ -175,7 +175,7 @@ fn anything_but_two_sure_and_harmless_answers_raises_a_card() {
 fn no_judge_the_built_in_one_or_a_spent_budget_raises_a_card() {
     let judge = Judge::start(|_, _| verdict(0.99, 0, 0.99));
     for (manifest, why) in
-        [(String::new(), "No judge"), (NGRAMS.into(), "not fit"), (judge.manifest(), "requests are spent")]
+        [(String::new(), "No judge"), (NGRAMS.into(), "only sorts text"), (judge.manifest(), "requests are spent")]
     {
         let it = Guarded::new(&manifest);
         it.desk.set("daily_cap", "0");

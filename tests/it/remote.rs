@@ -94,6 +94,7 @@ fn a_console_that_loses_its_server_says_so_keeps_the_edit_and_reconnects() {
     console.see("Hello").press("e").see("^s approve").press(" there").see("Hello there");
     drop(server);
     console.see("The server is out of reach").press(", Ana\x13").see("Nothing can be decided");
+    console.press("\x03").see("has not reached the server").press("n").see("^s approve");
     let _server = Serving::start(desk.folder.path(), &format!("--listen {}", url.trim_start_matches("http://")), &[]);
     let stored =
         || desk.engine.session(Identity::Declared("sam".into())).run(ShowItem { id }).unwrap().draft.unwrap().input;

@@ -1,5 +1,6 @@
 //! The pairs, rows or cards behind one figure.
 
+use indexmap::IndexMap;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::figures::{Query, Summary};
@@ -13,7 +14,6 @@ use crate::domain::agreement::PairFilter;
 use crate::domain::card::{Card, CardStatus};
 use crate::domain::error::Result;
 use crate::domain::item::Pair;
-use crate::domain::json::Json;
 use crate::domain::page::{Page, Paging};
 use crate::domain::proposal::Verdict;
 use crate::domain::time::{Span, Timestamp};
@@ -35,7 +35,11 @@ pub struct Behind {
     title: String,
     query: Query,
     lines: Vec<Line>,
+    /// The [`Line::cells`] of each, which can take too long to work out for a frame.
+    cells: Vec<(Text, Text)>,
     total: Option<u64>,
+    /// What the first page has most in common.
+    commonest: Text,
     /// `None` once the last page has been read.
     next: Option<Paging>,
     cursor: usize,
@@ -53,9 +57,9 @@ impl Behind {
             Query::Cases(list) => Query::Cases(ListCases { window, ..list }),
             Query::Cards(list) => Query::Cards(ListCards { window, ..list }),
         };
-        let (lines, total, cursor, scroll, detail) = Default::default();
+        let (lines, cells, total, commonest, cursor, scroll, detail) = Default::default();
         let (title, next) = (format!("{} · {}", subject.name, figure.title), Some(Paging::default()));
-        Some(Self { title, query, lines, total, next, cursor, scroll, detail })
+        Some(Self { title, query, lines, cells, total, commonest, next, cursor, scroll, detail })
     }
 
     pub fn has_trace(&self) -> bool {
@@ -81,11 +85,18 @@ pub fn settle(app: &mut App) {
     let Some((query, paging)) = behind.next.clone().map(|paging| (behind.query.clone(), paging)) else { return };
     app.load(
         Part::Behind,
-        |session| read(session, query, paging),
-        |app, page| {
+        |session| {
+            let page = read(session, query, paging)?;
+            Ok((commonest(&page.items), page.items.iter().map(Line::cells).collect::<Vec<_>>(), page))
+        },
+        |app, (commonest, cells, page)| {
             let Some(behind) = &mut app.agreement.behind else { return };
             (behind.total, behind.next) = (page.total, page.following(None));
+            if behind.lines.is_empty() {
+                behind.commonest = commonest;
+            }
             behind.lines.extend(page.items);
+            behind.cells.extend(cells);
             app.loads.refresh(Part::Behind);
         },
     );
@@ -139,6 +150,27 @@ fn outcome(case: &Case) -> Text {
     }
 }
 
+/// Each field that the person made something else of, with its label.
+fn changes(pair: &Pair) -> impl Iterator<Item = (String, Text)> {
+    let last = pair.edited.as_ref().or(pair.actual.as_ref()).or(pair.final_input.as_ref()).filter(|_| !pair.hidden);
+    let leaves = fields::aligned([Some(&pair.proposed), last.or(Some(&pair.proposed))]).into_iter();
+    let changed = leaves.filter(|(_, [old, new])| old != new);
+    changed.map(|(path, [old, new])| (fields::label(&path, "input"), fields::change(old, new, true)))
+}
+
+/// The change that is commonest among the pairs, if it recurs.
+fn commonest(lines: &[Line]) -> Text {
+    let mut counts = IndexMap::<String, (u64, Text)>::new();
+    let pairs = lines.iter().filter_map(|line| if let Line::Pair(pair) = line { Some(pair) } else { None });
+    for (label, change) in pairs.flat_map(|pair| changes(pair)) {
+        let text = Tone::Quiet.of(label + " ").then(change);
+        counts.entry(text.plain()).or_insert((0, text)).0 += 1;
+    }
+    let most = counts.into_values().rev().max_by_key(|(n, _)| *n).filter(|(n, _)| *n > 1);
+    most.map(|(n, text)| Tone::Quiet.of(format!("{n} of {} have ", thousands(lines.len() as u64))).then(text))
+        .unwrap_or_default()
+}
+
 impl Line {
     fn name(&self) -> String {
         match self {
@@ -149,7 +181,7 @@ impl Line {
     }
 
     /// Its outcome, and what it was about.
-    fn cells(&self) -> (Text, String) {
+    fn cells(&self) -> (Text, Text) {
         match self {
             Self::Pair(pair) => {
                 let is_good = pair.verdict.filter(|it| matches!(it, Verdict::Agree | Verdict::Disagree));
@@ -161,15 +193,12 @@ impl Line {
                 let is_in_input = |(key, value): (&String, _)| pair.proposed.get(key) == Some(value);
                 let subject =
                     pair.subject.as_ref().filter(|it| !it.as_object().is_some_and(|it| it.iter().all(is_in_input)));
-                (
-                    outcome,
-                    [subject, Some(&pair.proposed)]
-                        .into_iter()
-                        .flatten()
-                        .map(data::gist)
-                        .collect::<Vec<_>>()
-                        .join(" · "),
-                )
+                let about = [subject, Some(&pair.proposed)].into_iter().flatten().map(data::gist).collect::<Vec<_>>();
+                let why =
+                    pair.reason.as_ref().or(pair.notes.as_ref()).filter(|_| pair.verdict == Some(Verdict::Disagree));
+                let changes = changes(pair).map(|(label, change)| Tone::Quiet.of(label + " ").then(change));
+                let parts = changes.take(3).chain(why.map(Text::from)).chain([about.join(" · ").into()]);
+                (outcome, parts.reduce(|all, part| all.and(Tone::Quiet, " · ").then(part)).unwrap_or_default())
             }
             Self::Card(card) => {
                 let is_good = CardStatus::ALLOWED
@@ -179,10 +208,10 @@ impl Line {
                 let outcome = mark(is_good)
                     .and(Tone::Quiet, card.raised_at.format("%b %e %H:%M  "))
                     .and(Tone::Plain, card.status.as_str());
-                (outcome, format!("{}: {}", card.agent, card.headline()))
+                (outcome, format!("{}: {}", card.agent, card.headline()).into())
             }
             Self::Case(case) if case.sources.is_null() => (mark(case.accepted).then(outcome(case)), "(deleted)".into()),
-            Self::Case(case) => (mark(case.accepted).then(outcome(case)), data::gist(&case.sources)),
+            Self::Case(case) => (mark(case.accepted).then(outcome(case)), data::gist(&case.sources).into()),
         }
     }
 
@@ -192,12 +221,10 @@ impl Line {
             Self::Card(card) => cards::entries(card, now),
             Self::Pair(pair) if pair.hidden => vec![Entry::new("proposed", "Withheld until a person has acted.")],
             Self::Pair(pair) => {
-                let last: Option<&Json> = pair.edited.as_ref().or(pair.actual.as_ref()).or(pair.final_input.as_ref());
-                let mut leaves = fields::aligned([Some(&pair.proposed), last.or(Some(&pair.proposed))]);
-                leaves.sort_by_cached_key(|_, [proposed, last]| proposed == last);
-                let leaves = leaves.iter().map(|(path, [old, new])| {
-                    Entry::new(fields::label(path, "input"), fields::change(*old, *new, true))
-                });
+                let changed: Vec<Entry> = changes(pair).map(|(label, change)| Entry::new(label, change)).collect();
+                let mut kept = fields::entries(&pair.proposed, "input");
+                kept.retain(|entry| changed.iter().all(|changed| changed.label != entry.label));
+                let context = pair.context.iter().flat_map(|context| fields::entries(context, "context"));
                 let facts = [
                     ("verdict", pair.verdict.map(|verdict| verdict.to_string())),
                     ("notes", pair.notes.clone()),
@@ -207,7 +234,7 @@ impl Line {
                     ("proposed by", Some(pair.proposed_by.clone())),
                     ("resolved by", pair.resolved_by.clone().map(|by| if pair.bulk { by + ", in bulk" } else { by })),
                 ];
-                leaves.chain(facts.into_iter().filter_map(entry)).collect()
+                changed.into_iter().chain(context).chain(kept).chain(facts.into_iter().filter_map(entry)).collect()
             }
             Self::Case(case) => {
                 let sure = case.confidence.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
@@ -232,13 +259,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, behind: &Behind, now: Timestamp) {
     let total = behind.total.map_or_else(|| thousands(lines.len() as u64) + more, thousands);
     let [top, bottom] = Layout::vertical([Constraint::Fill(3), Constraint::Fill(2)]).areas(area);
     let corner = Tone::Quiet.of(format!("{} of {total}", thousands(behind.cursor as u64 + 1)));
-    let inside = canvas.panel(top, Panel { corner, ..Panel::titled(&behind.title) });
+    let inside = canvas.panel(top, Panel { corner, bottom: behind.commonest.clone(), ..Panel::titled(&behind.title) });
     let (width, height) = (usize::from(inside.width), usize::from(inside.height));
     let first = behind.scroll.follow(behind.cursor, lines.len(), height);
-    let shown: Vec<(Text, String)> = lines.iter().skip(first).take(height).map(Line::cells).collect();
+    let shown = &behind.cells[first..lines.len().min(first + height)];
     let indent = shown.iter().map(|(outcome, _)| outcome.width(width / 2)).max().unwrap_or(0);
-    for (y, (outcome, about)) in shown.into_iter().enumerate() {
-        let row = outcome.pad(indent).then(Text::from(format!("  {about}")).fit(width.saturating_sub(indent)));
+    for (y, (outcome, about)) in shown.iter().enumerate() {
+        let row = outcome.pad(indent).pad(indent + 2).then(about.fit(width.saturating_sub(indent + 2)));
         canvas.choice(inside, y, &row, first + y == behind.cursor);
         canvas.clicks.push((Canvas::line_of(inside, y), Click::Select { row: first + y, column: None }));
     }

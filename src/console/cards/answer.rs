@@ -6,6 +6,7 @@ use crate::console::effects::{Lane, Part};
 use crate::console::items;
 use crate::console::keys::Action;
 use crate::console::paint::Tone;
+use crate::console::undo::Step;
 use crate::domain::card::{Card, CardKind, CardStatus};
 use crate::domain::item::Item;
 use crate::domain::proposal::Status;
@@ -67,6 +68,9 @@ fn answer(app: &mut App, card: Box<Card>, action: Action) {
 fn send(app: &mut App, card: Box<Card>, answer: impl Operation<Reply = Card> + Send + 'static) {
     app.cards.remove(&Entry::Card(card));
     app.perform(Part::Cards, answer, |app, card| {
+        let [history, close] = [Action::History, Action::Dismiss].map(|action| app.key_of(action));
+        let way_back = format!("Until the action has run, {history} and then {close} take an allowed card back.");
+        app.undo.steps.push(Step::Final(format!("An answer to a card cannot be undone. {way_back}")));
         app.tell(Tone::Good.of(format!("✓ Card {}: ", card.id)).and(Tone::Plain, card.standing(app.now)))
     });
 }

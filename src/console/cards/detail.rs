@@ -60,7 +60,7 @@ fn row_change(change: &RowChange) -> Text {
     let is_changed = |name: &str, old: &Json| change.after.get(name).is_some_and(|new| new != old);
     let (changed, kept): (Vec<_>, Vec<_>) = fields.partition(|(name, old)| is_changed(name, old));
     let lead = match change.after.is_null() {
-        true => Tone::Removed.of("deleted").and(Tone::Plain, "  "),
+        true => Tone::Removed.of("to delete").and(Tone::Plain, "  "),
         false if changed.is_empty() => Tone::Quiet.of("as it is  "),
         false => Text::default(),
     };

@@ -127,7 +127,7 @@ pub fn offers(app: &App) -> Vec<Offer> {
         Some(Entry::Card(card)) if card.status == CardStatus::Pending && is_admin => {
             let repeats = (card.kind == CardKind::Outside).then_some((Action::AllowRepeats, "8 hours"));
             let answers = [(Action::Approve, "allow once"), (Action::Refuse, "don't allow")];
-            answers.into_iter().chain(repeats).chain([(Action::Dismiss, "close")]).collect()
+            answers.into_iter().chain(repeats).chain([(Action::Dismiss, "close unanswered")]).collect()
         }
         Some(Entry::Card(card)) if card.allows(app.now) && is_admin => vec![(Action::Dismiss, "take back")],
         Some(Entry::Interrupted(item)) if item.status == Status::Interrupted => {

@@ -43,9 +43,9 @@ pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
     let Some(standing) = app.workspace.standings.get(&field.id) else { return Vec::new() };
     let line = standing.words(column.counts).map(|words| match standing.stage {
         Stage::Certified => Tone::Good.of(words),
-        Stage::TooCostly if app.data.triage.is_some() => {
-            Tone::Warning.of(words).and(Tone::Quiet, format!(". {} reviews them by group.", app.key_of(Action::Sort)))
-        }
+        Stage::TooCostly if app.data.triage.is_some() && !super::group::is_open(app) => Tone::Warning
+            .of(words)
+            .and(Tone::Quiet, format!(". Press {} to review by group.", app.key_of(Action::Sort))),
         _ => Tone::Quiet.of(words),
     });
     line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).collect()

@@ -10,6 +10,7 @@ use crate::console::keys::Action;
 use crate::console::paint::Scroll;
 use crate::console::paint::fields::Entry;
 use crate::domain::cell::CellStatus;
+use crate::domain::error::Code;
 use crate::domain::filter::{Filter, Op, Sort};
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::table::{Row, Table};
@@ -88,11 +89,14 @@ pub fn settle(app: &mut App) {
     };
     app.load(
         Part::Data,
-        |session| Ok(session.run(browse)),
+        |session| match session.run(browse) {
+            Err(lost) if matches!(lost.code, Code::Unreachable | Code::Unauthenticated) => Err(lost),
+            window => Ok(window),
+        },
         |app, window| match window {
             Ok(window) => take(app, window),
             // A table that was dropped or renamed a moment ago: the next read follows it.
-            Err(error) if error.code == crate::Code::NotFound => app.loads.changed(crate::types::Topic::Data),
+            Err(error) if error.code == Code::NotFound => app.loads.changed(crate::types::Topic::Data),
             Err(error) => {
                 app.data.grid.is_loaded = true;
                 app.fail(&error);

@@ -28,16 +28,18 @@ fn heading(grid: &Grid, field: &Field) -> Text {
     }
 }
 
-/// Each column's width. The widest plain columns give way first, since a cut suggestion is of no use.
+/// Each column's width. The widest plain columns give way first, since a cut suggestion is of no use. But an AI
+/// column leaves room for one other, so that its text stays beside it.
 fn widths(grid: &Grid, table: &Table, room: usize) -> Vec<usize> {
     let natural =
         |field: &Field| grid.widths.get(&field.id).copied().unwrap_or(0).max(heading(grid, field).width(48)).min(room);
     let natural: Vec<usize> = table.fields.iter().map(natural).collect();
+    let widest_ai = if table.fields.len() > 1 { room.saturating_sub(NARROWEST + GAP) } else { room };
     let capped = |cap: usize| {
         natural
             .iter()
             .zip(&table.fields)
-            .map(move |(width, field)| if field.ai.is_some() { *width } else { cap.min(*width) })
+            .map(move |(width, field)| (*width).min(if field.ai.is_some() { widest_ai } else { cap }))
     };
     let cap = (NARROWEST..=room).rev().find(|cap| capped(*cap).map(|width| width + GAP).sum::<usize>() <= room + GAP);
     capped(cap.unwrap_or(NARROWEST)).collect()

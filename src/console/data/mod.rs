@@ -14,6 +14,7 @@ use ratatui::layout::Rect;
 
 pub use cells::gist;
 pub use review::{Place, restore, target};
+pub use row_form::RowEdit;
 
 use self::grid::Grid;
 use self::triage::{List, Triage};
@@ -128,11 +129,21 @@ pub fn select(app: &mut App, row: usize, column: Option<usize>) {
     grid::select(app, row);
 }
 
+fn has_marks(app: &App) -> bool {
+    app.data.triage.as_ref().is_some_and(|triage| !triage.marks.is_empty())
+}
+
 /// An offer with no word is in the help and the palette, and not in the footer.
 pub fn offers(app: &App) -> Vec<Offer> {
     let (is_ai, is_triage) = (column(app).is_some(), app.data.triage.is_some());
     let mut offers = match (table(app), is_ai, is_triage) {
         (None, ..) => return keys::offers(&[Action::Quit]),
+        _ if has_marks(app) => vec![
+            (Action::Approve, "accept marked"),
+            (Action::Back, "unmark"),
+            (Action::Mark, "mark"),
+            (Action::MarkRange, "mark to here"),
+        ],
         (_, _, true) if group::is_open(app) => vec![
             (Action::Mark, "mark"),
             (Action::MarkRange, "mark to here"),
@@ -185,6 +196,16 @@ pub fn offers(app: &App) -> Vec<Offer> {
 pub fn act(app: &mut App, action: Action) {
     match action {
         Action::Tables => pick_table(app),
+        Action::Approve if has_marks(app) => group::accept(app),
+        Action::Back if has_marks(app) => app.data.triage.iter_mut().for_each(|triage| triage.marks.clear()),
+        Action::Edit | Action::Refuse if has_marks(app) => {
+            let unmark = app.key_of(Action::Back);
+            app.complain(format!("Marked cells can only be accepted. {unmark} takes the marks off."))
+        }
+        Action::Filter if app.data.triage.is_some() => {
+            triage::close(app);
+            grid::act(app, action)
+        }
         Action::Back if app.data.triage.as_ref().is_some_and(|triage| !matches!(triage.list, List::Waiting(_))) => {
             triage::list(app, List::default())
         }
@@ -194,9 +215,6 @@ pub fn act(app: &mut App, action: Action) {
         Action::ChangeColumn => column_form::change(app),
         Action::Refill => column_form::refill(app),
         Action::Edit if column(app).is_none() => row_form::edit(app),
-        Action::Approve if app.data.triage.as_ref().is_some_and(|triage| !triage.marks.is_empty()) => {
-            group::accept(app)
-        }
         Action::Approve | Action::Edit | Action::Refuse => review::decide(app, action),
         _ if Action::RUNNERS_UP.contains(&action) => review::decide(app, action),
         _ if app.data.triage.is_some() => triage::act(app, action),

@@ -241,12 +241,12 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
     if (app.data.table, app.data.field) != (Some(place.table), place.field) {
         app.data = State { table: Some(place.table), field: place.field, ..State::default() };
     }
+    app.go(Screen::Data);
     app.notice = None;
     app.tell(match place.waiting.len() {
         0 | 1 => format!("Undone: row {} is as it was.", place.row),
         many => format!("Undone: {many} cells are as they were."),
     });
-    app.go(Screen::Data);
     place.added.iter().for_each(|name| withdraw_option(app, name));
     let is_listed = cell.status == CellStatus::Review || place.list == List::SecondLook;
     if place.waiting.is_empty() || !is_listed || place.added.is_some() {
@@ -290,5 +290,7 @@ pub fn hand_back(app: &mut App) {
         (Json::object([(field.name.as_str(), Json::Null)]), app.data.grid.row().map(|row| row.revision));
     let update = UpdateRows { table: table.name.clone(), rows: Rows::Ids(vec![cell.row]), set, revision };
     let question = format!("'{}' in row {} is emptied, and the judge is asked again.", field.name, cell.row);
-    app.confirm("Hand it back", question, "hand back", |app| app.perform(Part::Data, update, |_, _| {}));
+    app.confirm("Hand it back", question, "hand back", |app| {
+        app.perform(Part::Data, update, |app, _| app.no_undo("Handing a cell back"))
+    });
 }

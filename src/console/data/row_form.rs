@@ -1,13 +1,18 @@
 //! Adding, editing and deleting a row. The form leaves AI columns out.
 
-use super::{field, grid, table};
-use crate::console::app::App;
+use super::{State, field, grid, table};
+use crate::console::app::{App, Screen};
 use crate::console::effects::Part;
+use crate::console::keys::Action;
+use crate::console::paint::Tone;
+use crate::console::undo::Step;
 use crate::console::widgets::Form;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::FieldId;
 use crate::domain::json::{Json, Object};
 use crate::domain::table::{Field, Kind, Row, Table};
-use crate::engine::tables::{Anchor, DeleteRows, InsertRows, Rows, UpdateRows};
+use crate::engine::Session;
+use crate::engine::tables::{Anchor, DeleteRows, InsertRows, Rows, ShowRow, UpdateRows};
 
 fn plain(table: &Table) -> impl Iterator<Item = &Field> {
     table.fields.iter().filter(|field| field.ai.is_none())
@@ -51,6 +56,10 @@ fn changed(table: &Table, before: &Json, typed: &Json) -> Result<Json> {
             Some(text) if field.kind == Kind::Json => {
                 text.parse().map_err(|error: crate::Error| error.at(&field.name))?
             }
+            // Enter, pressed in the hope of saving.
+            Some(text) if !before.get(&field.name).is_some_and(|old| old.text().ends_with('\n')) => {
+                Some(text.trim_end_matches('\n')).filter(|text| !text.is_empty()).into()
+            }
             _ => value.clone(),
         };
         set.insert(field.name.clone(), stored);
@@ -66,7 +75,10 @@ pub fn add(app: &mut App) {
             Part::Data,
             |session| session.run(insert),
             |app, result| {
-                result.iter().flat_map(|inserted| &inserted.ids).for_each(|id| grid::jump(app, Anchor::Around(*id)));
+                for id in result.iter().flat_map(|inserted| &inserted.ids) {
+                    grid::jump(app, Anchor::Around(*id));
+                    app.no_undo("Adding a row");
+                }
                 app.end_form(result.err().map(|error| error.message));
             },
         );
@@ -88,18 +100,69 @@ pub fn edit(app: &mut App) {
         };
         let revision = Some(now.filter(is_untouched).unwrap_or(&row).revision);
         let update = UpdateRows { table: table.name.clone(), rows: Rows::Ids(vec![row.id]), set, revision };
-        app.change(
-            Part::Data,
-            |session| session.run(update),
-            |app, result| {
-                app.end_form(result.map_or_else(
-                    |error| Some(error.message),
-                    |done| (done.affected == 0).then(|| "The row has been deleted.".into()),
-                ));
-            },
-        );
+        let (field, before) = (app.data.field, row.clone());
+        let job = move |session: &Session| {
+            let show = ShowRow { table: update.table.clone(), id: before.id };
+            let written =
+                update.set.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+            if session.run(update)?.affected == 0 {
+                return Err(Error::not_found("The row has been deleted."));
+            }
+            let after = session.run(show.clone())?;
+            let of =
+                |row: &Row| Json::object(written.iter().map(|name| (&**name, row.values.get(name).cloned().into())));
+            Ok(RowEdit { row: show, field, before: of(&before), after: of(&after) })
+        };
+        app.change(Part::Data, job, |app, result| {
+            app.end_form(result.as_ref().err().map(|error| error.message.clone()));
+            if let Ok(edit) = result {
+                let undo = format!("  {} undoes", app.key_of(Action::Undo));
+                app.tell(Tone::Good.of(format!("✓ Saved row {}", edit.row.id)).and(Tone::Quiet, undo));
+                app.undo.steps.push(Step::RowEdit(edit));
+            }
+        });
         Ok(())
     });
+}
+
+/// The fields that an edit wrote, with their values before and after it.
+pub struct RowEdit {
+    row: ShowRow,
+    field: FieldId,
+    before: Json,
+    after: Json,
+}
+
+impl RowEdit {
+    /// It is refused if anyone has written to those fields since.
+    pub fn undo(self, app: &mut App) {
+        let Self { row, field, before, after } = self;
+        let (table, id) = (row.table.clone(), row.id);
+        let job = move |session: &Session| {
+            let now = session.run(row.clone())?;
+            if after.as_object().into_iter().flatten().any(|(name, value)| now.values.get(name) != Some(value)) {
+                return Err(Error::conflict(format!("Row {id} has changed since your edit, so that stays.")));
+            }
+            session.run(UpdateRows {
+                table: row.table,
+                rows: Rows::Ids(vec![id]),
+                set: before,
+                revision: Some(now.revision),
+            })
+        };
+        app.change(Part::Data, job, move |app, result| {
+            if let Err(error) = result {
+                return app.fail(&error);
+            }
+            if super::table(app).is_none_or(|shown| shown.name != table) {
+                app.data = State::named(&app.workspace, &table, "");
+            }
+            (app.data.field, app.data.triage) = (field, None);
+            app.go(Screen::Data);
+            grid::jump(app, Anchor::Around(id));
+            app.tell(format!("Undone: row {id} is as it was."));
+        });
+    }
 }
 
 pub fn delete(app: &mut App) {
@@ -113,6 +176,7 @@ pub fn delete(app: &mut App) {
             let at = grid.position().unwrap_or(0);
             grid.window.rows.retain(|row| row.id != id);
             grid.current = grid.row().or(grid.window.rows.get(at)).or(grid.window.rows.last()).map(|row| row.id);
+            app.no_undo("Deleting a row");
             app.tell(format!("Deleted row {id}."));
         });
     });

@@ -121,7 +121,7 @@ pub fn settle(app: &mut App) {
     let shown = triage.current().map(|cell| ShowRow { table: table.clone(), id: cell.row_id });
     let (order, suggestion, length) = match &kind {
         List::Waiting(order) => (*order, None, (AHEAD + triage.later.len()).min(limits::PAGE)),
-        List::Group(name) if shown.is_none() => (ReviewOrder::MostSure, Some(name.clone()), GROUP),
+        List::Group(name) if shown.is_none() || !triage.is_loaded => (ReviewOrder::MostSure, Some(name.clone()), GROUP),
         List::SecondLook if !triage.is_loaded => Default::default(),
         _ => return explain(app),
     };

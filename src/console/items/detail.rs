@@ -87,7 +87,6 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
     let mut below = Vec::new();
     let indent = match item.resolved_at {
         Some(_) => {
-            below.extend(compare::rows(item, width));
             if let Some(draft) = item
                 .draft
                 .as_ref()
@@ -95,16 +94,18 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
             {
                 below.push(fields::heading("your unfinished edit", width));
                 below.extend(fields::rows(&fields::entries(&draft.input, "input"), width));
+                below.push(Row::default());
             }
+            below.extend(compare::rows(item, width));
             fields::label_width(above.iter().map(|entry| &entry.label), width)
         }
         None => {
             let input = changes(app, item, edit.unwrap_or(&item.proposed), false);
             let indent = fields::label_width(above.iter().chain(&input).map(|entry| &entry.label), width);
-            let mut input: Vec<Vec<Row>> = input.iter().map(|entry| entry.rows(indent, width)).collect();
+            let mut rows = fields::indented(&input, indent, width);
             // Nor may a long text hide an amount that follows it, or the reviewer's own edit.
-            if input.iter().map(Vec::len).sum::<usize>() >= height - height / 3 {
-                input.sort_by_key(|rows| rows.len() > fields::LONG);
+            if rows.len() >= height - height / 3 {
+                rows = fields::crowded(&input, indent, width, height / 3);
                 if let Some(edit) = edit {
                     below.push(fields::heading("your changes", width));
                     below.extend(fields::indented(&changes(app, item, edit, true), indent, width));
@@ -114,7 +115,7 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
                 &format!("proposed by {}{}", item.proposed_by, if has_edit(item) { ", with edits" } else { "" }),
                 width,
             ));
-            below.extend(input.into_iter().flatten());
+            below.extend(rows);
             indent
         }
     };

@@ -1,14 +1,16 @@
 //! What the team did with the proposals that were most like this one.
 
+use super::view::proposal;
 use crate::console::data::gist;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
 use crate::domain::item::Pair;
+use crate::domain::safe;
 use crate::engine::ledger::Similar;
 
 /// One line on what it was about, and then what the person changed.
 fn entry(pair: &Pair, room: usize) -> Entry {
-    let about = Tone::Quiet.of(crate::domain::safe::fit(&gist(pair.context.as_ref().unwrap_or(&pair.proposed)), room));
+    let about = Tone::Quiet.of(safe::fit(&gist(pair.context.as_ref().unwrap_or(&pair.proposed)), room));
     let changed = |actual| {
         let leaves =
             fields::aligned([Some(&pair.proposed), Some(actual)]).into_iter().filter(|(_, [old, new])| old != new);
@@ -18,6 +20,10 @@ fn entry(pair: &Pair, room: usize) -> Entry {
         changes.reduce(Text::then)
     };
     match (pair.actual.as_ref().map(changed), &pair.reason) {
+        (Some(None), _) if pair.context.is_some() => Entry::new(
+            "✓ kept",
+            about.and(Tone::Plain, format!("\n{}", safe::fit(&proposal(pair.subject.as_ref(), &pair.proposed), room))),
+        ),
         (Some(None), _) => Entry::new("✓ kept", about),
         (Some(Some(changes)), _) => Entry::new("✎ changed", about.then(changes)),
         (None, Some(reason)) => Entry::new("✗ refused", about.and(Tone::Plain, format!("\n{reason}"))),

@@ -5,7 +5,7 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
 use crate::domain::item::Item;
-use crate::domain::json::Json;
+use crate::domain::json::{Json, Path};
 use crate::domain::proposal::Status;
 use crate::domain::time::{Span, Timestamp};
 use crate::domain::words;
@@ -30,6 +30,14 @@ pub fn title(app: &App, item: &Item) -> String {
 /// Under a minute it stands still, so that an idle screen is not drawn every second.
 pub fn age(now: Timestamp, then: Timestamp) -> String {
     Some(Span(now.since(then))).filter(|age| *age >= Span::seconds(60)).map_or("now".into(), Span::rough)
+}
+
+/// The start of what is proposed, on one line and without its subject.
+pub fn proposal(subject: Option<&Json>, input: &Json) -> String {
+    let is_subject = |path: &Path| subject.is_some_and(|subject| !path.0.is_empty() && subject.at(&path.0).is_some());
+    let leaves = input.leaves().into_iter().filter(|(path, leaf)| !is_subject(path) && leaf.depth() == 0);
+    let start = |leaf: &Json| leaf.as_str().map_or_else(|| leaf.text(), |text| text.chars().take(200).collect());
+    leaves.take(8).map(|(_, leaf)| start(leaf)).collect::<Vec<_>>().join(" · ")
 }
 
 fn list_row(app: &App, item: &Item, width: usize) -> Row {
@@ -60,9 +68,12 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
         marks.fit(width / 2).then(Tone::Quiet.of(age(app.now, item.resolved_at.unwrap_or(item.proposed_at))).right(4));
     let (room, about) = (width.saturating_sub(marks.width()), Text::from(about.unwrap_or_default()));
     let mark = Tone::Good.of(if app.queue.marks.contains_key(&item.id) { "● " } else { "" });
-    let name = mark.and(Tone::Plain, method_name(app, item)).fit(room.saturating_sub(about.width(room / 2) + 1));
+    let name =
+        mark.and(Tone::Plain, method_name(app, item)).fit(room.saturating_sub(about.width((room / 2).max(8)) + 1));
     let rest = room.saturating_sub(name.width() + 1);
-    name.then(Row::default().pad(1)).then(about.pad(rest)).then(marks)
+    let is_roomy = item.subject.is_some() && rest > about.width(rest) + 12;
+    let more = is_roomy.then(|| format!("  {}", proposal(item.subject.as_ref(), &item.proposed)));
+    name.then(Row::default().pad(1)).then(about.and(Tone::Quiet, more.unwrap_or_default()).pad(rest)).then(marks)
 }
 
 pub fn draw_list(app: &App, canvas: &mut Canvas, area: Rect, list: &ItemList, mut panel: Panel) {

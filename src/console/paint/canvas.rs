@@ -18,6 +18,10 @@ pub enum Click {
         row: usize,
         column: Option<usize>,
     },
+    /// A dialog's button.
+    Button(Action),
+    /// A picker's match.
+    Choice(usize),
     /// A line of a form's field, whose value begins at the column `left`.
     Field {
         field: usize,

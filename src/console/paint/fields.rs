@@ -8,7 +8,7 @@ use super::{Row, Text, Tone, diff};
 use crate::domain::json::{Json, Path};
 
 /// A value of more lines than this is a long one.
-pub const LONG: usize = 6;
+const LONG: usize = 6;
 /// Prose reads badly in fewer columns.
 const NARROW: usize = 60;
 
@@ -22,13 +22,17 @@ impl Entry {
         Self { label: label.into(), value: value.into() }
     }
 
-    /// In a narrow pane, a long value goes under its label and takes the whole width.
+    /// A short value follows even a label that is too long. In a narrow pane, a long value takes the whole width.
     pub fn rows(&self, indent: usize, width: usize) -> Vec<Row> {
-        let at = |indent| {
-            labelled(&Tone::Quiet.of(&self.label), indent, width, self.value.wrap(width.saturating_sub(indent)))
-        };
-        let beside = at(indent);
-        if beside.len() > LONG && width.saturating_sub(indent) < NARROW { at(2) } else { beside }
+        let (label, room) = (Tone::Quiet.of(&self.label), width.saturating_sub(indent));
+        let (lead, value) = (label.width(width) + 2, self.value.wrap(room));
+        match &value[..] {
+            [only] if lead + only.width() <= width => labelled(&label, indent.max(lead), width, value),
+            _ if value.len() > LONG && room < NARROW => {
+                labelled(&label, 2, width, self.value.wrap(width.saturating_sub(2)))
+            }
+            _ => labelled(&label, indent, width, value),
+        }
     }
 }
 
@@ -92,6 +96,29 @@ pub fn labelled(label: &Text, indent: usize, width: usize, value: Vec<Row>) -> V
 
 pub fn indented(entries: &[Entry], indent: usize, width: usize) -> Vec<Row> {
     entries.iter().flat_map(|entry| entry.rows(indent, width)).collect()
+}
+
+/// For entries that do not all fit: the long ones come last. If the others would take more than `height` lines, as
+/// many of them share a line as can.
+pub fn crowded(entries: &[Entry], indent: usize, width: usize, height: usize) -> Vec<Row> {
+    let each = entries.iter().map(|entry| (entry, entry.rows(indent, width)));
+    let (long, short): (Vec<_>, Vec<_>) = each.partition(|(_, rows)| rows.len() > LONG);
+    let is_tight = !long.is_empty() && short.iter().map(|(_, rows)| rows.len()).sum::<usize>() > height;
+    let (mut all, mut is_open) = (Vec::<Row>::new(), false);
+    for (entry, rows) in short.into_iter().chain(long) {
+        let brief = Tone::Quiet.of(format!("{} ", entry.label)).then(entry.value.clone());
+        let brief = (is_tight && rows.len() <= LONG).then(|| brief.wrap(width)).filter(|brief| brief.len() == 1);
+        match (brief.and_then(|mut brief| brief.pop()), all.last_mut().filter(|_| is_open)) {
+            (Some(brief), Some(last)) if last.width() + 3 + brief.width() <= width => {
+                *last = std::mem::take(last).then(Tone::Border.of(" │ ").fit(3)).then(brief)
+            }
+            (brief, _) => {
+                is_open = brief.is_some();
+                all.extend(brief.map_or(rows, |brief| vec![brief]));
+            }
+        }
+    }
+    all
 }
 
 pub fn rows(entries: &[Entry], width: usize) -> Vec<Row> {

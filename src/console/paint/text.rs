@@ -12,7 +12,7 @@ use crate::domain::safe::{self, Glyph};
 pub struct Text(Vec<(String, Tone)>);
 
 /// One line of the screen. It holds no control or invisible character.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row(pub(super) Vec<(String, Tone)>);
 
 impl Tone {

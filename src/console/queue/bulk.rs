@@ -3,7 +3,7 @@
 use super::{decide, load};
 use crate::console::app::App;
 use crate::console::effects::Part;
-use crate::console::items::has_edit;
+use crate::console::items::{has_edit, title};
 use crate::console::paint::Tone;
 use crate::console::undo::Step;
 use crate::domain::error::Result;
@@ -39,11 +39,20 @@ fn marked(app: &App) -> String {
     count(app.queue.marks.len() as u64, "marked item")
 }
 
+/// A line for each of the first few.
+fn listed(app: &App) -> String {
+    let marked = app.queue.waiting.items.iter().filter(|item| app.queue.marks.contains_key(&item.id));
+    let lines: Vec<String> = marked.take(8).map(|item| format!("\n  {}", title(app, item))).collect();
+    let more = app.queue.marks.len() - lines.len();
+    lines.into_iter().chain((more > 0).then(|| format!("\n  and {more} more"))).collect()
+}
+
 pub fn approve(app: &mut App) {
     let undo_window = Some(app.config.undo_window);
     let question = format!(
-        "This approves {} as proposed. The ledger notes that it was in bulk, and none counts towards auto.",
-        marked(app)
+        "This approves {} as proposed. Approvals in bulk do not count towards auto.{}",
+        marked(app),
+        listed(app)
     );
     app.confirm("Approve in bulk", question, "approve them", move |app| {
         send(app, "Approved", move |id, revision| Approve { id, input: None, revision, undo_window, bulk: true });
@@ -56,15 +65,20 @@ pub fn dismiss(app: &mut App) {
     let methods =
         app.queue.waiting.items.iter().filter(is_marked).map(|item| item.method_id.clone()).collect::<Vec<_>>();
     decide::ask_reason(app, &format!("Dismiss {}", marked(app)), &methods, "Each proposer", move |app, reason| {
-        app.confirm("Dismiss in bulk", format!("This dismisses {}.", marked(app)), "dismiss them", move |app| {
-            send(app, "Dismissed", move |id, revision| Dismiss {
-                id,
-                reason: Some(reason.clone()),
-                revision,
-                undo_window,
-                bulk: true,
-            });
-        });
+        app.confirm(
+            "Dismiss in bulk",
+            format!("This dismisses {}.{}", marked(app), listed(app)),
+            "dismiss them",
+            move |app| {
+                send(app, "Dismissed", move |id, revision| Dismiss {
+                    id,
+                    reason: Some(reason.clone()),
+                    revision,
+                    undo_window,
+                    bulk: true,
+                });
+            },
+        );
     });
 }
 
@@ -74,9 +88,8 @@ fn send<O: Operation<Reply = Item>>(
     decision: impl Fn(ItemId, Option<i64>) -> O + Send + 'static,
 ) {
     let marks = std::mem::take(&mut app.queue.marks);
-    app.undo
-        .steps
-        .push(Step::Items { ids: marks.keys().copied().collect(), until: app.now + app.config.undo_window.0 });
+    let (ids, name) = (marks.keys().copied().collect(), count(marks.len() as u64, "item"));
+    app.undo.steps.push(Step::Items { ids, name, until: app.now + app.config.undo_window.0 });
     if app.queue.waiting.current.is_some_and(|id| marks.contains_key(&id)) {
         let next = app.queue.waiting.next(|item| !marks.contains_key(&item.id) && load::is_free(app, item));
         load::place(app, next);

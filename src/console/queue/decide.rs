@@ -92,7 +92,7 @@ pub fn undo_hint(app: &App) -> String {
 fn send(app: &mut App, item: &Item, decision: impl Operation<Reply = Item> + Send + 'static, done: &str) {
     let (id, name, window) = (item.id, items::title(app, item), app.config.undo_window.0);
     app.tell(Tone::Good.of(format!("✓ {done}: ")).and(Tone::Plain, &name).and(Tone::Quiet, undo_hint(app)));
-    app.undo.steps.push(Step::Items { ids: vec![id], until: app.now + window });
+    app.undo.steps.push(Step::Items { ids: vec![id], name: name.clone(), until: app.now + window });
     app.queue.stop_editing();
     app.queue.later.remove(&id);
     app.queue.marks.remove(&id);
@@ -122,11 +122,11 @@ pub fn leave_for_later(app: &mut App) {
 
 /// Puts an undone item back, under the cursor.
 pub fn restore(app: &mut App, item: Item) {
+    app.go(Screen::Queue);
     app.notice = None;
     app.tell(format!("Undone: {} waits again.", items::title(app, &item)));
     app.queue.sent.retain(|id| *id != item.id);
     (app.queue.history, app.queue.placed) = (None, None);
-    app.go(Screen::Queue);
     let list = &mut app.queue.waiting;
     list.go_to(None);
     list.items.retain(|listed| listed.id != item.id);

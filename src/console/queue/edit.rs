@@ -4,7 +4,7 @@ use super::decide;
 use crate::console::app::App;
 use crate::console::dialog::edit_outside;
 use crate::console::effects::Part;
-use crate::console::items::has_edit;
+use crate::console::items::{self, has_edit};
 use crate::console::keys::Action;
 use crate::console::widgets::{Form, Handed, Stroke};
 use crate::domain::ids::ItemId;
@@ -18,6 +18,7 @@ pub fn open(app: &mut App) {
     let locked = method.map(|method| method.locked_fields(item.subject.as_ref())).unwrap_or_default();
     let draft = item.draft.or(item.edited.map(Draft::from));
     let schema = method.and_then(|method| method.schema.clone());
+    app.queue.changes = Default::default();
     app.queue.edit = Some(Form::new(item.proposed, draft, schema, locked).on_prose());
 }
 
@@ -42,9 +43,16 @@ pub fn type_into_edit(app: &mut App, stroke: &Stroke) {
             app.queue.stop_editing()
         }
         Stroke::Action(Action::Submit) => submit(app),
+        Stroke::Action(Action::Context) => show_context(app),
         Stroke::Action(Action::FieldOutside) => hand_over(app, Handed::FocusedText),
         _ => change(app, |form| form.take(stroke)),
     }
+}
+
+fn show_context(app: &mut App) {
+    let Some((form, item)) = app.queue.edit.as_ref().zip(app.queue.waiting.item()) else { return };
+    let entries = items::background(item).into_iter().chain(items::changes(app, item, &form.draft().input, true));
+    app.page("Context and changes", entries.collect());
 }
 
 fn change(app: &mut App, how: impl FnOnce(&mut Form)) {

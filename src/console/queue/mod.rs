@@ -6,6 +6,7 @@ mod edit;
 mod load;
 mod view;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 
 pub use decide::restore;
@@ -17,6 +18,7 @@ use super::app::{App, Screen};
 use super::effects::Part;
 use super::items::{ItemList, has_edit};
 use super::keys::{self, Action, Offer};
+use super::paint::{Row, Scroll};
 use super::widgets::Form;
 use crate::domain::agreement::Agreement;
 use crate::domain::ids::ItemId;
@@ -34,6 +36,8 @@ pub struct State {
     /// Where the cursor goes back to after a filter that matched nothing.
     before_filter: Option<ItemId>,
     edit: Option<Form>,
+    /// The edit's changes as they were last drawn, and how far they are scrolled.
+    changes: (RefCell<Vec<Row>>, Scroll),
     /// Edits that the engine has not confirmed yet.
     pub unsaved: BTreeMap<ItemId, Option<Draft>>,
     pub later: HashSet<ItemId>,

@@ -105,11 +105,18 @@ fn draw_edit(app: &App, canvas: &mut Canvas, area: Rect, item: &Item, form: &For
         .map(|lines| Constraint::Length(lines as u16));
     let [top, rule, middle, second_rule, bottom] =
         Layout::vertical(lines.into_iter().chain([Constraint::Fill(1)])).areas(inside);
-    canvas.scrolled(top, &above, &Scroll::default());
+    let keys = format!("; {} shows all", app.key_of(Action::Context));
+    canvas.scrolled_by(top, &above, &Scroll::default(), &keys);
     // A long text scrolls its own label away.
     let field = form.focused_label().filter(|_| wanted > usize::from(middle.height)).map(|label| format!(" · {label}"));
     canvas.put(rule, 0, &fields::heading(&format!("input{}", field.unwrap_or_default()), width));
     canvas.put(second_rule, 0, &fields::heading("changes", width));
-    canvas.scrolled(bottom, &below, &Scroll::default());
+    // The pane follows the typing, to the first line that is not as it was.
+    let (drawn, scroll) = &app.queue.changes;
+    let before = drawn.replace(below.clone());
+    if let Some(line) = (0..below.len()).find(|y| before.get(*y) != below.get(*y)) {
+        scroll.follow(line, below.len(), bottom.height.into());
+    }
+    canvas.scrolled_by(bottom, &below, scroll, &keys);
     form.draw(canvas, middle);
 }

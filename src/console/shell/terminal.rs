@@ -9,10 +9,12 @@ use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event}
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
-use ratatui::backend::CrosstermBackend;
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Signal, kill_current_process_group};
+use unicode_width::UnicodeWidthStr;
 
 use crate::console::frame::Frame;
 
@@ -43,6 +45,13 @@ fn give_back() {
     // There is nobody to tell if the terminal has gone.
     drop(execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show));
     drop(terminal::disable_raw_mode());
+}
+
+/// Blanks for the second cell of each flag or joined emoji that is going. Some terminals hold a part of it there.
+fn second_halves<'a>(old: &'a Buffer, new: &'a Buffer) -> impl Iterator<Item = (u16, u16, &'a Cell)> {
+    let is_joined = |cell: &Cell| cell.symbol().chars().count() > 1 && cell.symbol().width() > 1;
+    let going = old.area.positions().filter(move |at| is_joined(&old[*at]) && old[*at] != new[*at]);
+    going.filter_map(|at| Some((at.x + 1, at.y, old.cell((at.x + 1, at.y))?)))
 }
 
 impl Terminal {
@@ -102,6 +111,9 @@ impl Terminal {
         let frame = draw(Rect::new(0, 0, size.width, size.height));
         if self.shown.as_ref() == Some(&frame) {
             return Ok(());
+        }
+        if let Some(shown) = self.shown.as_ref().filter(|shown| shown.buffer.area == frame.buffer.area) {
+            self.screen.backend_mut().draw(second_halves(&shown.buffer, &frame.buffer))?;
         }
         self.screen.draw(|screen| {
             // If the size has just changed, its signal brings another frame.

@@ -59,3 +59,15 @@ fn a_training_run_shows_its_progress_its_loss_and_its_log() {
     sitting.session.run(crate::training::CancelRun { id }).unwrap();
     sitting.again("").keys("4G").sees("failed. It was cancelled");
 }
+
+#[test]
+fn the_pairs_that_disagree_say_what_people_made_of_them() {
+    let mut sitting = Sitting::new();
+    for (n, team) in [(1, "fraud"), (2, "billing"), (3, "fraud")] {
+        sitting.submit("send-reply", &format!(r#"{{"ticket":{n},"team":"cards"}}"#));
+        let input = Some(json(&format!(r#"{{"ticket":{n},"team":"{team}"}}"#)));
+        sitting.run(Approve { id: ItemId(n), input, ..Default::default() });
+    }
+    sitting.keys("4<Enter><Enter>").sees("2 of 3 have team [-cards-]{+fraud+}").sees("team [-cards-]{+billing+} · 2");
+    sitting.sees("I was charged twice");
+}

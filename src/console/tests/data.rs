@@ -1,6 +1,6 @@
 use super::*;
 use crate::columns::{CellChoice, ListReview, ReviewCell, ShowColumn};
-use crate::tables::{InsertRows, ListRows};
+use crate::tables::{InsertRows, ListRows, Rows, UpdateRows};
 use crate::types::RowId;
 
 fn values(sitting: &Sitting, field: &str) -> String {
@@ -119,4 +119,42 @@ fn settings_turn_a_switch_and_set_the_cap_for_an_admin_only() {
         .keys("2")
         .sees("The ai_columns switch is off");
     sitting.colleague().keys("5e").sees("takes the admin role");
+}
+
+#[test]
+fn undo_takes_back_a_row_edit_and_never_reaches_past_what_it_cannot_undo() {
+    let mut sitting = Sitting::with_table();
+    sitting.keys("yhe!<Enter><^s>").sees("Saved row 2");
+    assert_eq!(values(&sitting, "city"), "İzmir 東京! Zürich Oslo");
+    sitting.keys("u").sees("Undone: row 2");
+    assert_eq!(values(&sitting, "city"), "İzmir 東京 Zürich Oslo");
+
+    let set = json(r#"{"city":"Kyoto"}"#);
+    sitting.keys("e?<^s>").run(UpdateRows {
+        table: "tickets".into(),
+        rows: Rows::Ids(vec![RowId(2)]),
+        set,
+        revision: None,
+    });
+    sitting.keys("u").sees("has changed since your edit").keys("GXyu").sees("Deleting a row cannot be undone");
+    assert_eq!([values(&sitting, "city"), values(&sitting, "team")], ["İzmir Kyoto Zürich", "billing null null"]);
+}
+
+#[test]
+fn the_grid_filters_and_sorts_by_the_suggestions_that_it_shows() {
+    let mut sitting = Sitting::with_table();
+    sitting
+        .keys("t/team=cards<Enter>")
+        .sees("1 of 4 rows")
+        .sees("lost my cards")
+        .keys("/<^u>team=<Enter>")
+        .sees("4 of 4");
+    let screen = sitting.keys("<Esc>oo").screen();
+    assert!(screen.find("Suggested: fraud").unwrap() < screen.find("Suggested: cards").unwrap(), "{screen}");
+}
+
+#[test]
+fn a_click_chooses_in_a_picker() {
+    let mut sitting = Sitting::with_table();
+    sitting.keys("e").click("(none fits)").keys("<Enter>").sees("Row 1: none fits");
 }

@@ -130,11 +130,16 @@ const ORDER: &str =
 fn what_is_found_is_selected_and_typing_replaces_it() {
     let after = |keys| edited("send-reply", ORDER, keys);
     assert_eq!(after("<^f>5<Enter>3"), ORDER.replace("5 days", "3 days"));
-    assert_eq!(after("<^f>5<^f><Esc>3"), ORDER.replace("5 weeks", "3 weeks"));
+    assert_eq!(after("<^f>5<^f><Enter>3"), ORDER.replace("5 weeks", "3 weeks"));
     assert_eq!(after("<^f>STANBUL<Right>!"), ORDER.replace("bul", "bul!"));
     assert_eq!(after("<^f>dayx<Backspace><Left>long "), ORDER.replace("5 days", "5 long days"));
     assert_eq!(after("<^f>amo<Enter>9<^f>paid<Enter> "), ORDER.replace("12.5", "9").replace("false", "true"));
-    assert_eq!(after("<^f>5 d(<Enter><^z>"), ORDER);
+    assert_eq!(after("<^f>5<Enter>3<^f><^f><Enter>4"), ORDER.replace("5 days", "3 days").replace("5 weeks", "4 weeks"));
+    // Giving up goes back to where the search began.
+    for keys in ["<^f>5 d(<Enter>3<Esc>!", "<^f>week<Esc>!", "<^f>false<Esc>!"] {
+        assert_eq!(after(keys), ORDER.replace("two", "two!"));
+    }
+    Sitting::with_items("send-reply", &[r#"{"body":"🇩🇪"}"#]).keys("e<^f>🇩").sees("no match");
     // The subject has a 5 too, and is passed over.
     Sitting::with_items("send-reply", &[ORDER]).keys("e<^f>5").sees("1 of 3").keys("x").sees("no match");
 }
@@ -142,10 +147,11 @@ fn what_is_found_is_selected_and_typing_replaces_it() {
 #[test]
 fn a_click_puts_the_cursor_into_any_field() {
     let mut sitting = Sitting::with_items("send-reply", &[ORDER]);
-    sitting.keys("e").click("weeks").keys("long ").click(".5").keys("0").click("(fixed)").keys("0<^s>").wait(3);
+    sitting.keys("e").click("weeks").keys("long ").click(".5").keys("0").click("(fixed)").keys("0");
+    sitting.click("[ ]").click("[ ]").keys("<^s>").wait(3);
     assert_eq!(
         sitting.item(1).final_input.unwrap(),
-        json(&ORDER.replace("weeks", "long weeks").replace("12.", "1200."))
+        json(&ORDER.replace("weeks", "long weeks").replace("12.", "1200.").replace("false", "true"))
     );
 }
 
@@ -154,4 +160,23 @@ fn a_long_text_hides_neither_the_fields_after_it_nor_an_edit() {
     let input = format!(r#"{{"body":"{}the end","refund":49,"cc":[]}}"#, "word ".repeat(400));
     let mut sitting = Sitting::with_items("send-reply", &[&input]);
     sitting.sees("refund    49").sees("J scrolls").keys("e!<^f>cc<Enter><^n>x<Esc>").sees("end{+!+}").misses("[-[]-]");
+}
+
+#[test]
+fn many_short_fields_share_lines_so_that_a_long_text_still_begins_on_the_screen() {
+    let lines: Vec<String> = (1..=12).map(|n| format!(r#""n{n}":{n}"#)).collect();
+    let input = format!(r#"{{"body":"Dear Ana, {}",{}}}"#, "word ".repeat(400), lines.join(","));
+    Sitting::with_items("send-reply", &[&input]).sees("n1 1 │ n2 2").sees("n12 12").sees("Dear Ana");
+}
+
+#[test]
+fn the_changes_follow_the_typing_and_one_key_shows_them_all_with_the_context() {
+    let body: Vec<String> = (1..=300).map(|n| format!("line {n} has text")).collect();
+    let mut sitting = Sitting::with_items("send-reply", &[&format!(r#"{{"body":"{}"}}"#, body.join("\\n"))]);
+    sitting.keys("e");
+    for n in [10, 100, 200] {
+        sitting.keys(&format!("<^f>line {n} has<Enter>new{n}")).sees(&format!("{{+new{n}+}}"));
+    }
+    sitting.misses("{+new10+}").keys("<^t>").sees("Two identical charges").sees("{+new10+}").sees("{+new200+}");
+    sitting.keys("<Esc>!").sees("new200!");
 }

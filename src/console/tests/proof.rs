@@ -66,12 +66,7 @@ fn spot_checks_are_blind_and_end_in_a_certificate() {
 #[test]
 fn a_group_is_marked_accepted_at_once_and_undone_at_once() {
     let mut sitting = sitting(30);
-    sitting
-        .keys("t")
-        .sees("Too few rows to prove 5% error")
-        .keys("ogroup<Enter>")
-        .sees("10 cells")
-        .keys("fraud<Enter>");
+    sitting.keys("t").sees("Too few rows to automate").keys("ogroup<Enter>").sees("10 cells").keys("fraud<Enter>");
     sitting.sees("· fraud").sees("1 of 10 listed").misses("cards trouble").keys("Gvg<Space>").sees("9 marked");
     sitting
         .keys("y")
@@ -103,4 +98,12 @@ fn a_second_look_keeps_or_corrects_a_slip() {
         .sees("✓ Row 30: cards")
         .keys("osecond<Enter>")
         .sees("No reviewed row looks wrong");
+}
+
+#[test]
+fn with_marks_no_key_changes_the_unmarked_cell_under_the_cursor() {
+    let mut sitting = sitting(30);
+    sitting.keys("togroup<Enter>fraud<Enter> n").sees("can only be accepted").keys("e").misses("(none fits)");
+    assert_eq!(column(&sitting).counts.manual, 4);
+    sitting.keys("<Esc>").sees("0 marked").keys("ytu").sees("1 of 10 listed");
 }

@@ -189,3 +189,19 @@ fn a_trace_reads_as_a_conversation() {
     sitting.keys("p").sees("It has no trace");
     sitting.keys("jp").sees("propose  small").sees("prompt   Route it.␛").sees(r#"calls    find {"word":"card"}"#);
 }
+
+#[test]
+fn the_palette_goes_by_names_before_descriptions() {
+    let mut sitting = three();
+    sitting.keys(":card<Enter>").sees("╭ Cards").keys("1:reject").sees("▌dismiss").keys("<Esc>:q").sees("▌quit");
+    assert_eq!(statuses(&sitting), [Status::Pending; 3]);
+}
+
+#[test]
+fn a_confirmation_names_what_is_marked_and_takes_a_click() {
+    let mut sitting = three();
+    sitting.keys("j  y").sees("  Send reply · ticket 3").click("[ No ]").misses("Approve in bulk");
+    assert_eq!(statuses(&sitting), [Status::Pending; 3]);
+    sitting.keys("y").click("Yes, approve");
+    assert_eq!(statuses(&sitting), [Status::Pending, Status::Scheduled, Status::Scheduled]);
+}

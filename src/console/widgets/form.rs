@@ -24,6 +24,7 @@ pub struct Form {
     /// Open on the focused choice.
     pub(super) picker: Option<Picker>,
     pub(super) find: Option<Find>,
+    pub(super) last_query: String,
     pub(super) problems: Vec<(Path, String)>,
     pub(super) scroll: Scroll,
     /// The width of the values, as last drawn.
@@ -47,8 +48,9 @@ fn whole_input() -> Path {
 impl Form {
     pub fn new(original: Json, draft: Option<Draft>, schema: Option<Schema>, locked: Vec<String>) -> Self {
         let draft = draft.unwrap_or_else(|| original.clone().into());
-        let (fields, focus, picker, find, problems, scroll, room) = Default::default();
-        let mut form = Self { original, draft, schema, locked, fields, focus, picker, find, problems, scroll, room };
+        let (fields, focus, picker, find, last_query, problems, scroll, room) = Default::default();
+        let mut form =
+            Self { original, draft, schema, locked, fields, focus, picker, find, last_query, problems, scroll, room };
         form.rebuild(&Path::default());
         form
     }
@@ -249,7 +251,7 @@ impl Form {
     }
 
     /// Sets or removes the focused field's value.
-    fn put(&mut self, value: Option<Json>) {
+    pub(super) fn put(&mut self, value: Option<Json>) {
         let Some(path) = self.focused().map(|field| field.path.clone()) else { return };
         self.draft.input.put(&path.0, value);
         self.draft.unparsed.retain(|(at, _)| *at != path);

@@ -19,6 +19,8 @@ pub enum Stroke {
     Key(Key),
     Action(Action),
     Paste(String),
+    /// A click on a picker's match.
+    Choose(usize),
     /// A click on a field of a form, at a column and a row of its value.
     Click {
         field: usize,

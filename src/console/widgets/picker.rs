@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Stroke, TextArea};
 use crate::console::keys::Action;
-use crate::console::paint::{Canvas, Row, Scroll, Tone};
+use crate::console::paint::{Canvas, Click, Row, Scroll, Tone};
 use crate::domain::words;
 
 pub struct Choice {
@@ -29,6 +29,7 @@ pub struct Picker {
     cursor: usize,
     scroll: Scroll,
     takes_new: bool,
+    is_palette: bool,
     /// What picking the typed text does.
     adding: &'static str,
 }
@@ -44,12 +45,18 @@ impl Picker {
             cursor: 0,
             scroll: Scroll::default(),
             takes_new,
+            is_palette: false,
             adding: "add the option",
         }
     }
 
     pub fn adding(self, adding: &'static str) -> Self {
         Self { adding, ..self }
+    }
+
+    /// For commands: the shorter of two names that match as well comes first, and notes are searched after names.
+    pub fn palette(choices: Vec<Choice>) -> Self {
+        Self { is_palette: true, ..Self::new(choices, false) }
     }
 
     pub fn query(&self) -> &str {
@@ -65,6 +72,7 @@ impl Picker {
         let steps = match (stroke, stroke.code()) {
             (Stroke::Action(Action::NextField | Action::AddEntry), _) | (_, Some(KeyCode::Down)) => 1,
             (Stroke::Action(Action::PreviousField), _) | (_, Some(KeyCode::Up)) => -1,
+            (Stroke::Choose(at), _) => at.cast_signed() - self.cursor.cast_signed(),
             (_, Some(KeyCode::PageDown)) => 8,
             (_, Some(KeyCode::PageUp)) => -8,
             _ => {
@@ -87,11 +95,14 @@ impl Picker {
         let (mut matcher, mut buffer, query) = (Matcher::default(), Vec::new(), words::fold(self.query()));
         let mut score = |choice: &Choice| match words::fold(&choice.name) == query {
             true => Some(u32::MAX),
-            false => pattern.score(Utf32Str::new(&choice.name, &mut buffer), &mut matcher),
+            false => pattern
+                .score(Utf32Str::new(&choice.name, &mut buffer), &mut matcher)
+                .or_else(|| (self.is_palette && words::fold(&choice.note).contains(&query)).then_some(0)),
         };
         let mut scored: Vec<(usize, u32)> =
             self.choices.iter().enumerate().filter_map(|(i, choice)| Some((i, score(choice)?))).collect();
-        scored.sort_by_key(|(_, score)| std::cmp::Reverse(*score));
+        let length = |i: usize| (self.is_palette && !query.is_empty()).then(|| self.choices[i].name.len());
+        scored.sort_by_key(|(i, score)| (std::cmp::Reverse(*score), length(*i)));
         let is_new = self.takes_new && !query.is_empty() && scored.first().is_none_or(|(_, score)| *score != u32::MAX);
         self.matches = scored.into_iter().map(|(i, _)| i).chain(is_new.then_some(self.choices.len())).collect();
         self.cursor = 0;
@@ -124,6 +135,7 @@ impl Picker {
                 None => Tone::Good.of(format!("+ {} '{}'", self.adding, self.query())).fit(width),
             };
             canvas.choice(area, at - top + 1, &row, at == self.cursor);
+            canvas.clicks.push((Canvas::line_of(area, at - top + 1), Click::Choice(at)));
         }
         if self.matches.is_empty() {
             canvas.line(area, 1, &Tone::Quiet.of("Nothing matches."));

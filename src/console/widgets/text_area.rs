@@ -47,10 +47,15 @@ impl TextArea {
         self.replace(0..self.text.len(), text, false);
     }
 
-    /// With `None`, the cursor stays where it is.
-    pub fn select(&mut self, range: Option<Range<usize>>) {
-        self.cursor = range.as_ref().map_or(self.cursor, |range| range.end);
-        self.selected = range;
+    pub fn cursor(&self) -> usize {
+        self.cursor
+    }
+
+    /// An empty range only moves the cursor.
+    pub fn select(&mut self, range: Range<usize>) {
+        if self.text.get(range.clone()).is_some() {
+            (self.cursor, self.selected) = (range.end, Some(range).filter(|range| !range.is_empty()));
+        }
     }
 
     /// Puts the cursor at a column and a row, or as near as the text allows.
@@ -71,7 +76,7 @@ impl TextArea {
                 let text = if self.is_multiline { text } else { text.trim_matches('\n').replace('\n', " ") };
                 self.replace(or(at..at), &text, false);
             }
-            Stroke::Action(Action::SelectAll) => self.select(Some(0..self.text.len())),
+            Stroke::Action(Action::SelectAll) => self.select(0..self.text.len()),
             Stroke::Action(Action::DeleteWord) => self.replace(or(self.word_before()..at), "", false),
             Stroke::Action(Action::DeleteToStart) => self.replace(or(line.start..at), "", false),
             Stroke::Action(Action::DeleteToEnd) => self.replace(or(at..line.end), "", false),
@@ -83,7 +88,7 @@ impl TextArea {
                 let now = self.redo.pop().map(|later| self.restore(later));
                 self.undo.extend(now);
             }
-            Stroke::Action(_) | Stroke::Click { .. } => return false,
+            Stroke::Action(_) | Stroke::Choose(_) | Stroke::Click { .. } => return false,
             Stroke::Key(key) => match (key.typed(), key.code) {
                 (Some(c), _) => self.replace(or(at..at), c.encode_utf8(&mut [0; 4]), selected.is_none() && c != ' '),
                 (_, KeyCode::Enter) if self.is_multiline => self.replace(or(at..at), "\n", false),

@@ -176,7 +176,7 @@ impl Check<'_> {
             _ if !self.is_on => "The guardrail switch is off, so the judge is not asked.",
             _ if !has_task => "It names no task that the judge could check it against.",
             None => "No judge is set that could check it.",
-            Some(JudgeConfig::Local { .. }) => "The built-in judge is not fit to check an action, so a person does.",
+            Some(JudgeConfig::Local { .. }) => "The built-in judge only sorts text, so a person checks each action.",
             Some(JudgeConfig::Hosted(_)) => return None,
         };
         Some(why.into())

@@ -145,7 +145,7 @@ impl Application {
                         Some(&intent.actor.name),
                         intent.at,
                     );
-                    rival.state.notes = Some(format!("{} was applied to this moment.", method.id));
+                    rival.state.notes = Some(format!("{} ran for the same work instead.", method.id));
                     db.save_proposal(&mut rival)?;
                 }
             }

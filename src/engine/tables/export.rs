@@ -79,8 +79,10 @@ impl Operation for Export<'_> {
     fn run(self, cx: &Context) -> Result<Exported> {
         cx.read(|db| {
             let table = db.table(&self.table)?;
-            let query =
-                RowQuery { selection: Selection { filter: self.filter.as_ref(), search: None }, ..RowQuery::default() };
+            let query = RowQuery {
+                selection: Selection { filter: self.filter.as_ref(), ..Selection::default() },
+                ..RowQuery::default()
+            };
             // A wrong filter is refused before the header is written.
             db.rows(&table, query, 0)?;
             let fields = self.fields(&table);

@@ -33,7 +33,7 @@ impl Operation for ListRows {
 
     fn run(self, cx: &Context) -> Result<Page<Json>> {
         let slice = self.paging.slice()?;
-        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref() };
+        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref(), as_shown: false };
         let query = RowQuery {
             selection,
             sort: self.sort.as_ref(),
@@ -71,7 +71,8 @@ pub enum Anchor {
     Around(RowId),
 }
 
-/// Up to `reach` rows on each side of an anchor, with the state of their AI cells.
+/// Up to `reach` rows on each side of an anchor, with the state of their AI cells. A suggested option is filtered and
+/// sorted as if it were its cell's value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BrowseRows {
@@ -100,7 +101,7 @@ impl Operation for BrowseRows {
 
     fn run(self, cx: &Context) -> Result<RowWindow> {
         limits::check_count("items in a page", self.reach.saturating_mul(2), limits::PAGE)?;
-        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref() };
+        let selection = Selection { filter: self.filter.as_ref(), search: self.search.as_deref(), as_shown: true };
         cx.read(|db| {
             let table = db.table(&self.table)?;
             let fetch = |after: Option<RowId>, backwards: bool| -> Result<(Vec<StoredRow>, bool)> {

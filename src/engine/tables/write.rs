@@ -38,7 +38,7 @@ impl Rows {
     /// In order, each once. Named rows need not exist.
     fn ids(&self, db: &Db, table: &Table) -> Result<Vec<RowId>> {
         match self {
-            Self::Where(filter) => db.row_ids(table, Selection { filter: Some(filter), search: None }),
+            Self::Where(filter) => db.row_ids(table, Selection { filter: Some(filter), ..Selection::default() }),
             Self::Ids(ids) => {
                 limits::check_count("ids in a call", ids.len(), limits::IDS)?;
                 Ok(ids.iter().copied().collect::<BTreeSet<_>>().into_iter().collect())
@@ -238,8 +238,10 @@ fn check_nothing_points_to(db: &Db, table: &Table, ids: &[RowId]) -> Result<()> 
         for field in other.fields.iter().filter(|field| field.target == Some(table.id)) {
             for ids in ids.chunks(limits::IDS) {
                 let filter = Filter::test(&field.name, Op::In, ids.iter().copied().collect::<Json>());
-                let query =
-                    RowQuery { selection: Selection { filter: Some(&filter), search: None }, ..RowQuery::default() };
+                let query = RowQuery {
+                    selection: Selection { filter: Some(&filter), ..Selection::default() },
+                    ..RowQuery::default()
+                };
                 if let Some(row) = db.rows(&other, query, 1)?.pop() {
                     return Err(Error::conflict(format!(
                         "Row {} of {} points to one of these rows in '{}', so none was deleted. Change that row first.",

@@ -22,7 +22,7 @@ pub struct Listing {
 
 impl Listing {
     fn query<'a>(&'a self, overlay: Option<&'a Overlay>) -> RowQuery<'a> {
-        let selection = Selection { filter: self.filter.as_ref(), search: None };
+        let selection = Selection { filter: self.filter.as_ref(), ..Selection::default() };
         RowQuery { selection, sort: self.sort.as_ref(), overlay, ..RowQuery::default() }
     }
 }
@@ -57,7 +57,7 @@ impl Question {
 }
 
 fn count(db: &Db, table: &Table, overlay: &Overlay, filter: Option<&Filter>) -> Result<u64> {
-    db.count_rows(table, overlay, Selection { filter, search: None })
+    db.count_rows(table, overlay, Selection { filter, ..Selection::default() })
 }
 
 impl Read {
