@@ -118,39 +118,36 @@ fn idle(desk: &Desk) {
     }
 }
 
-/// Runs rounds of the decisions that `next` lists, each followed by bare commits.
-fn against_bare<O: Operation>(desk: &Desk, name: &str, next: impl Fn() -> Vec<O>) {
-    let round = |_| {
-        let (decisions, started) = (next(), Instant::now());
-        let count = decisions.len();
-        decisions.into_iter().for_each(|decision| drop(desk.run(decision)));
-        let times = [ms(started) / count as f64, 1e3 / team::bare_commits(desk)];
-        desk.run(EndUndoWindows::default());
-        times
-    };
-    let rounds: Vec<[f64; 2]> = (0..5).map(round).collect();
-    let [decision, bare] = [0, 1].map(|i| median(rounds.iter().map(|times| times[i])));
+/// Takes turns with bare commits, since the disk's pace drifts. The times are means, so checkpoints count.
+fn against_bare<O: Operation>(desk: &Desk, name: &str, decisions: Vec<O>) {
+    let (commit, count, mut sums) = (team::bare_commit(desk), decisions.len() as f64, [0.0; 2]);
+    for (n, decision) in decisions.into_iter().enumerate() {
+        let started = Instant::now();
+        desk.run(decision);
+        let between = Instant::now();
+        commit(n);
+        sums = [sums[0] + (between - started).as_secs_f64() * 1e3, sums[1] + ms(between)];
+    }
+    let [decision, bare] = sums.map(|sum| sum / count);
     println!("{name}: {decision:.2} ms, {:.1} times a bare synced commit of {bare:.2} ms", decision / bare);
 }
 
 fn stored_decisions(desk: &Desk) {
     for (name, undo_window) in [("an approval, as y stores it", Some(Span::seconds(3))), ("one with no undo", None)] {
-        against_bare(desk, name, || {
-            let items = desk.run(ListItems { paging: Paging::first(100), ..Default::default() }).items;
-            items.iter().map(|item| Approve { id: item.id, undo_window, ..Default::default() }).collect()
-        });
+        let items = desk.run(ListItems { paging: Paging::first(500), ..Default::default() }).items;
+        let approvals = items.iter().map(|item| Approve { id: item.id, undo_window, ..Default::default() });
+        against_bare(desk, name, approvals.collect());
+        desk.run(EndUndoWindows::default());
     }
-    against_bare(desk, "a cell's review", || {
-        let cells = desk.run(ListReview { table: "t".into(), paging: Paging::first(50), ..Default::default() }).items;
-        let review = |cell: Waiting| ReviewCell {
-            choice: CellChoice::Change("cards".into()),
-            seen: Some(cell.seen()),
-            table: "t".into(),
-            field: cell.field,
-            row_id: cell.row_id,
-        };
-        cells.into_iter().map(review).collect()
-    });
+    let cells = desk.run(ListReview { table: "t".into(), paging: Paging::first(250), ..Default::default() }).items;
+    let review = |cell: Waiting| ReviewCell {
+        choice: CellChoice::Change("cards".into()),
+        seen: Some(cell.seen()),
+        table: "t".into(),
+        field: cell.field,
+        row_id: cell.row_id,
+    };
+    against_bare(desk, "a cell's review", cells.into_iter().map(review).collect());
 }
 
 pub fn run() {

@@ -49,13 +49,18 @@ fn proposal(n: usize) -> String {
     json!({"input": input, "reasoning": "Two identical charges.", "idempotencyKey": n.to_string()}).to_string()
 }
 
-/// Commits a second, each one row and one sync.
-pub fn bare_commits(desk: &Desk) -> f64 {
+/// Each call of the result commits one row, with one sync.
+pub fn bare_commit(desk: &Desk) -> impl Fn(usize) {
     let db = rusqlite::Connection::open(desk.folder.path().join("bare.db")).unwrap();
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE IF NOT EXISTS t (text)")
         .unwrap();
-    let started = Instant::now();
-    (0..1_000).for_each(|n| _ = db.execute("INSERT INTO t VALUES (?)", [proposal(n)]).unwrap());
+    move |n| _ = db.execute("INSERT INTO t VALUES (?)", [proposal(n)]).unwrap()
+}
+
+/// How many of those are made in a second.
+fn bare_commits(desk: &Desk) -> f64 {
+    let (commit, started) = (bare_commit(desk), Instant::now());
+    (0..1_000).for_each(commit);
     1_000.0 / started.elapsed().as_secs_f64()
 }
 
