@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::domain::error::{Error, Result};
-use crate::domain::json::{Json, Object};
+use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::risk::Mandate;
 use crate::domain::time::Span;
 use crate::domain::{limits, words};
@@ -63,37 +63,33 @@ impl Shape {
     }
 
     /// `texts` come from a path or a query, and are read as whatever type their key has.
-    pub fn read(&self, texts: Vec<(String, String)>, body: Json) -> Result<(Json, Extras)> {
-        let body = match body {
-            Json::Object(body) => body,
-            Json::Null => Object::new(),
-            _ => return Err(Error::invalid("The body must be a JSON object, with the command's flags as its keys.")),
-        };
-        let (mut own, mut extras) = (Object::new(), Object::new());
-        let texts = texts.into_iter().map(|(key, text)| (key, Json::String(text), true));
-        for (key, value, is_text) in texts.chain(body.into_iter().map(|(key, value)| (key, value, false))) {
+    pub fn read(&self, texts: Vec<(String, String)>, body: Arguments) -> Result<(Arguments, Extras)> {
+        let (mut own, mut extras) = (Arguments::default(), Arguments::default());
+        let texts = texts.into_iter().map(|(key, text)| (key, Argument::Value(text.into()), true));
+        for (key, value, is_text) in texts.chain(body.0.into_iter().map(|(key, value)| (key, value, false))) {
             let key = self.aliases.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, key)| (*key).into());
-            let (into, value) = match (self.properties.get(&key), value) {
-                (Some(schema), Json::String(text)) => {
-                    (&mut own, typed(schema, text, is_text).map_err(|error| error.at(&key))?)
+            let (Arguments(into), value) = match (self.properties.get(&key), value) {
+                (Some(schema), Argument::Value(Json::String(text))) => {
+                    (&mut own, Argument::Value(typed(schema, text, is_text).map_err(|error| error.at(&key))?))
                 }
                 (Some(_), value) => (&mut own, value),
                 (None, value) if ["taskId", "confirmationId", WAIT].contains(&key.as_str()) => {
-                    (&mut extras, value.text().parse().unwrap_or(value))
+                    (&mut extras, value.json()?.text().parse().map_or(value, Argument::Value))
                 }
                 (None, _) => return Err(self.unknown(&key)),
             };
-            if into.get(&key).is_some_and(|earlier| *earlier != value) {
+            if into.get(&key).is_some_and(|earlier| earlier.json() != value.json()) {
                 return Err(Error::invalid(format!("'{key}' is given twice, with two values. Keep one.")));
             }
             into.insert(key, value);
         }
-        let wait = extras.swap_remove(WAIT).filter(|wait| !wait.is_null()).map(|wait| match wait.as_f64() {
+        let wait = extras.0.swap_remove(WAIT).map(|wait| wait.json()).transpose()?;
+        let wait = wait.filter(|wait| !wait.is_null()).map(|wait| match wait.as_f64() {
             Some(seconds) => Ok(Duration::from_secs_f64(seconds.clamp(0.0, limits::LONG_POLL.as_secs_f64()))),
             None => wait.text().parse().map(|Span(wait)| wait.min(limits::LONG_POLL)).map_err(|error| error.at(WAIT)),
         });
-        let extras = Extras { wait: wait.transpose()?, mandate: Json::Object(extras).to()? };
-        Ok((Json::Object(own), extras))
+        let extras = Extras { wait: wait.transpose()?, mandate: extras.to()? };
+        Ok((own, extras))
     }
 
     fn unknown(&self, key: &str) -> Error {

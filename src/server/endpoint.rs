@@ -8,10 +8,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::arguments::Shape;
 use crate::domain::error::Result;
-use crate::domain::json::Json;
+use crate::domain::json::Arguments;
 use crate::engine::{About, Answered, Cover, Operation, Session};
 
-type Run = dyn Fn(&Session, &Json, Option<Duration>) -> Result<Answered> + Send + Sync;
+type Run = dyn Fn(&Session, &Arguments, Option<Duration>) -> Result<Answered> + Send + Sync;
 
 pub struct Endpoint {
     pub verb: Method,
@@ -72,7 +72,7 @@ pub fn direct<O: Operation<Reply: JsonSchema> + DeserializeOwned + JsonSchema + 
 pub fn awaited<O: Operation<Reply: JsonSchema> + DeserializeOwned + JsonSchema + Clone + 'static>(
     heading: Heading,
 ) -> Endpoint {
-    let run = |session: &Session, arguments: &Json, wait: Option<Duration>| {
+    let run = |session: &Session, arguments: &Arguments, wait: Option<Duration>| {
         let show: O = arguments.to()?;
         Answered::of::<O>(&if wait.is_some() { session.wait(show, wait) } else { session.run(show) }?)
     };

@@ -15,7 +15,7 @@ use super::blocking;
 use super::http::{Served, json, query, read_body};
 use crate::domain::error::{Error, Result};
 use crate::domain::filter::Filter;
-use crate::domain::json::Json;
+use crate::domain::json::Arguments;
 use crate::domain::limits;
 use crate::engine::tables::{Export, Import};
 use crate::engine::{Answered, Operation};
@@ -29,7 +29,7 @@ fn no_room(cause: std::io::Error) -> Error {
 pub async fn import(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
     let session = served.admit(&head.headers, Some(Import::ABOUT)).await?;
-    let (arguments, extras) = Shape::of::<Import>().read(query(&head.uri), Json::Null)?;
+    let (arguments, extras) = Shape::of::<Import>().read(query(&head.uri), Arguments::default())?;
     let (asked, mut file) = (arguments.to::<Import>()?, tempfile::NamedTempFile::new().map_err(no_room)?);
     let keep = |chunk: Bytes| tokio::task::block_in_place(|| file.write_all(&chunk)).map_err(no_room);
     read_body(&head, body, limits::UPLOAD_BYTES, keep).await?;
@@ -62,7 +62,7 @@ pub async fn export(State(served): State<Served>, request: Request) -> Result<Re
     let (head, _) = request.into_parts();
     let session = served.admit(&head.headers, Some(Export::ABOUT)).await?;
     let Exporting { table, format, filter, ids, details, raw } =
-        Shape::of::<Exporting>().read(query(&head.uri), Json::Null)?.0.to()?;
+        Shape::of::<Exporting>().read(query(&head.uri), Arguments::default())?.0.to()?;
     let format = format.unwrap_or(Format::Csv);
     let (rows, length, file) = blocking(move || {
         let mut file = tempfile::tempfile().map_err(no_room)?;

@@ -18,7 +18,7 @@ use super::hub::Hub;
 use super::routes::ENDPOINTS;
 use super::{blocking, files, mcp, openapi, stream, systemone};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::json::Json;
+use crate::domain::json::{Arguments, Json};
 use crate::domain::{limits, words};
 use crate::engine::{About, Engine, Identity, Session, operations};
 
@@ -144,15 +144,15 @@ pub async fn whole_body(head: &Parts, body: Body) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `null` if there is no body.
-pub async fn json_body(head: &Parts, body: Body) -> Result<Json> {
+/// Having no body is the same as `null`.
+pub async fn json_body<T: Send + 'static>(head: &Parts, body: Body, read: fn(&str) -> Result<T>) -> Result<T> {
     let (bytes, encoding) = (whole_body(head, body).await?, head.headers.get(CONTENT_ENCODING).cloned());
     let is_small = bytes.len() < 1 << 14 && encoding.is_none();
     let parse = move || {
         let bytes = encoding.map_or(Ok(None), |encoding| unpack(&bytes, &encoding))?.unwrap_or(bytes);
         let text = String::from_utf8(bytes).map_err(|_| Error::invalid("The body is not UTF-8 text. Send JSON."))?;
         let text = text.trim_start_matches('\u{feff}');
-        if text.trim().is_empty() { Ok(Json::Null) } else { Json::parse_request(text) }
+        read(if text.trim().is_empty() { "null" } else { text })
     };
     if is_small { parse() } else { blocking(parse).await }
 }
@@ -184,7 +184,7 @@ async fn call(
     let (head, body) = request.into_parts();
     let session = served.admit(&head.headers, Some(endpoint.about)).await?;
     let texts = [path_texts(path)?, query(&head.uri)].concat();
-    let (arguments, extras) = endpoint.shape.read(texts, json_body(&head, body).await?)?;
+    let (arguments, extras) = endpoint.shape.read(texts, json_body(&head, body, Arguments::parse).await?)?;
     if extras.wait.is_some() && !endpoint.can_wait {
         return Err(Error::invalid(
             "This call does not wait. Follow it with GET /api/queue/ID?wait=60, or /api/cards/ID?wait=60.",
@@ -199,8 +199,9 @@ async fn operation(State(served): State<Served>, path: PathParams, request: Requ
     let (head, body) = request.into_parts();
     let name = path_texts(path)?.pop().unwrap_or_default().1;
     let session = served.admit(&head.headers, operations().iter().find(|about| about.name == name).copied()).await?;
-    let (_, extras) = Shape::default().read(query(&head.uri), Json::Null)?;
-    let (session, request) = (session.under(extras.mandate), std::sync::Arc::new(json_body(&head, body).await?));
+    let (_, extras) = Shape::default().read(query(&head.uri), Arguments::default())?;
+    let (session, request) =
+        (session.under(extras.mandate), std::sync::Arc::new(json_body(&head, body, Json::parse_request).await?));
     Ok(json(served.hub.answer(extras.wait, move || session.run_named(&name, &request)).await?.json))
 }
 

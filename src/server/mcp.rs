@@ -23,7 +23,7 @@ use super::http::{Served, whole_body};
 use super::hub::Hub;
 use super::routes::ENDPOINTS;
 use crate::domain::error::{Error, Result};
-use crate::domain::json::Json;
+use crate::domain::json::Arguments;
 use crate::domain::{limits, words};
 use crate::engine::{Cover, Session};
 
@@ -95,7 +95,7 @@ impl Tools {
         check_exact(&arguments)?;
         let text = arguments.to_string();
         limits::check_bytes("The request", text.len(), limits::REQUEST_BYTES)?;
-        let (arguments, extras) = endpoint.shape.read(Vec::new(), Json::parse_request(&text)?)?;
+        let (arguments, extras) = endpoint.shape.read(Vec::new(), Arguments::parse(&text)?)?;
         let (session, wait) =
             (self.session.under(extras.mandate), endpoint.can_wait.then(|| extras.wait.unwrap_or(WAIT)));
         let answer = match &self.hub {

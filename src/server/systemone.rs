@@ -35,7 +35,7 @@ struct Sent {
 pub async fn answer(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
     let session = served.admit(&head.headers, Some(Decide::ABOUT)).await?;
-    let Asked { state, questions: sent, assets } = json_body(&head, body).await?.to()?;
+    let Asked { state, questions: sent, assets } = json_body(&head, body, Json::parse_request).await?.to()?;
     if assets.is_some() {
         return Err(Error::invalid("This judge reads text only. Leave the assets out."));
     }

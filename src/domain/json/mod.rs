@@ -1,5 +1,6 @@
 //! Users' JSON, kept exactly: numbers stay as written, keys keep their order, and a repeated key is refused.
 
+mod arguments;
 mod number;
 mod parse;
 mod path;
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned, ser::Error as _};
 use serde_json::value::RawValue;
 
+pub(crate) use arguments::{Argument, Arguments};
 pub use number::Number;
 pub(crate) use path::{Path, Step};
 
@@ -52,11 +54,7 @@ impl Json {
 
     /// Reads a typed value. The error names the key that does not fit.
     pub fn to<T: DeserializeOwned>(&self) -> Result<T> {
-        let text = self.to_string();
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)).map_err(|cause| {
-            let error = Error::invalid(format!("{}.", parse::reason(cause.inner()).trim_end_matches('.')));
-            if cause.path().iter().len() == 0 { error } else { error.at(cause.path()) }
-        })
+        parse::typed(&self.to_string())
     }
 
     pub fn get(&self, key: &str) -> Option<&Json> {
@@ -97,16 +95,19 @@ impl Json {
 
     /// A text that two values share exactly when they are the [`same`](Self::same).
     pub(crate) fn canonical(&self) -> String {
+        fn quoted(value: &impl Serialize) -> String {
+            serde_json::to_string(value).unwrap_or_default()
+        }
         match self {
             Self::Number(number) => number.canonical(),
-            Self::Array(items) => format!("[{}]", items.iter().map(Self::canonical).collect::<Vec<_>>().join(",")),
+            Self::Array(items) => ["[", &items.iter().map(Self::canonical).collect::<Vec<_>>().join(","), "]"].concat(),
             Self::Object(entries) => {
                 let mut entries: Vec<_> = entries.iter().collect();
                 entries.sort_by_key(|(key, _)| *key);
-                let entry = |(key, value): (&String, &Json)| format!("{}:{}", Self::from(&**key), value.canonical());
-                format!("{{{}}}", entries.into_iter().map(entry).collect::<Vec<_>>().join(","))
+                let entry = |(key, value): (&String, &Json)| quoted(key) + ":" + &value.canonical();
+                ["{", &entries.into_iter().map(entry).collect::<Vec<_>>().join(","), "}"].concat()
             }
-            other => other.to_string(),
+            other => quoted(other),
         }
     }
 
@@ -179,7 +180,7 @@ impl Serialize for Json {
 /// This goes through `RawValue`, so a type that holds a `Json` cannot be flattened, untagged or internally tagged.
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parse::trusted(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(serde::de::Error::custom)
+        parse::wrapped(&Box::<RawValue>::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
 

@@ -1,9 +1,11 @@
 //! `serde_json` does the lexing, one level at a time, which hands each number over as text.
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Json, Number, Object};
+use super::{Json, Number};
 use crate::domain::error::{Error, Result};
 use crate::domain::{limits, words};
 
@@ -15,7 +17,34 @@ pub(super) fn limited(text: &str) -> Result<Json> {
 
 /// Text that loupe wrote, which may wrap a user's value in a few levels of its own.
 pub(super) fn trusted(text: &str) -> Result<Json> {
-    value(serde_json::from_str(text).map_err(syntax)?, limits::NESTING + 16)
+    wrapped(serde_json::from_str(text).map_err(syntax)?)
+}
+
+pub(super) fn wrapped(raw: &RawValue) -> Result<Json> {
+    value(raw, limits::NESTING + 16)
+}
+
+/// The error names the key that does not fit.
+pub(super) fn typed<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|cause| {
+        let error = Error::invalid(format!("{}.", reason(cause.inner()).trim_end_matches('.')));
+        if cause.path().iter().len() == 0 { error } else { error.at(cause.path()) }
+    })
+}
+
+pub(super) fn object<T>(text: &str, read: impl Fn(&RawValue) -> Result<T>) -> Result<IndexMap<String, T>> {
+    let Entries(entries) = serde_json::from_str(text).map_err(syntax)?;
+    let mut object = IndexMap::with_capacity(entries.len());
+    for (key, raw) in entries {
+        match object.entry(key) {
+            Entry::Vacant(place) => _ = place.insert(read(raw)?),
+            Entry::Occupied(taken) => {
+                let key = words::excerpt(taken.key());
+                return Err(Error::invalid(format!("The JSON has a duplicate key, '{key}'. Keep one of the two.")));
+            }
+        }
+    }
+    Ok(object)
 }
 
 /// A value takes a hundred times the memory of its shortest text, so they are counted before any is built.
@@ -40,18 +69,7 @@ fn value(raw: &RawValue, levels_left: usize) -> Result<Json> {
     let text = raw.get();
     Ok(match text.as_bytes().first() {
         Some(b'{' | b'[') if levels_left == 0 => return Err(limits::too_deep("The JSON")),
-        Some(b'{') => {
-            let Entries(entries) = serde_json::from_str(text).map_err(syntax)?;
-            let mut object = Object::with_capacity(entries.len());
-            for (key, raw) in entries {
-                if object.contains_key(&key) {
-                    let key = words::excerpt(&key);
-                    return Err(Error::invalid(format!("The JSON has a duplicate key, '{key}'. Keep one of the two.")));
-                }
-                object.insert(key, value(raw, levels_left - 1)?);
-            }
-            Json::Object(object)
-        }
+        Some(b'{') => Json::Object(object(text, |raw| value(raw, levels_left - 1))?),
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(text).map_err(syntax)?;
             Json::Array(items.into_iter().map(|raw| value(raw, levels_left - 1)).collect::<Result<_>>()?)
@@ -70,7 +88,7 @@ fn syntax(cause: serde_json::Error) -> Error {
 }
 
 /// The error's text without its position.
-pub(super) fn reason(cause: &serde_json::Error) -> String {
+fn reason(cause: &serde_json::Error) -> String {
     let text = cause.to_string();
     text.rsplit_once(" at line ").map_or(text.as_str(), |(reason, _)| reason).to_owned()
 }

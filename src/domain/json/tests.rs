@@ -63,3 +63,19 @@ proptest! {
         prop_assert!(json(&value.canonical()).same(&value));
     }
 }
+
+#[test]
+fn a_requests_lists_are_read_as_strictly_as_the_rest() {
+    let read = |text: &str| Arguments::parse(text).and_then(|arguments| arguments.to::<Json>());
+    let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(500), "]".repeat(500));
+    for text in [
+        r#"{"a":[ 1.10, {"b":9007199254740993} ]}"#,
+        r#"{"a":[{"b":1,"b":2}]}"#,
+        r#"{"a":[],"a":[]}"#,
+        r#"{"a":[1,]}"#,
+        &deep,
+    ] {
+        assert_eq!(read(text), Json::parse_request(text), "{text}");
+    }
+    assert!(read("[]").unwrap_err().message.contains("must be a JSON object"));
+}

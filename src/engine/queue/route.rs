@@ -24,7 +24,7 @@ pub struct Checked {
 
 /// A proposal that has been stored. [`complete`](Self::complete) it once that has committed.
 #[must_use]
-pub struct Routed(Submitted, Option<Started>);
+pub struct Routed(Submitted, Option<Box<Started>>);
 
 impl From<Submitted> for Routed {
     fn from(submitted: Submitted) -> Self {
@@ -116,7 +116,7 @@ impl Checked {
         db.add_proposal(&mut proposal)?;
         db.add_traces(proposal.id, &self.traces)?;
         let started = if mode == Mode::Auto { commit(cx, db, method, &mut proposal)? } else { None };
-        Ok(Routed(self.end(cx, db, method, outcome, Some(&proposal))?, started))
+        Ok(Routed(self.end(cx, db, method, outcome, Some(&proposal))?, started.map(Box::new)))
     }
 }
 

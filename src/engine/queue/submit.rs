@@ -91,8 +91,10 @@ fn submit(
         return Ok(vec![Submitted::of(Outcome::Disabled, None); proposals.len()]);
     }
     let mut subjects = Subjects::of(cx.core, &method);
-    let check = |(i, new)| check(&method, &mut subjects, new).map_err(|error| locate(error, i));
-    let checked: Vec<Checked> = proposals.into_iter().enumerate().map(check).collect::<Result<_>>()?;
+    let mut checked = Vec::with_capacity(proposals.len());
+    for (i, new) in proposals.into_iter().enumerate() {
+        checked.push(check(&method, &mut subjects, new).map_err(|error| locate(error, i))?);
+    }
     drop(subjects);
     super::settle(cx.core)?;
     // A commit cannot be taken back, so a batch's keys are all checked before the first one runs.
@@ -111,7 +113,7 @@ fn submit(
     };
     // Each commit starts in a transaction of its own, so that a crash leaves one in doubt at most.
     let together = if method.autonomy == Autonomy::Auto { 1 } else { checked.len().max(1) };
-    let mut results = Vec::new();
+    let mut results = Vec::with_capacity(checked.len());
     for group in checked.chunks(together) {
         let routed: Vec<Routed> =
             cx.write(Topic::Queue, |db| group.iter().map(|checked| route(db, checked)).collect())?;
