@@ -4,6 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::app::App;
 use super::effects::Part;
+use super::keys::Action;
+use super::paint::{Text, Tone};
 use super::{data, queue};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{ItemId, ReviewId};
@@ -52,6 +54,11 @@ impl Undo {
 }
 
 impl App {
+    /// To follow the news of a decision.
+    pub fn undo_hint(&self) -> Text {
+        Tone::Quiet.of(format!("  {} undoes", self.key_of(Action::Undo)))
+    }
+
     /// Notes that `what` has been done, for good.
     pub fn no_undo(&mut self, what: &str) {
         self.undo.steps.push(Step::Final(format!("{what} cannot be undone.")));

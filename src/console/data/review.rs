@@ -167,12 +167,11 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         seen: Some(cell.seen.clone()),
     };
     let mut place = Place { table: table.id, field: field.id, row, waiting: Vec::new(), list: List::default(), added };
-    let undo = format!("  {} undoes", app.key_of(Action::Undo));
     app.tell(
         Tone::Good
             .of(format!("✓ Row {row}: "))
             .and(Tone::Plain, label.as_deref().unwrap_or("none fits"))
-            .and(Tone::Quiet, undo),
+            .then(app.undo_hint()),
     );
     if let Some(triage) = &mut app.data.triage {
         (place.waiting, place.list) = (triage.remove(row).into_iter().collect(), triage.list.clone());
@@ -224,11 +223,7 @@ pub fn send_many(app: &mut App, waiting: Vec<Waiting>) {
         }
         app.guard_against_change(before.as_ref());
         match reply.refused.first().map(|it| &it.error) {
-            None => app.tell(
-                Tone::Good
-                    .of(format!("✓ Accepted {accepted}"))
-                    .and(Tone::Quiet, format!("  {} undoes", app.key_of(Action::Undo))),
-            ),
+            None => app.tell(Tone::Good.of(format!("✓ Accepted {accepted}")).then(app.undo_hint())),
             Some(why) => {
                 app.complain(format!("Accepted {accepted}, and left {}. {}", reply.refused.len(), why.message))
             }

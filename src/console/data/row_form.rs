@@ -3,7 +3,6 @@
 use super::{State, field, grid, table};
 use crate::console::app::{App, Screen};
 use crate::console::effects::Part;
-use crate::console::keys::Action;
 use crate::console::paint::Tone;
 use crate::console::undo::Step;
 use crate::console::widgets::Form;
@@ -116,8 +115,7 @@ pub fn edit(app: &mut App) {
         app.change(Part::Data, job, |app, result| {
             app.end_form(result.as_ref().err().map(|error| error.message.clone()));
             if let Ok(edit) = result {
-                let undo = format!("  {} undoes", app.key_of(Action::Undo));
-                app.tell(Tone::Good.of(format!("✓ Saved row {}", edit.row.id)).and(Tone::Quiet, undo));
+                app.tell(Tone::Good.of(format!("✓ Saved row {}", edit.row.id)).then(app.undo_hint()));
                 app.undo.steps.push(Step::RowEdit(edit));
             }
         });

@@ -106,7 +106,7 @@ fn send<O: Operation<Reply = Item>>(
         let done = format!("{done} {}", count(sent.len() as u64, "item"));
         match refused.first() {
             Some((id, Err(why))) => app.complain(format!("{done}, and {} failed. Item {id}: {why}", refused.len())),
-            _ => app.tell(Tone::Good.of(format!("✓ {done}.")).and(Tone::Quiet, decide::undo_hint(app))),
+            _ => app.tell(Tone::Good.of(format!("✓ {done}.")).then(decide::undo_hint(app))),
         }
     });
 }

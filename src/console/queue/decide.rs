@@ -4,8 +4,7 @@ use super::{edit, load};
 use crate::console::app::{App, Screen};
 use crate::console::effects::Part;
 use crate::console::items::{self, has_edit};
-use crate::console::keys::Action;
-use crate::console::paint::Tone;
+use crate::console::paint::{Text, Tone};
 use crate::console::undo::Step;
 use crate::console::widgets::{Choice, Picker};
 use crate::domain::actor::Need;
@@ -84,14 +83,14 @@ pub fn ask_reason(
     });
 }
 
-pub fn undo_hint(app: &App) -> String {
-    if app.config.undo_window.0.is_zero() { String::new() } else { format!("  {} undoes", app.key_of(Action::Undo)) }
+pub fn undo_hint(app: &App) -> Text {
+    if app.config.undo_window.0.is_zero() { Text::default() } else { app.undo_hint() }
 }
 
 /// Moves on at once. If the engine refuses, the next load brings the item back.
 fn send(app: &mut App, item: &Item, decision: impl Operation<Reply = Item> + Send + 'static, done: &str) {
     let (id, name, window) = (item.id, items::title(app, item), app.config.undo_window.0);
-    app.tell(Tone::Good.of(format!("✓ {done}: ")).and(Tone::Plain, &name).and(Tone::Quiet, undo_hint(app)));
+    app.tell(Tone::Good.of(format!("✓ {done}: ")).and(Tone::Plain, &name).then(undo_hint(app)));
     app.undo.steps.push(Step::Items { ids: vec![id], name: name.clone(), until: app.now + window });
     app.queue.stop_editing();
     app.queue.later.remove(&id);

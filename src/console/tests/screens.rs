@@ -16,7 +16,7 @@ fn busy() -> Sitting {
 }
 
 /// Each view, by the keys that lead to it.
-const VIEWS: [(&str, &str); 32] = [
+const VIEWS: [(&str, &str); 34] = [
     ("queue", ""),
     ("queue_raw", "r<Enter>"),
     ("queue_filter", "/"),
@@ -26,6 +26,8 @@ const VIEWS: [(&str, &str); 32] = [
     ("dismiss", "x"),
     ("dismiss_presets", "Gx"),
     ("edit", "e<^w>weeks."),
+    ("edit_find", "e<^f>5 w"),
+    ("edit_context", "e<^w>weeks.<^t>"),
     ("edit_picker", "Ge<Tab><Enter>"),
     ("edit_help", "e<F1>"),
     ("history", "H"),
@@ -51,17 +53,27 @@ const VIEWS: [(&str, &str); 32] = [
     ("settings_switch", "5<Enter>"),
 ];
 
+fn at_two_sizes(sitting: &mut Sitting) -> String {
+    let screen = |size| {
+        sitting.size = size;
+        sitting.screen()
+    };
+    [(80, 24), (170, 24)].map(screen).join("\n\n")
+}
+
 #[test]
 fn every_screen_and_dialog_looks_as_it_should() {
     for (name, keys) in VIEWS {
         let mut sitting = busy().again("");
-        sitting.keys(keys);
-        let screens = [(80, 24), (170, 24)].map(|size| {
-            sitting.size = size;
-            sitting.screen()
-        });
-        insta::assert_snapshot!(name, screens.join("\n\n"));
+        insta::assert_snapshot!(name, at_two_sizes(sitting.keys(keys)));
     }
+    let (body, lines) = ("We are sorry about that. ".repeat(80), [r#"{"sku":"A-1","amount":12.5}"#; 3].join(","));
+    let mut sitting = Sitting::with_items("send-reply", &[&format!(r#"{{"body":"{body}","lines":[{lines}]}}"#)]);
+    insta::assert_snapshot!("queue_long", at_two_sizes(sitting.keys("e<^f>sorry<Enter>sad<Esc>")));
+    sitting.app.outage = Some(crate::Error::new(crate::Code::Unreachable, ""));
+    sitting.app.queue.unsaved.insert(ItemId(1), None);
+    sitting.app.act(crate::console::keys::Action::Quit);
+    insta::assert_snapshot!("quit_in_outage", at_two_sizes(&mut sitting));
 }
 
 #[test]
@@ -93,7 +105,7 @@ proptest::proptest! {
     #[test]
     fn no_run_of_keys_and_sizes_panics(steps in vec((any::<Index>(), weighted(0.1, (70..200_u16, 20..60_u16))), 100..250)) {
         let keys = "jkhlgGyyeEnxsuuDHrtoTiACBwabmvp/:?12234 =~İ日".chars().map(String::from);
-        let named = "Enter Esc Esc Esc Tab Up Down Left Backspace ^s ^n ^x ^r ^z ^o ^d".split(' ');
+        let named = "Enter Esc Esc Esc Tab Up Down Left Backspace ^s ^n ^x ^r ^z ^o ^d ^f ^f ^t".split(' ');
         let (keys, mut sitting) = (keys.chain(named.map(|name| format!("<{name}>"))).collect::<Vec<_>>(), busy());
         for (key, size) in steps {
             sitting.size = size.unwrap_or(sitting.size);

@@ -181,7 +181,7 @@ impl Form {
         let typed = if let Stroke::Key(key) = stroke { key.typed() } else { None };
         match (&field.input, stroke.code()) {
             (Input::Toggle, Some(KeyCode::Char(' ') | KeyCode::Enter | KeyCode::Left | KeyCode::Right)) => {
-                self.put(Some((value != Some(&Json::Bool(true))).into()));
+                self.toggle()
             }
             (Input::Toggle, _) => return None,
             (Input::Choice(options), Some(code @ (KeyCode::Left | KeyCode::Right))) => {
@@ -212,6 +212,11 @@ impl Form {
             }
         }
         Some(())
+    }
+
+    pub(super) fn toggle(&mut self) {
+        let is_on = self.focused().and_then(|field| self.value_at(&field.path)) == Some(&Json::Bool(true));
+        self.put(Some((!is_on).into()));
     }
 
     fn pick(&mut self) {
@@ -251,7 +256,7 @@ impl Form {
     }
 
     /// Sets or removes the focused field's value.
-    pub(super) fn put(&mut self, value: Option<Json>) {
+    fn put(&mut self, value: Option<Json>) {
         let Some(path) = self.focused().map(|field| field.path.clone()) else { return };
         self.draft.input.put(&path.0, value);
         self.draft.unparsed.retain(|(at, _)| *at != path);

@@ -9,7 +9,6 @@ use unicode_segmentation::GraphemeCursor;
 use super::form_fields::{Field, Input};
 use super::{Form, Stroke, TextArea};
 use crate::console::keys::Action;
-use crate::domain::json::Json;
 
 /// Of a letter that a long text has everywhere, no more are listed.
 const MOST: usize = 1_000;
@@ -79,7 +78,7 @@ impl Form {
         clicked.area.point(self.room.get(), at);
         let was_focused = std::mem::replace(&mut self.focus, field) == field;
         if was_focused && clicked.input == Input::Toggle {
-            self.put(Some((self.value_at(&self.fields[field].path) != Some(&Json::Bool(true))).into()));
+            self.toggle();
         }
     }
 
