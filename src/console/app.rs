@@ -24,6 +24,11 @@ use crate::engine::columns::Seen;
 /// How long decision keys are ignored after something has appeared by itself.
 const GUARD: Duration = Duration::from_millis(500);
 
+/// Whether the server as a whole cannot be used.
+pub fn is_outage(error: &Error) -> bool {
+    matches!(error.code, Code::Unreachable | Code::Unauthenticated)
+}
+
 pub enum Start {
     Anywhere,
     Triage { table: String, field: String },
@@ -344,7 +349,7 @@ impl App {
 
     /// For work that nobody asked for. A lost server is said once, and stays said until the workspace is read again.
     pub fn fail_quietly(&mut self, error: Error) {
-        if matches!(error.code, Code::Unreachable | Code::Unauthenticated) {
+        if is_outage(&error) {
             self.outage = Some(error);
             self.loads.refresh(Part::Workspace);
         } else {

@@ -109,12 +109,11 @@ pub enum PairFilter {
 impl Agreement {
     pub(crate) fn of(method_id: &str, hours: &Range<i64>, tally: Tally) -> Self {
         let Tally { total, agree, disagree, skip, expired, .. } = tally;
-        let ungraded = total - agree - disagree - skip - expired;
         Self {
             method_id: method_id.to_owned(),
             from: hour_start(hours.start),
             to: hour_start(hours.end),
-            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded },
+            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded: tally.ungraded() },
             agreement_rate: share(agree, agree + disagree),
             interval: wilson(agree, agree + disagree),
             human_invocations: tally.human,

@@ -21,6 +21,10 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn ungraded(self) -> u64 {
+        self.total - self.agree - self.disagree - self.skip - self.expired
+    }
+
     /// In the order of the fields.
     pub fn counts(self) -> [u64; 10] {
         let Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered } = self;

@@ -33,7 +33,11 @@ pub struct Store {
 struct Readers(Mutex<Vec<Connection>>);
 
 impl Readers {
+    /// Ends its transaction. If that fails, the connection is closed.
     fn give_back(&self, connection: Connection) {
+        if Db::on(&connection).run("ROLLBACK", []).is_err() {
+            return;
+        }
         let mut idle = self.0.lock();
         if idle.len() < IDLE_READERS {
             idle.push(connection);
@@ -52,7 +56,7 @@ impl Snapshot {
 
 impl Drop for Snapshot {
     fn drop(&mut self) {
-        if let Some(connection) = self.0.take().filter(|connection| connection.execute_batch("ROLLBACK").is_ok()) {
+        if let Some(connection) = self.0.take() {
             self.1.give_back(connection);
         }
     }
@@ -70,9 +74,7 @@ impl Store {
         let connection = self.reader()?;
         let db = Db::on(&connection);
         let result = db.run("BEGIN", []).and_then(|_| work(&db));
-        if db.run("ROLLBACK", []).is_ok() {
-            self.readers.give_back(connection);
-        }
+        self.readers.give_back(connection);
         result
     }
 

@@ -114,14 +114,14 @@ impl Db<'_> {
     pub(super) fn pair_count(&self, query: &PairQuery) -> Result<u64> {
         let hours = query.hours.clone().unwrap_or(i64::MIN..i64::MAX);
         let count = |method: &String| {
-            let Tally { total, agree, disagree, skip, expired, .. } = self.sums(method, &hours, true)?.tally;
+            let tally = self.sums(method, &hours, true)?.tally;
             Ok(match query.verdict {
-                None => total,
-                Some(None) => total - agree - disagree - skip - expired,
-                Some(Some(Verdict::Agree)) => agree,
-                Some(Some(Verdict::Disagree)) => disagree,
-                Some(Some(Verdict::Skip)) => skip,
-                Some(Some(Verdict::Expired)) => expired,
+                None => tally.total,
+                Some(None) => tally.ungraded(),
+                Some(Some(Verdict::Agree)) => tally.agree,
+                Some(Some(Verdict::Disagree)) => tally.disagree,
+                Some(Some(Verdict::Skip)) => tally.skip,
+                Some(Some(Verdict::Expired)) => tally.expired,
             })
         };
         self.counted_methods()?.iter().filter(|method| query.method.is_none_or(|it| it == *method)).map(count).sum()

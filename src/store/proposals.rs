@@ -1,5 +1,6 @@
 //! Proposals: the queue's items and the ledger's pairs.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use const_format::formatcp;
@@ -153,7 +154,8 @@ impl Db<'_> {
         s.revision += 1;
         let (owner, due_at) = s.lease.clone().unzip();
         // By their texts, since `==` passes over the order of keys.
-        let unless_proposed = |input: &Json| Some(input.to_string()).filter(|text| *text != proposed.to_string());
+        let proposed = LazyCell::new(|| proposed.to_string());
+        let unless_proposed = |input: &Json| Some(input.to_string()).filter(|text| *text != *proposed);
         let [final_input, actual] =
             [&s.final_input, &s.actual].map(|input| input.as_ref().map(|it| unless_proposed(it).unwrap_or_default()));
         let intent = s.intent.clone().map(|intent| match unless_proposed(&intent.input) {

@@ -83,16 +83,17 @@ fn read(session: &Session, query: Query, paging: Paging) -> Result<Page<Line>> {
 pub fn settle(app: &mut App) {
     let Some(behind) = app.agreement.behind.as_ref().filter(|it| it.cursor + NEAR >= it.lines.len()) else { return };
     let Some((query, paging)) = behind.next.clone().map(|paging| (behind.query.clone(), paging)) else { return };
+    let is_first = behind.lines.is_empty();
     app.load(
         Part::Behind,
-        |session| {
+        move |session| {
             let page = read(session, query, paging)?;
-            Ok((commonest(&page.items), page.items.iter().map(Line::cells).collect::<Vec<_>>(), page))
+            Ok((is_first.then(|| commonest(&page.items)), page.items.iter().map(Line::cells).collect::<Vec<_>>(), page))
         },
         |app, (commonest, cells, page)| {
             let Some(behind) = &mut app.agreement.behind else { return };
             (behind.total, behind.next) = (page.total, page.following(None));
-            if behind.lines.is_empty() {
+            if let Some(commonest) = commonest {
                 behind.commonest = commonest;
             }
             behind.lines.extend(page.items);
@@ -150,20 +151,17 @@ fn outcome(case: &Case) -> Text {
     }
 }
 
-/// Each field that the person made something else of, with its label.
-fn changes(pair: &Pair) -> impl Iterator<Item = (String, Text)> {
+/// Each field that the person made something else of.
+fn changes(pair: &Pair) -> impl Iterator<Item = Entry> {
     let last = pair.edited.as_ref().or(pair.actual.as_ref()).or(pair.final_input.as_ref()).filter(|_| !pair.hidden);
-    let leaves = fields::aligned([Some(&pair.proposed), last.or(Some(&pair.proposed))]).into_iter();
-    let changed = leaves.filter(|(_, [old, new])| old != new);
-    changed.map(|(path, [old, new])| (fields::label(&path, "input"), fields::change(old, new, true)))
+    fields::changes(&pair.proposed, last.unwrap_or(&pair.proposed))
 }
 
 /// The change that is commonest among the pairs, if it recurs.
 fn commonest(lines: &[Line]) -> Text {
     let mut counts = IndexMap::<String, (u64, Text)>::new();
     let pairs = lines.iter().filter_map(|line| if let Line::Pair(pair) = line { Some(pair) } else { None });
-    for (label, change) in pairs.flat_map(|pair| changes(pair)) {
-        let text = Tone::Quiet.of(label + " ").then(change);
+    for text in pairs.flat_map(|pair| changes(pair)).map(|change| change.brief()) {
         counts.entry(text.plain()).or_insert((0, text)).0 += 1;
     }
     let most = counts.into_values().rev().max_by_key(|(n, _)| *n).filter(|(n, _)| *n > 1);
@@ -196,7 +194,7 @@ impl Line {
                 let about = [subject, Some(&pair.proposed)].into_iter().flatten().map(data::gist).collect::<Vec<_>>();
                 let why =
                     pair.reason.as_ref().or(pair.notes.as_ref()).filter(|_| pair.verdict == Some(Verdict::Disagree));
-                let changes = changes(pair).map(|(label, change)| Tone::Quiet.of(label + " ").then(change));
+                let changes = changes(pair).map(|change| change.brief());
                 let parts = changes.take(3).chain(why.map(Text::from)).chain([about.join(" · ").into()]);
                 (outcome, parts.reduce(|all, part| all.and(Tone::Quiet, " · ").then(part)).unwrap_or_default())
             }
@@ -221,7 +219,7 @@ impl Line {
             Self::Card(card) => cards::entries(card, now),
             Self::Pair(pair) if pair.hidden => vec![Entry::new("proposed", "Withheld until a person has acted.")],
             Self::Pair(pair) => {
-                let changed: Vec<Entry> = changes(pair).map(|(label, change)| Entry::new(label, change)).collect();
+                let changed: Vec<Entry> = changes(pair).collect();
                 let mut kept = fields::entries(&pair.proposed, "input");
                 kept.retain(|entry| changed.iter().all(|changed| changed.label != entry.label));
                 let context = pair.context.iter().flat_map(|context| fields::entries(context, "context"));

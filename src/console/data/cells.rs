@@ -2,7 +2,7 @@
 
 use crate::console::app::App;
 use crate::console::keys::Action;
-use crate::console::paint::fields::{self, Entry};
+use crate::console::paint::fields::Entry;
 use crate::console::paint::{Text, Tone};
 use crate::domain::cell::{Cell, CellStatus, shuffled};
 use crate::domain::ids::RowId;
@@ -33,8 +33,7 @@ pub fn sources(cell: &Waiting) -> Vec<Entry> {
 
 /// A row's source fields on one line.
 pub fn gist(sources: &Json) -> String {
-    let leaves =
-        fields::aligned([Some(sources)]).into_values().filter_map(|[leaf]| leaf.filter(|leaf| !leaf.is_null()));
+    let leaves = sources.leaves().into_iter().map(|(_, leaf)| leaf).filter(|leaf| !leaf.is_null());
     leaves.map(Json::text).collect::<Vec<_>>().join(" · ")
 }
 

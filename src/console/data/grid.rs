@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 
 use super::{cells, field, table};
-use crate::console::app::App;
+use crate::console::app::{App, is_outage};
 use crate::console::effects::Part;
 use crate::console::keys::Action;
 use crate::console::paint::Scroll;
@@ -90,7 +90,7 @@ pub fn settle(app: &mut App) {
     app.load(
         Part::Data,
         |session| match session.run(browse) {
-            Err(lost) if matches!(lost.code, Code::Unreachable | Code::Unauthenticated) => Err(lost),
+            Err(lost) if is_outage(&lost) => Err(lost),
             window => Ok(window),
         },
         |app, window| match window {

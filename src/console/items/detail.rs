@@ -102,15 +102,17 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
         None => {
             let input = changes(app, item, edit.unwrap_or(&item.proposed), false);
             let indent = fields::label_width(above.iter().chain(&input).map(|entry| &entry.label), width);
-            let mut rows = fields::indented(&input, indent, width);
+            let each: Vec<_> = input.iter().map(|entry| (entry, entry.rows(indent, width))).collect();
             // Nor may a long text hide an amount that follows it, or the reviewer's own edit.
-            if rows.len() >= height - height / 3 {
-                rows = fields::crowded(&input, indent, width, height / 3);
+            let rows = if each.iter().map(|(_, rows)| rows.len()).sum::<usize>() >= height - height / 3 {
                 if let Some(edit) = edit {
                     below.push(fields::heading("your changes", width));
                     below.extend(fields::indented(&changes(app, item, edit, true), indent, width));
                 }
-            }
+                fields::crowded(each, width, height / 3)
+            } else {
+                each.into_iter().flat_map(|(_, rows)| rows).collect()
+            };
             below.push(fields::heading(
                 &format!("proposed by {}{}", item.proposed_by, if has_edit(item) { ", with edits" } else { "" }),
                 width,

@@ -12,11 +12,8 @@ use crate::engine::ledger::Similar;
 fn entry(pair: &Pair, room: usize) -> Entry {
     let about = Tone::Quiet.of(safe::fit(&gist(pair.context.as_ref().unwrap_or(&pair.proposed)), room));
     let changed = |actual| {
-        let leaves =
-            fields::aligned([Some(&pair.proposed), Some(actual)]).into_iter().filter(|(_, [old, new])| old != new);
-        let changes = leaves.take(3).map(|(path, [old, new])| {
-            Text::from(format!("\n{}: ", fields::label(&path, "input"))).then(fields::change(old, new, true))
-        });
+        let changes = fields::changes(&pair.proposed, actual).take(3);
+        let changes = changes.map(|Entry { label, value }| Text::from(format!("\n{label}: ")).then(value));
         changes.reduce(Text::then)
     };
     match (pair.actual.as_ref().map(changed), &pair.reason) {

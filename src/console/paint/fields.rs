@@ -22,6 +22,11 @@ impl Entry {
         Self { label: label.into(), value: value.into() }
     }
 
+    /// The label and the value, with only a space between them.
+    pub fn brief(&self) -> Text {
+        Tone::Quiet.of(format!("{} ", self.label)).then(self.value.clone())
+    }
+
     /// A short value follows even a label that is too long. In a narrow pane, a long value takes the whole width.
     pub fn rows(&self, indent: usize, width: usize) -> Vec<Row> {
         let (label, room) = (Tone::Quiet.of(&self.label), width.saturating_sub(indent));
@@ -79,6 +84,12 @@ pub fn change(old: Option<&Json>, new: Option<&Json>, brief: bool) -> Text {
     }
 }
 
+/// The leaves that differ, each with its label and what has changed in it.
+pub fn changes<'a>(old: &'a Json, new: &'a Json) -> impl Iterator<Item = Entry> + 'a {
+    let changed = aligned([Some(old), Some(new)]).into_iter().filter(|(_, [old, new])| old != new);
+    changed.map(|(path, [old, new])| Entry::new(label(&path, "input"), change(old, new, true)))
+}
+
 /// The width of the labels' column, with the gap after it.
 pub fn label_width<'a>(labels: impl IntoIterator<Item = &'a String>, width: usize) -> usize {
     let most = (width / 3).min(26);
@@ -99,15 +110,14 @@ pub fn indented(entries: &[Entry], indent: usize, width: usize) -> Vec<Row> {
 }
 
 /// For entries that do not all fit: the long ones come last. If the others would take more than `height` lines, as
-/// many of them share a line as can.
-pub fn crowded(entries: &[Entry], indent: usize, width: usize, height: usize) -> Vec<Row> {
-    let each = entries.iter().map(|entry| (entry, entry.rows(indent, width)));
-    let (long, short): (Vec<_>, Vec<_>) = each.partition(|(_, rows)| rows.len() > LONG);
+/// many of them share a line as can. Each comes with its [`Entry::rows`].
+pub fn crowded(each: Vec<(&Entry, Vec<Row>)>, width: usize, height: usize) -> Vec<Row> {
+    let (long, short): (Vec<_>, Vec<_>) = each.into_iter().partition(|(_, rows)| rows.len() > LONG);
     let is_tight = !long.is_empty() && short.iter().map(|(_, rows)| rows.len()).sum::<usize>() > height;
     let (mut all, mut is_open) = (Vec::<Row>::new(), false);
     for (entry, rows) in short.into_iter().chain(long) {
-        let brief = Tone::Quiet.of(format!("{} ", entry.label)).then(entry.value.clone());
-        let brief = (is_tight && rows.len() <= LONG).then(|| brief.wrap(width)).filter(|brief| brief.len() == 1);
+        let brief =
+            (is_tight && rows.len() <= LONG).then(|| entry.brief().wrap(width)).filter(|brief| brief.len() == 1);
         match (brief.and_then(|mut brief| brief.pop()), all.last_mut().filter(|_| is_open)) {
             (Some(brief), Some(last)) if last.width() + 3 + brief.width() <= width => {
                 *last = std::mem::take(last).then(Tone::Border.of(" │ ").fit(3)).then(brief)

@@ -1,5 +1,7 @@
 //! A reviewer's decision on an item.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use serde::{Deserialize, Serialize};
 
 use super::apply::{self, Application, Started};
@@ -55,11 +57,14 @@ impl Operation for Approve {
                 Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None)?,
                 None => Some(Application::of(method, intent).start(cx.core, db, Some(proposal))?),
             };
-            Ok((started.filter(Started::has_body), item(cx, db, queued(db, self.id)?)?))
+            match started.filter(Started::has_body) {
+                Some(started) => Ok(Continue(started)),
+                None => item(cx, db, queued(db, self.id)?).map(Break),
+            }
         });
         match (started, self.input) {
-            (Ok((None, item)), _) => Ok(item),
-            (Ok((Some(started), _)), _) => started.complete(cx.core).and_then(|_| current_item(cx, self.id)),
+            (Ok(Break(item)), _) => Ok(item),
+            (Ok(Continue(started)), _) => started.complete(cx.core).and_then(|_| current_item(cx, self.id)),
             (Err(refusal), Some(edit)) if !edit.is_null() => {
                 // Kept if it can be. Either way the refusal is what the caller has to hear.
                 drop(super::SaveDraft { id: self.id, draft: Some(edit.into()) }.run(cx));
