@@ -45,6 +45,7 @@ mod replay;
 mod script;
 mod server;
 mod store;
+mod sys;
 #[cfg(test)]
 mod testing;
 mod trainer;
@@ -98,5 +99,6 @@ pub mod types {
         TrainingRun,
     };
     pub use crate::domain::tuning::Tuning;
+    pub use crate::domain::withheld::{Withheld, WithheldKind};
     pub use crate::files::{Format, ReadOptions};
 }

@@ -167,6 +167,8 @@ declare module 'loupe' {
     expiresAt: string;
     final: any;
     output: any;
+    /** Why the same work may have been done already, as after a restore. */
+    warning?: string | null;
   }
 
   export interface Routed {

@@ -39,6 +39,7 @@ pub fn run() {
         ("1,000,000 rows, a jewel that reads", desk(1_000_000, "shadow", BY_TEXT)),
         ("1,000 rows, a jewel that writes", desk(1_000, "shadow", BUSY)),
         ("1,000,000 rows, a jewel that writes", desk(1_000_000, "shadow", BUSY)),
+        ("1,000 rows, a jewel that reads, with no worker process", desk(1_000, "shadow", BY_TEXT).without_workers()),
     ];
     let spread =
         |desk: &Desk, n: usize| 4 + n * (desk.run(loupe::tables::ListTables::default()).items[0].rows as usize / 1_000);

@@ -8,6 +8,7 @@ mod jewels;
 mod judge;
 mod labelled;
 mod large;
+mod load;
 mod pictures;
 mod replay;
 #[allow(dead_code)]
@@ -25,10 +26,11 @@ use support::pty::Pty;
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] => [files::run, fill::run, team::run, jewels::run, console::run].iter().for_each(|run| run()),
+        [] => [files::run, fill::run, team::run, load::run, jewels::run, console::run].iter().for_each(|run| run()),
         ["files"] => files::run(),
         ["fill"] => fill::run(),
         ["team"] => team::run(),
+        ["load"] => load::run(),
         ["console"] => console::run(),
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
@@ -38,7 +40,7 @@ fn main() {
         ["replay", file, source, label] => replay::run(&Labelled::read(file, source, label)),
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
-            eprintln!("Usage: cargo bench -- [files | fill | team | jewels | console | pictures]");
+            eprintln!("Usage: cargo bench -- [files | fill | team | load | jewels | console | pictures]");
             eprintln!("       cargo bench -- workspace PAIRS FOLDER");
             eprintln!("       cargo bench -- (triage | judge | replay | scale) FILE.csv SOURCE LABEL");
         }

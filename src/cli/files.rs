@@ -14,6 +14,7 @@ use crate::domain::table::Kind;
 use crate::domain::{safe, words};
 use crate::engine::tables::{self, Repeat};
 use crate::files::{Format, ReadOptions};
+use crate::sys::Partial;
 
 /// A file, and how to read it.
 #[derive(Args)]
@@ -165,22 +166,21 @@ impl Export {
 
 /// Puts the file in place once it is whole, so that a failure leaves what was there. A device or a pipe is written to.
 fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {
-    use std::os::unix::fs::PermissionsExt;
     let failed = |cause: std::io::Error| Error::file("write", path, &cause);
     let existing = path.metadata().ok();
     if existing.as_ref().is_some_and(|meta| !meta.is_file()) {
         return write(&mut std::fs::File::create(path).map_err(failed)?);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
-    let permissions = existing.map_or(std::fs::Permissions::from_mode(0o666), |meta| meta.permissions());
-    let folder = target.parent().unwrap_or(&target);
-    let mut file = tempfile::Builder::new()
-        .permissions(permissions)
-        .tempfile_in(folder)
-        .map_err(|cause| folder.metadata().err().map_or_else(|| failed(cause.kind().into()), failed))?;
+    Partial::remove_on_signals();
+    let draft = Partial::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
+    let mut file = std::fs::File::create(draft.path().join("export")).map_err(failed)?;
+    if let Some(existing) = existing {
+        file.set_permissions(existing.permissions()).map_err(failed)?;
+    }
     let rows = write(&mut file)?;
-    file.as_file().sync_all().map_err(failed)?;
-    file.persist(&target).map(|_| rows).map_err(|cause| failed(cause.error))
+    file.sync_all().and_then(|()| draft.publish_entry("export", &target)).map_err(failed)?;
+    Ok(rows)
 }
 
 /// An export to a terminal, where control characters in the data have to be marks.

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::output::{Output, note};
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::manifest::PRIVATE;
 use crate::engine::{Engine, Identity, Options, Session, workspace};
 use crate::net;
 
@@ -37,6 +38,12 @@ pub struct Globals {
 
 fn login() -> String {
     whoami::username().unwrap_or_else(|_| "owner".into())
+}
+
+/// On Linux, this very binary even after an upgrade has replaced its file.
+fn this_program() -> Option<PathBuf> {
+    let running = Path::new("/proc/self/exe");
+    if running.exists() { Some(running.into()) } else { std::env::current_exe().ok() }
 }
 
 impl Globals {
@@ -87,7 +94,12 @@ impl Globals {
 
     pub fn engine(&self, root: &Path) -> Result<Engine> {
         let options = std::env::current_exe().into_iter().fold(Options::default().dev(self.dev), Options::worker);
+        let options = this_program().into_iter().fold(options, Options::script_worker);
+        let is_new = !root.join(PRIVATE).exists();
         let engine = self.require_local().and_then(|()| Engine::open_with(root, options))?;
+        if is_new && std::io::stderr().is_terminal() {
+            note("loupe: This workspace starts with no data. To go on from a backup instead: loupe restore DIR");
+        }
         self.opened.lock().push(engine.clone());
         Ok(engine)
     }

@@ -17,6 +17,7 @@ mod progress;
 mod question;
 mod queue;
 mod replay;
+mod restore;
 mod review;
 mod serve;
 mod submit;
@@ -26,6 +27,7 @@ mod triage;
 mod upkeep;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
@@ -35,6 +37,7 @@ use output::Exit;
 use crate::console::{self, Start};
 use crate::domain::error::{Error, Result};
 use crate::domain::safe;
+use crate::script;
 
 const AFTER_HELP: &str = "With no command, loupe opens the console. To look around first: loupe demo
 
@@ -131,7 +134,10 @@ enum Command {
     /// Copy the database and the tuned models to a new folder, even while loupe runs
     Backup(upkeep::Backup),
     /// Put a backup in the place of the database, which is kept aside
-    Restore(upkeep::Restore),
+    Restore(restore::Restore),
+    /// List, release and discard the verdicts and webhook messages that a restore holds back
+    #[command(subcommand)]
+    Withheld(restore::Withheld),
     /// Check the database, the manifest, the methods and the keys
     Doctor,
     /// Print the script that completes loupe's commands in a shell
@@ -151,6 +157,7 @@ impl Command {
             Self::Doctor => return upkeep::doctor(globals),
             Self::Backup(command) => command.run(globals),
             Self::Restore(command) => command.run(globals),
+            Self::Withheld(command) => command.run(globals),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
             Self::Tasks(command) => command.run(globals),
@@ -185,6 +192,11 @@ impl Command {
 
 /// The `loupe` program.
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == script::WORKER_ARGUMENT) {
+        script::work(crate::files::read_text);
+    }
+    // A write past `ulimit -f` then fails with an error, as on a full disk. By default it would kill loupe silently.
+    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
     let Cli { command, globals } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),

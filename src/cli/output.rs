@@ -53,6 +53,11 @@ fn print(text: &str) -> Result<()> {
     writeln!(Stdout, "{text}").map_err(unwritten)
 }
 
+fn print_json(value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string(value).map_err(|cause| Error::internal(cause.to_string()))?;
+    print(&if io::stdout().is_terminal() { safe::json(&text) } else { text })
+}
+
 pub fn unwritten(cause: io::Error) -> Error {
     Error::file("write", "the output".as_ref(), &cause)
 }
@@ -65,8 +70,7 @@ pub struct Output {
 impl Output {
     /// `plain` makes the text for people.
     pub fn emit(self, value: &impl Serialize, plain: impl FnOnce(&Json) -> String) -> Result<()> {
-        let value = Json::of(value)?;
-        print(&if self.json { value.to_string() } else { safe::lines(&plain(&value)) })
+        if self.json { print_json(value) } else { print(&safe::lines(&plain(&Json::of(value)?))) }
     }
 
     pub fn say(self, value: &impl Serialize, sentence: impl AsRef<str>) -> Result<()> {
@@ -98,7 +102,10 @@ impl Output {
         row: impl Fn(&T) -> Vec<String>,
         if_empty: &str,
     ) -> Result<()> {
-        self.emit(page, |_| match (&page.next, page.items.is_empty()) {
+        if self.json {
+            return print_json(page);
+        }
+        print(&safe::lines(&match (&page.next, page.items.is_empty()) {
             (_, true) => if_empty.to_owned(),
             (None, _) => table(headings, page.items.iter().map(row)),
             (Some(next), _) => {
@@ -109,12 +116,12 @@ impl Output {
                     page.items.len()
                 )
             }
-        })
+        }))
     }
 
     pub fn failure(self, error: &Error) -> Exit {
         if self.json {
-            drop(print(&error.body().to_string()))
+            drop(print_json(&error.body()))
         } else {
             note(format!("loupe: {}", error.message))
         }

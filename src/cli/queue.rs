@@ -152,7 +152,7 @@ fn decide(out: Output, ids: &[ItemId], each: impl Fn(ItemId) -> Result<Item>) ->
     if let [id] = ids {
         return each(*id).and_then(|item| out.say(&item, sentence(&item))).map(|()| Exit::Done);
     }
-    let results: Vec<Result<Item>> = ids.iter().map(|id| each(*id).map_err(|error| error.with("id", *id))).collect();
+    let results = queue::decide_each(ids, |id| each(id).map_err(|error| error.with("id", id)));
     let listed = results.iter().map(|result| result.as_ref().map_or_else(|error| Ok(error.body()), Json::of));
     let line = |(id, result): (&ItemId, &Result<Item>)| {
         result.as_ref().map_or_else(|error| format!("Item {id} failed: {error}"), sentence)

@@ -1,6 +1,8 @@
 //! `jewels export`, `train`, `runs`, `run`, `grade` and `cancel`.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +22,7 @@ use crate::engine::Session;
 use crate::engine::training::{
     CancelRun, DatasetFile, GradeRun, ListDatasetRows, ListRuns, ShowDataset, ShowRun, Train,
 };
+use crate::sys::Partial;
 
 /// How many of the log's last lines the plain output has.
 const LOG_LINES: usize = 5;
@@ -120,7 +123,13 @@ impl Training {
 fn export(session: &Session, method: &str, folder: &Path) -> Result<()> {
     let failed = |cause: std::io::Error| Error::file("write", folder, &cause);
     std::fs::create_dir_all(folder).map_err(failed)?;
-    let drafts = DatasetFile::ALL.iter().map(|_| tempfile::NamedTempFile::new_in(folder).map(BufWriter::new));
+    Partial::remove_on_signals();
+    let partial = Partial::new_in(folder).map_err(failed)?;
+    // Readable by their owner alone, since they hold the ledger's text.
+    let create = |file: &DatasetFile| {
+        File::options().write(true).create_new(true).mode(0o600).open(partial.path().join(file.as_str()))
+    };
+    let drafts = DatasetFile::ALL.iter().map(|file| create(file).map(BufWriter::new));
     let (mut drafts, mut paging) =
         (drafts.collect::<std::io::Result<Vec<_>>>().map_err(failed)?, Some(Paging::default()));
     while let Some(page) =
@@ -131,7 +140,8 @@ fn export(session: &Session, method: &str, folder: &Path) -> Result<()> {
     }
     drafts.into_iter().zip(DatasetFile::ALL).try_for_each(|(draft, file)| {
         let draft = draft.into_inner().map_err(|cause| failed(cause.into_error()))?;
-        draft.persist(folder.join(format!("{file}.jsonl"))).map(drop).map_err(|cause| failed(cause.error))
+        draft.sync_all().map_err(failed)?;
+        partial.publish_entry(file.as_str(), &folder.join(format!("{file}.jsonl"))).map_err(failed)
     })
 }
 

@@ -1,4 +1,4 @@
-//! `backup`, `restore` and `doctor`.
+//! `backup` and `doctor`.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,8 @@ use crate::domain::error::Result;
 use crate::domain::json::Json;
 use crate::domain::page::Page;
 use crate::domain::safe;
-use crate::engine::backup;
 use crate::engine::doctor::{Finding, Level};
+use crate::sys::Partial;
 
 fn shown(path: &Path) -> String {
     path.display().to_string()
@@ -29,33 +29,12 @@ impl Backup {
         let engine = globals.folder_owner().and_then(|_| globals.engine(&globals.root()))?;
         let stamp: String = engine.now().to_string().chars().take(19).filter(|c| *c != ':').collect();
         let folder = self.dir.unwrap_or(format!("loupe-backup-{stamp}").into());
+        Partial::remove_on_signals();
         engine.back_up(&folder)?;
         let (folder, output) = (shown(&folder), globals.output());
         let sentence =
             format!("Backed up to {folder}. loupe.toml and your own files are not in it: keep those in git.");
         output.say(&Json::object([("backup", folder.as_str().into())]), sentence)
-    }
-}
-
-#[derive(Args)]
-pub struct Restore {
-    /// What `loupe backup` made
-    dir: PathBuf,
-}
-
-impl Restore {
-    pub fn run(self, globals: &Globals) -> Result<()> {
-        let replaced = backup::restore(&globals.root(), &self.dir, &globals.folder_owner()?)?.as_deref().map(shown);
-        let kept = replaced.as_ref().map(|folder| format!(" The database that it replaced is in {folder}."));
-        let reply = Json::object([("restored", shown(&self.dir).into()), ("replaced", replaced.into())]);
-        globals.output().emit(&reply, |_| {
-            format!(
-                "Restored {}.{}\nItems that were decided after the backup wait again, and tokens that were revoked \
-                 after it work again. Check both.",
-                shown(&self.dir),
-                kept.unwrap_or_default()
-            )
-        })
     }
 }
 

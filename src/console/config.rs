@@ -84,7 +84,9 @@ impl Config {
         Ok(Self {
             theme: Theme::named(written.theme.as_deref().unwrap_or("default"), &folder.join("themes"))?,
             keys: Keymap::new(&written.keys.into_iter().map(listed).collect()).map_err(|error| error.at("[keys]"))?,
-            undo_window: undo_window.map_err(|error| error.at("undo_window"))?,
+            undo_window: undo_window
+                .and_then(crate::domain::limits::check_undo_window)
+                .map_err(|error| error.at("undo_window"))?,
             bell: written.bell,
             is_first_run: false,
             mouse: written.mouse.unwrap_or(true),

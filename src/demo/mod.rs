@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::domain::error::{Error, Result};
 use crate::domain::manifest::FILE;
 use crate::engine::workspace;
+use crate::sys::Partial;
 
 const MANIFEST: &str = include_str!("../../assets/demo/loupe.toml");
 
@@ -44,13 +45,14 @@ pub fn create(root: &Path) -> Result<()> {
     }
     let failed = |cause: std::io::Error| Error::file("create", root, &cause);
     std::fs::create_dir_all(root).map_err(failed)?;
+    Partial::remove_abandoned(root);
     if root.read_dir().map_err(failed)?.next().is_some() {
         return Err(Error::conflict(format!(
             "{} has other files in it. Name a new folder: loupe demo DIR",
             root.display()
         )));
     }
-    let draft = tempfile::tempdir_in(root).map_err(failed)?;
+    let draft = Partial::new_in(root).map_err(failed)?;
     FILES.iter().try_for_each(|(name, text)| workspace::write_new(&draft.path().join(name), text).map(drop))?;
     workspace::write_types(draft.path())?;
     history::play(draft.path())?;

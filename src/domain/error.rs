@@ -84,6 +84,11 @@ impl Error {
         Self::new(code, format!("Cannot {verb} {}: {cause}. {next}", path.display()))
     }
 
+    /// The message without its advice. After a method has run, advice such as "try again" would be wrong.
+    pub(crate) fn cause(&self) -> &str {
+        first_sentence(&self.message)
+    }
+
     /// As programs get it.
     pub(crate) fn body(&self) -> Json {
         Json::object([("error", Json::of(self).unwrap_or_default())])
@@ -101,4 +106,9 @@ impl Error {
         self.message = format!("{place}: {}", self.message);
         self
     }
+}
+
+/// loupe's messages give the cause in their first sentence, and the next step after it.
+pub fn first_sentence(message: &str) -> &str {
+    message.find(". ").map_or(message, |end| &message[..=end])
 }

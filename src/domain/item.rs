@@ -35,6 +35,8 @@ pub struct Item {
     pub reason: Option<String>,
     /// Why the method rejected it, or was interrupted.
     pub error: Option<String>,
+    /// Why the same work may have been done already, as after a restore. Check that before approving it.
+    pub warning: Option<String>,
     pub resolved_by: Option<String>,
     pub resolved_at: Option<Timestamp>,
     /// The proposer has yet to say that it acted on the verdict.
@@ -85,6 +87,7 @@ impl Item {
             output: state.output,
             reason: state.reason,
             error: state.error,
+            warning: state.warning,
             resolved_by,
             resolved_at: state.resolved_at,
             unacked: state.unacked,

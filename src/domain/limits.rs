@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::error::{Code, Error, Result};
+use super::time::Span;
 
 pub const MIB: usize = 1 << 20;
 pub const PROPOSAL_BYTES: usize = MIB;
@@ -16,9 +17,16 @@ pub const JSON_VALUES: usize = 1_000_000;
 pub const FIELDS: usize = 1_000;
 pub const IDS: usize = 10_000;
 pub const PAGE: usize = 1_000;
+/// A page ends with the item that takes it past this much memory, as [`memory`](super::memory) estimates it.
+pub const PAGE_BYTES: usize = 48 * MIB;
+/// The proposals in a batch that is sent to a server. They are stored in one transaction, which other writers wait for.
+pub const SERVED_BATCH: usize = 50_000;
 pub const DECIDE_ROWS: usize = 50;
 /// A file that is sent to a server, to be imported.
 pub const UPLOAD_BYTES: usize = 4_096 * MIB;
+
+/// The longest that a decision can wait to be undone. Meanwhile its item cannot expire, and nobody else can take it.
+pub const UNDO_WINDOW: Span = Span::seconds(8 * 3_600);
 
 /// How long a server waits for a request's headers, and for each next part of its body.
 pub const HEADERS_TIME: Duration = Duration::from_secs(10);
@@ -49,4 +57,14 @@ pub fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
     }
     Err(Error::new(Code::Limit, format!("The limit is {limit} {what}, and this has {count}. Use fewer."))
         .with("limit", limit))
+}
+
+pub fn check_undo_window(window: Span) -> Result<Span> {
+    if window <= UNDO_WINDOW {
+        return Ok(window);
+    }
+    Err(Error::invalid(format!(
+        "The limit of an undo window is {UNDO_WINDOW}, and this is {window}. Use a shorter one."
+    ))
+    .with("limit", UNDO_WINDOW.to_string()))
 }

@@ -25,6 +25,7 @@ pub mod likeness;
 pub mod limits;
 pub mod log;
 pub mod manifest;
+pub mod memory;
 pub mod method;
 pub mod page;
 #[cfg(test)]
@@ -48,4 +49,5 @@ pub mod transcript;
 pub mod tuning;
 pub mod value;
 pub mod webhook;
+pub mod withheld;
 pub mod words;

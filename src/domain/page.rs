@@ -2,9 +2,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::limits;
+use super::{limits, memory};
 
-/// Part of a list.
+/// Part of a list. A page of large items may be shorter than its limit, so only `next` tells whether more follow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Page<T> {
@@ -28,6 +28,36 @@ impl<T> Page<T> {
         Self { items, total, next }
     }
 
+    /// Replaces each key with what `load` makes of it. The page ends early once that fills its [`PageBudget`].
+    pub(crate) fn load<U: Serialize>(
+        self,
+        cursor: impl Fn(&T) -> i64,
+        mut load: impl FnMut(T) -> Result<U>,
+    ) -> Result<Page<U>> {
+        self.load_sized(cursor, |key| load(key).map(|item| (memory::of(&item), item)))
+    }
+
+    /// The same, where `load` also says how much memory the item takes.
+    pub(crate) fn load_sized<U>(
+        self,
+        cursor: impl Fn(&T) -> i64,
+        mut load: impl FnMut(T) -> Result<(usize, U)>,
+    ) -> Result<Page<U>> {
+        let mut page = Page { items: Vec::new(), total: self.total, next: self.next };
+        let (mut budget, mut last) = (PageBudget::default(), 0);
+        for key in self.items {
+            if budget.is_spent() {
+                page.next = Some(last.to_string());
+                break;
+            }
+            last = cursor(&key);
+            let (bytes, item) = load(key)?;
+            budget.spend(bytes);
+            page.items.push(item);
+        }
+        Ok(page)
+    }
+
     /// What asks for the page after this one, if there is one.
     pub(crate) fn following(&self, limit: Option<usize>) -> Option<Paging> {
         self.next.clone().map(|after| Paging { limit, after: Some(after), offset: None })
@@ -35,6 +65,20 @@ impl<T> Page<T> {
 
     pub(crate) fn map<U>(self, f: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(f).collect(), total: self.total, next: self.next }
+    }
+}
+
+/// The memory that one page has taken so far.
+#[derive(Default)]
+pub struct PageBudget(usize);
+
+impl PageBudget {
+    pub fn spend(&mut self, bytes: usize) {
+        self.0 += bytes;
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0 >= limits::PAGE_BYTES
     }
 }
 

@@ -7,7 +7,7 @@ use super::error::Error;
 use super::ids::ItemId;
 use super::json::Json;
 use super::method::{Autonomy, Method, MethodKind};
-use super::time::Timestamp;
+use super::time::{Span, Timestamp};
 
 names! {
     /// Where a queue item stands.
@@ -45,6 +45,8 @@ names! {
         Arrival = "arrival",
         Approve = "approve",
         Auto = "auto",
+        /// Nobody proposed it: it is a direct call that was interrupted. It is never graded.
+        Call = "call",
     }
 }
 
@@ -161,6 +163,8 @@ pub struct State {
     pub is_bulk: bool,
     pub unacked: bool,
     pub ack_error: Option<String>,
+    /// Why the same work may have been done already.
+    pub warning: Option<String>,
 }
 
 impl Proposal {
@@ -184,6 +188,29 @@ impl Proposal {
         }
     }
 
+    /// The record of a direct call whose outcome is unknown, for a person to settle.
+    pub fn interrupted_call(method_id: &str, subject: Option<Json>, intent: Intent, why: String) -> Self {
+        let mut call = Self {
+            id: ItemId::default(),
+            method_id: method_id.to_owned(),
+            mode: Mode::Call,
+            key: None,
+            subject,
+            proposed: intent.input.clone(),
+            reasoning: None,
+            context: None,
+            trace: None,
+            proposed_by: intent.actor.name.clone(),
+            is_control: false,
+            proposed_at: intent.at,
+            // It can expire only if it is run again and rejected, and then waits like any other item.
+            expires_at: intent.at + Span::days(7).0,
+            state: State { intent: Some(intent), ..State::default() },
+        };
+        call.interrupt(why);
+        call
+    }
+
     /// Whether nobody has decided on it yet.
     pub fn is_waiting(&self) -> bool {
         self.state.resolution.is_none() && self.state.intent.is_none()
@@ -204,8 +231,8 @@ impl Proposal {
             Resolution::Withdrawn => Status::Withdrawn,
             _ => Status::Superseded,
         });
-        (state.intent, state.lease) = (None, None);
-        (state.resolution, state.verdict) = (Some(resolution), verdict);
+        (state.intent, state.lease, state.warning) = (None, None, None);
+        (state.resolution, state.verdict) = (Some(resolution), verdict.filter(|_| self.mode != Mode::Call));
         (state.resolved_by, state.resolved_at) = (by.map(str::to_owned), Some(at));
     }
 
@@ -234,7 +261,7 @@ impl Proposal {
         state.status = state.status.map(|_| status);
         state.edited = (state.status == Some(Status::Edited)).then(|| intent.input.clone());
         state.edited_fields = difference.filter(|_| state.edited.is_some()).unwrap_or_default();
-        state.actual = by_person.then(|| intent.input.clone());
+        state.actual = (by_person && self.mode != Mode::Call).then(|| intent.input.clone());
         state.final_input = Some(method.with_defaults(&intent.input));
         (state.output, state.is_bulk) = (Some(output.clone()), intent.is_bulk);
         state.unacked = state.status.is_some() && method.kind == MethodKind::CallerApplied;
@@ -271,7 +298,7 @@ impl Proposal {
             Some(Status::Edited) => format!("Item {id} was already edited and approved by {by}."),
             Some(Status::Expired) => format!("Item {id} expired at {}. It has to be proposed again.", self.expires_at),
             Some(Status::Interrupted) => {
-                format!("Item {id} was interrupted while it ran for {by}. Use `loupe queue rerun` or `queue done`.")
+                format!("Item {id} was interrupted while it ran for {by}. {}", how_to_settle(id))
             }
             Some(status) => format!("Item {id} was already {status} by {by}."),
         };
@@ -279,4 +306,12 @@ impl Proposal {
             .with("status", self.state.status.map(Status::as_str))
             .with("resolvedBy", self.decided_by())
     }
+}
+
+/// The next step for an interrupted item.
+pub fn how_to_settle(id: ItemId) -> String {
+    format!(
+        "It may have taken effect, so a person has to check. If it did: `loupe queue done {id}`. Only if it did not: \
+         `loupe queue rerun {id}`."
+    )
 }

@@ -73,6 +73,22 @@ pub fn width(text: &str, most: usize) -> usize {
     fit(text, most).width()
 }
 
+/// JSON text with the same value, in which the characters that a terminal would obey or hide are `\u` escapes.
+/// They can only be inside its strings.
+pub fn json(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c < '\x7f' || !is_invisible(c) {
+            safe.push(c);
+            continue;
+        }
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            safe += &format!("\\u{unit:04x}");
+        }
+    }
+    safe
+}
+
 fn show(grapheme: &str) -> Cow<'_, str> {
     if matches!(grapheme.as_bytes(), [b' '..=b'~']) {
         return Cow::Borrowed(grapheme);

@@ -112,5 +112,6 @@ impl Drop for Background {
         }
         // If this fails, the approvals are still stored, and the next engine carries them out.
         drop(queue::flush(&self.engine.0, None));
+        self.engine.0.lanes.wait_until_idle();
     }
 }

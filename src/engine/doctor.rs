@@ -1,11 +1,10 @@
 //! Looks for what would go wrong later. It sends nothing, and runs no method.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use serde::Serialize;
 
-use super::admin::Describe;
+use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
 use super::webhooks::ListWebhooks;
 use super::{Engine, Identity, backup};
@@ -15,9 +14,9 @@ use crate::domain::limits::MIB;
 use crate::domain::manifest::PRIVATE;
 use crate::domain::method::Method;
 use crate::domain::words;
-use crate::files::read_text;
 use crate::judge::local::is_on_disk;
-use crate::{net, script, trainer};
+use crate::sys::disk;
+use crate::{net, trainer};
 
 /// With less room than this, an import or the log of a busy hour may not fit.
 const LITTLE_ROOM: u64 = 200 * MIB as u64;
@@ -46,6 +45,10 @@ impl Finding {
         }
     }
 
+    fn failure(check: &str, message: String) -> Self {
+        Self { check: check.into(), level: Level::Failed, message }
+    }
+
     fn warning(check: &str, message: String) -> Self {
         Self { check: check.into(), level: Level::Warning, message }
     }
@@ -56,6 +59,7 @@ impl Engine {
         let (core, manifest) = (&*self.0, self.0.manifest());
         let whole = "It passes SQLite's integrity check, and its counts equal a recount.";
         let mut findings = vec![Finding::of("database", core.read(backup::require_whole), whole), folder(core)];
+        findings.extend(journal(core));
         findings.extend(manifest.judge.as_ref().map(|config| judge(core, config)));
         let model = |name: &str, source| key(format!("model {name}"), "It", source, core);
         findings.extend(manifest.models.iter().map(|it| model(&it.name, it.key.as_ref())));
@@ -68,7 +72,7 @@ impl Engine {
     /// What waits for somebody.
     fn backlog(&self) -> Result<Vec<Finding>> {
         let session = self.session(Identity::Owner(String::new()));
-        super::queue::settle(&self.0)?;
+        super::queue::settle_for_reading(&self.0);
         let interrupted =
             Some(session.run(Describe::default())?.interrupted_items).filter(|count| *count > 0).map(|count| {
                 let next = "Check whether each took effect: loupe queue list --status interrupted";
@@ -81,14 +85,48 @@ impl Engine {
                 None => Finding::of(check, Ok(()), "Its secret is set."),
             }
         });
-        Ok(webhooks.chain(interrupted).collect())
+        let withheld = session.run(ListWithheld::default())?.total.filter(|count| *count > 0).map(|count| {
+            let count = words::thousands(count);
+            Finding::warning(
+                "restore",
+                format!("Verdicts and messages held back: {count}. See them: loupe withheld list"),
+            )
+        });
+        Ok(webhooks.chain(interrupted).chain(withheld).collect())
+    }
+}
+
+/// Only WAL mode lets reads go on beside a write.
+fn journal(core: &Core) -> Option<Finding> {
+    let found = core.store.found_mode();
+    match core.read(|db| db.journal_mode()).ok()?.as_str() {
+        "wal" if found == "wal" => None,
+        "wal" => Some(Finding::warning(
+            "journal",
+            format!(
+                "The database was in {found} mode, and not in WAL mode. loupe has switched it back. Find what changed \
+                 it, and put backups in place with `loupe restore`."
+            ),
+        )),
+        mode => Some(Finding::failure(
+            "journal",
+            format!(
+                "The database is in {mode} mode, and cannot be put in WAL mode. Move the workspace to a local disk."
+            ),
+        )),
     }
 }
 
 fn folder(core: &Core) -> Finding {
     let private = core.root.join(PRIVATE);
     let writable = tempfile::tempfile_in(&private).map_err(|cause| Error::file("write", &private, &cause));
-    let room = rustix::fs::statvfs(&private).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    let room = disk::free_bytes(&private);
+    let database = super::workspace::database(&private, core.options.dev);
+    if let Some(kind) = database.canonicalize().ok().and_then(|path| disk::network_file_system(&path)) {
+        let risk = "SQLite's locks and log do not work there, and data can be lost";
+        let next = "Move the workspace to a local disk, and share it with `loupe serve`.";
+        return Finding::failure("folder", format!("It is on a network file system ({kind}). {risk}. {next}"));
+    }
     let is_shared = private.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o007 != 0);
     match writable {
         Ok(_) if room < LITTLE_ROOM => {
@@ -120,7 +158,7 @@ fn judge(core: &Core, config: &JudgeConfig) -> Finding {
 }
 
 fn method(core: &Core, method: &Method) -> Finding {
-    let compiles = |path: &String| read_text(&core.root.join(Path::new(path))).and_then(|it| script::check(path, &it));
+    let compiles = |path: &String| core.scripts.check(&core.root, path);
     let mut files = method.script.iter().chain(method.jewel.iter().map(|jewel| &jewel.entry)).map(|it| &it.path);
     let runs =
         if method.command.is_empty() { Ok(()) } else { trainer::require(&core.root, "command", &method.command) };

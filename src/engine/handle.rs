@@ -13,6 +13,7 @@ use super::decisions::BuiltIn;
 use super::jewels::{Pool, Task};
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
+use super::queue::Lanes;
 use super::{Background, Identity, Session, webhooks, workspace};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
@@ -20,7 +21,11 @@ use crate::domain::log::Topic;
 use crate::domain::manifest::{Manifest, PRIVATE};
 use crate::domain::time::{Clock, Timestamp};
 use crate::judge::hosted::Deadlines;
-use crate::store::{Db, Durability, LOCK_WAIT, Snapshot, Store};
+use crate::script::Host;
+use crate::store::{Db, Durability, LOCK_WAIT, Snapshot, Store, with_wait_limit};
+
+/// How long a read waits to store what is overdue, and a health check for its write.
+const BRIEF_WAIT: Duration = Duration::from_secs(1);
 
 struct SystemClock;
 
@@ -41,6 +46,7 @@ pub struct Options {
     lock_wait: Duration,
     seed: Option<u64>,
     pub(super) worker: Option<PathBuf>,
+    script_worker: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -54,6 +60,7 @@ impl Default for Options {
             lock_wait: LOCK_WAIT,
             seed: None,
             worker: None,
+            script_worker: None,
         }
     }
 }
@@ -75,7 +82,7 @@ impl Options {
         Self { deadlines: Deadlines { request, call, backoff }, ..self }
     }
 
-    /// How long a write waits for another process's (a minute), before it fails with `timeout`.
+    /// How long a write waits for the writes ahead of it (a minute), before it fails with `timeout`.
     pub fn lock_wait(self, lock_wait: Duration) -> Self {
         Self { lock_wait, ..self }
     }
@@ -88,6 +95,12 @@ impl Options {
     /// The `loupe` program, which then does training runs in a process of their own, so that they outlive this one.
     pub fn worker(self, program: PathBuf) -> Self {
         Self { worker: Some(program), ..self }
+    }
+
+    /// The `loupe` program of this very version, which then runs TypeScript in processes of its own. Without it,
+    /// scripts run on threads, and one that is stopped inside a built-in function runs on until that returns.
+    pub fn script_worker(self, program: PathBuf) -> Self {
+        Self { script_worker: Some(program), ..self }
     }
 
     /// Commits are not synced one by one.
@@ -120,6 +133,8 @@ pub struct Core {
     pub(super) built_in: BuiltIn,
     pub(super) studies: Studies,
     pub(super) pool: Pool,
+    pub(super) lanes: Lanes,
+    pub(super) scripts: Host,
     pub(super) random: Mutex<fastrand::Rng>,
     /// The background work's last failure, which has no caller to go to.
     pub(super) trouble: Mutex<Option<Error>>,
@@ -140,12 +155,14 @@ impl Engine {
         let live_manifest = Arc::new(LiveManifest::load(&root)?);
         let private = workspace::private_folder(&root)?;
         let in_use = workspace::use_shared(&private)?;
-        let store = Store::open(&workspace::database(&private, options.dev), options.lock_wait)?;
+        let store = workspace::open_store(&private, options.dev, options.lock_wait)?;
         let liveness = Liveness::new(private.join("engines"))?;
         Ok(Self(Arc::new_cyclic(|me| Core {
             me: me.clone(),
             liveness,
             pool: Pool::default(),
+            lanes: Lanes::default(),
+            scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
             changes: Changes::default(),
             built_in: BuiltIn::default(),
             studies: Studies::default(),
@@ -184,6 +201,21 @@ impl Engine {
         Background::start(self)
     }
 
+    /// How long a write waits for the writes ahead of it.
+    pub(crate) fn lock_wait(&self) -> Duration {
+        self.0.options.lock_wait
+    }
+
+    /// Fails if the database cannot be read now.
+    pub(crate) fn probe_read(&self) -> Result<()> {
+        self.0.read(|db| db.last_event().map(drop))
+    }
+
+    /// Fails if a write cannot be committed within about a second.
+    pub(crate) fn probe_write(&self) -> Result<()> {
+        with_wait_limit(self.0.brief_wait(), || self.0.store.probe())
+    }
+
     /// Does a queued training run, to its end.
     pub(crate) fn work_on_run(&self, id: RunId) -> Result<()> {
         super::training::work(&self.0, id)
@@ -199,7 +231,7 @@ impl Engine {
 impl Core {
     /// The real database, for an engine that is on the `--dev` one.
     pub(super) fn live_store(&self) -> Result<Store> {
-        Store::open(&workspace::database(&self.root.join(PRIVATE), false), self.options.lock_wait)
+        workspace::open_store(&self.root.join(PRIVATE), false, self.options.lock_wait)
     }
 
     /// For work that goes on after its operation has returned.
@@ -225,6 +257,17 @@ impl Core {
 
     pub(super) fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         self.store.read(work)
+    }
+
+    /// Runs `upkeep`, which stores what is overdue. The read that follows has to go on while the database is locked
+    /// or its disk is full, so this waits only briefly, and a failure is left for the next write to report.
+    pub(super) fn before_reading<T>(&self, upkeep: impl FnOnce() -> Result<T>) {
+        drop(with_wait_limit(self.brief_wait(), upkeep));
+    }
+
+    /// There is no use in waiting behind writers who have waited this long already.
+    fn brief_wait(&self) -> Duration {
+        BRIEF_WAIT.saturating_sub(self.store.stalled_for())
     }
 
     pub(super) fn read_as_of<T>(&self, as_of: Option<&Snapshot>, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {

@@ -28,6 +28,9 @@ pub use changes::Subscription;
 pub use door::{About, Answered, Context, Cover, Identity, Operation, Session, Watched, operations};
 pub use handle::{Engine, Options};
 
+/// The server's way to bound one call's wait for the write lock, and what one read loads.
+pub(crate) use crate::store::{with_read_limit, with_wait_limit};
+
 /// Random bytes from the operating system, in hexadecimal.
 fn random_hex<const BYTES: usize>() -> crate::Result<String> {
     let mut bytes = [0; BYTES];

@@ -4,11 +4,17 @@ use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use super::backup;
 use crate::domain::error::{Error, Result};
 use crate::domain::manifest::{FILE, PRIVATE};
+use crate::store::{self, Store, companion};
+use crate::sys::Partial;
 
 const TYPES: &str = include_str!("../../assets/types/loupe.d.ts");
+/// A file in `.loupe/` that says that a database has been there. A fresh clone has none, since git ignores the folder.
+const HAS_DATABASE: &str = ".has-database";
 const TSCONFIG: &str = include_str!("../../assets/types/tsconfig.json");
 
 /// The nearest folder, from `start` upwards, that has a `loupe.toml`.
@@ -34,7 +40,7 @@ pub fn init(root: &Path, encoder: Option<&str>) -> Result<()> {
     let name = quoted(&folder.file_name().map_or("loupe".into(), |name| name.to_string_lossy()));
     let model = encoder.map(|encoder| format!("model = {}\n", quoted(encoder))).unwrap_or_default();
     match write_new(&root.join(FILE), &format!("name = {name}\n\n[judge]\nprovider = \"local\"\n{model}"))? {
-        true => Ok(()),
+        true => private_folder(root).map(drop),
         false => Err(Error::conflict(format!("{} is a workspace already. Run `loupe` to open it.", folder.display()))),
     }
 }
@@ -72,6 +78,52 @@ pub(super) fn ignore_in_git(folder: &Path) -> std::io::Result<()> {
 /// The database's file in `folder`.
 pub(super) fn database(folder: &Path, is_dev: bool) -> PathBuf {
     folder.join(if is_dev { "dev.db" } else { "loupe.db" })
+}
+
+/// Opens the database in `private`. It is made if the workspace has never had one.
+pub(super) fn open_store(private: &Path, is_dev: bool, lock_wait: Duration) -> Result<Store> {
+    let path = database(private, is_dev);
+    if backup::is_restore_unfinished(private) || !path.exists() {
+        let _alone = setup_lock(private)?;
+        backup::finish_restore(private)?;
+        if !path.exists() {
+            create_database(private, is_dev)?;
+        }
+    }
+    Partial::remove_abandoned(private);
+    let store = Store::open(&path, lock_wait)?;
+    if !is_dev {
+        // This fails if the file is there, and on a disk that cannot be written.
+        drop(File::create_new(private.join(HAS_DATABASE)));
+    }
+    Ok(store)
+}
+
+/// Of the processes that open a workspace at once, one creates its database or finishes a restore.
+fn setup_lock(private: &Path) -> Result<File> {
+    let path = private.join("setup.lock");
+    File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file("lock", &path, &cause))
+}
+
+/// The file appears whole or not at all, so an empty one is never a new one.
+fn create_database(private: &Path, is_dev: bool) -> Result<()> {
+    let path = database(private, is_dev);
+    let log = companion(&path, "-wal");
+    // Version 0.1.0 left the lock file, and no mark of its own. The path itself may be a link to a disk that is gone.
+    let traces = [private.join(HAS_DATABASE), path.with_extension("lock"), log.clone(), path.clone()];
+    if !is_dev && traces.iter().any(|trace| trace.symlink_metadata().is_ok()) {
+        return Err(Error::internal(format!(
+            "{} is gone, so the workspace's data is missing. Put a backup in its place with `loupe restore`. To start \
+             afresh instead, move the {PRIVATE} folder away.",
+            path.display()
+        )));
+    }
+    let failed = |cause: std::io::Error| Error::file("create", &path, &cause);
+    let draft = Partial::new_in(private).map_err(failed)?;
+    store::create(&draft.path().join("new.db"))?;
+    // SQLite would apply the log of a deleted `--dev` database to the new one.
+    drop(std::fs::remove_file(log));
+    draft.publish_entry("new.db", &path).map_err(failed)
 }
 
 /// A lock on `.loupe/` that every engine holds. It waits for a restore to end.

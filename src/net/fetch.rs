@@ -17,8 +17,28 @@ pub struct Fetch {
     body: Option<String>,
 }
 
+/// What came of a request, as far as its effects go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// It was never sent, or the server refused it with a 4xx status.
+    Refused,
+    /// It may have arrived, and no answer came.
+    Unanswered,
+    Answered,
+}
+
 impl Fetch {
-    pub fn send(self, within: Duration) -> Result<Json> {
+    /// Whether its method is one that HTTP defines as having no effect.
+    pub fn is_safe(&self) -> bool {
+        ["GET", "HEAD", "OPTIONS"].iter().any(|safe| self.method.eq_ignore_ascii_case(safe))
+    }
+
+    pub fn send(self, within: Duration) -> (Result<Json>, Delivery) {
+        let mut delivery = Delivery::Refused;
+        (self.exchange(within, &mut delivery), delivery)
+    }
+
+    fn exchange(self, within: Duration, delivery: &mut Delivery) -> Result<Json> {
         let url = Url::parse(&self.url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url =
             url.ok_or_else(|| Error::invalid("fetch takes a whole address that starts with http:// or https://."))?;
@@ -31,7 +51,14 @@ impl Fetch {
         let request = super::build(super::builder(&url))?.request(method, url).timeout(within);
         let request = self.headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         let request = self.body.into_iter().fold(request, |request, body| request.body(body));
-        let response = request.send().map_err(|cause| failed(&cause.without_url()))?;
+        let response = request.send();
+        *delivery = match &response {
+            Ok(response) if response.status().is_client_error() => Delivery::Refused,
+            Ok(_) => Delivery::Answered,
+            Err(cause) if cause.is_connect() || cause.is_builder() => Delivery::Refused,
+            Err(_) => Delivery::Unanswered,
+        };
+        let response = response.map_err(|cause| failed(&cause.without_url()))?;
         let mut headers = IndexMap::<&str, Vec<_>>::new();
         for (name, value) in response.headers() {
             headers.entry(name.as_str()).or_default().push(String::from_utf8_lossy(value.as_bytes()));

@@ -11,7 +11,7 @@ use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::header::HeaderMap;
 use url::{Host, Url};
 
-pub use fetch::Fetch;
+pub use fetch::{Delivery, Fetch};
 pub use key::{authorization, key_of};
 
 use crate::domain::error::{Error, Result};

@@ -92,10 +92,13 @@ impl Remote {
         response.read_to_string(&mut text).map_err(|cause| self.lost(&cause, true))?;
         serde_json::from_str(&text).map_err(|_| {
             let server = self.api.origin().ascii_serialization();
-            let message =
-                format!("{server} answered {status}, but not as this loupe would. Check the address and its version.");
-            // A proxy answers so while the server behind it is down.
-            Error::new(if status.is_server_error() { Code::Unreachable } else { Code::Invalid }, message)
+            let cause = format!("{server} answered {status}, but not as this loupe would.");
+            // A proxy answers so while the server behind it is down, and when it gives up on a slow call.
+            if status.is_server_error() {
+                let next = "Check that `loupe serve` runs, and whether the call took effect.";
+                return Error::new(Code::Unreachable, format!("{cause} {next}"));
+            }
+            Error::invalid(format!("{cause} Check the address and its version."))
         })
     }
 }

@@ -14,6 +14,15 @@ use oxc::transformer::{TransformOptions, Transformer};
 use parking_lot::Mutex;
 
 use crate::domain::error::{Error, Result};
+use crate::domain::limits::MIB;
+
+/// The stack that a caller has to leave for the compiler.
+pub const STACK_BYTES: usize = 12 * MIB;
+/// The compiler recurses for each level of nesting, and has no limit of its own. A level takes at least one byte of
+/// source, and at most this much stack.
+const STACK_PER_BYTE: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
+/// Only the part of a stack that is used takes memory.
+const LARGEST_STACK: usize = 1_024 * MIB;
 
 /// Line and column, from 0.
 type Place = (u32, u32);
@@ -42,9 +51,23 @@ pub fn cached(name: &str, source: &str) -> Result<Arc<Compiled>> {
     if let Some(kept) = KEPT.lock().get(name).filter(|kept| kept.source == source) {
         return Ok(kept.clone());
     }
-    let compiled = Arc::new(compile(name, source)?);
+    let compiled = Arc::new(compile_with_room(name, source)?);
     KEPT.lock().insert(name.to_owned(), compiled.clone());
     Ok(compiled)
+}
+
+/// Compiles on a stack that is deep enough for any source of this length.
+fn compile_with_room(name: &str, source: &str) -> Result<Compiled> {
+    let stack = source.len().saturating_mul(STACK_PER_BYTE).min(LARGEST_STACK);
+    if stack <= STACK_BYTES || name.starts_with("loupe:") {
+        return compile(name, source);
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, || compile(name, source));
+        let no_room = |cause| Error::too_large(format!("{name} is too large to compile here ({cause}). Split it up."));
+        let failed = |_| Error::invalid(format!("The compiler failed on {name}. Simplify it."));
+        thread.map_err(no_room)?.join().map_err(failed)?
+    })
 }
 
 fn compile(name: &str, source: &str) -> Result<Compiled> {

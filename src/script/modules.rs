@@ -11,8 +11,8 @@ use rquickjs::loader::bundle::Bundle;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Exception, Module, WriteOptions};
 
-use super::Setup;
 use super::compile::{self, Compiled};
+use super::{ReadFile, Setup};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::manifest::PRIVATE;
@@ -38,12 +38,17 @@ type Bytecode = (&'static str, &'static [u8]);
 #[derive(Clone)]
 pub struct Modules {
     setup: Rc<Setup>,
+    read: ReadFile,
     loaded: Rc<RefCell<HashMap<String, Arc<Compiled>>>>,
 }
 
 impl Modules {
-    pub fn new(setup: Setup) -> Self {
-        Self { setup: Rc::new(setup), loaded: Rc::default() }
+    pub fn new(setup: Setup, read: ReadFile) -> Self {
+        Self { setup: Rc::new(setup), read, loaded: Rc::default() }
+    }
+
+    fn root(&self) -> &Path {
+        Path::new(&self.setup.root)
     }
 
     /// The frames of a stack that are in the workspace's files, at the lines that the author wrote.
@@ -88,7 +93,7 @@ impl Modules {
 
     /// The file that a path means, as `tsc` would take it, if that is one that may be imported.
     fn file(&self, path: &Path) -> Option<String> {
-        let (root, path) = (&self.setup.root, self.setup.root.join(path));
+        let (root, path) = (self.root(), self.root().join(path));
         let compiled = path.extension().filter(|kind| *kind == "js").map(|_| path.with_extension("ts"));
         let added = ["ts", "js"].map(|kind| path.with_added_extension(kind));
         let guesses = compiled.into_iter().chain([path.clone()]).chain(added).chain([path.join("index.ts")]);
@@ -130,7 +135,7 @@ impl Modules {
         if let Some(file) = name.strip_prefix(GUARDED) {
             return Ok(self.guard(file));
         }
-        let source = (self.setup.read)(&self.setup.root.join(name))?;
+        let source = (self.read)(&self.root().join(name))?;
         if name.ends_with(".json") {
             let value = source.parse::<Json>().map_err(|error| error.at(name))?;
             return Ok(format!("export default JSON.parse({});", Json::from(value.to_string())));

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
@@ -19,6 +22,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::hub::Hub;
+use super::socket::{LARGE_HEADERS_AT_ONCE, Socket};
 use crate::domain::error::{Error, Result};
 use crate::domain::limits;
 use crate::files::read_text;
@@ -69,7 +73,7 @@ pub fn accept(
     rustix::net::listen(&listener, 4_096)?;
     let (listener, room) = (tokio::net::TcpListener::from_std(listener)?, room_for_connections());
     Ok(async move {
-        let mut connections = JoinSet::new();
+        let (mut connections, large_headers) = (JoinSet::new(), Arc::new(Semaphore::new(LARGE_HEADERS_AT_ONCE)));
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept(), if connections.len() < room => accepted,
@@ -80,12 +84,12 @@ pub fn accept(
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let (tls, router, hub) = (tls.clone(), router.clone(), hub.clone());
+            let (tls, router, hub, large_headers) = (tls.clone(), router.clone(), hub.clone(), large_headers.clone());
             drop(socket.set_nodelay(true));
             connections.spawn(async move {
-                let Some(tls) = tls else { return serve(socket, router, &hub).await };
+                let Some(tls) = tls else { return serve(socket, router, &hub, large_headers).await };
                 if let Ok(Ok(secured)) = timeout(limits::HEADERS_TIME, tls.accept(socket)).await {
-                    serve(secured, router, &hub).await;
+                    serve(secured, router, &hub, large_headers).await;
                 }
             });
         }
@@ -94,12 +98,27 @@ pub fn accept(
     })
 }
 
-async fn serve(mut socket: impl AsyncRead + AsyncWrite + Unpin, router: Router, hub: &Hub) {
+async fn serve(
+    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    hub: &Hub,
+    large_headers: Arc<Semaphore>,
+) {
+    let (router, is_in_request) = (TowerToHyperService::new(router), Arc::new(AtomicBool::new(false)));
+    let service = service_fn(|request| {
+        is_in_request.store(true, Ordering::SeqCst);
+        let (reply, is_in_request) = (router.call(request), is_in_request.clone());
+        async move {
+            let reply = reply.await;
+            is_in_request.store(false, Ordering::SeqCst);
+            reply
+        }
+    });
     let mut settings = http1::Builder::new();
     settings.timer(TokioTimer::new()).header_read_timeout(limits::HEADERS_TIME).max_buf_size(HEADER_BYTES);
     {
-        let mut connection =
-            std::pin::pin!(settings.serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(router)));
+        let limited = Socket::new(&mut socket, is_in_request.clone(), large_headers);
+        let mut connection = std::pin::pin!(settings.serve_connection(TokioIo::new(limited), service));
         tokio::select! {
             _ = connection.as_mut() => {}
             () = hub.closed() => {

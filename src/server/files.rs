@@ -2,18 +2,19 @@
 
 use std::io::{Seek, Write};
 
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::io::AsyncReadExt;
 
 use super::arguments::Shape;
-use super::blocking;
-use super::http::{Served, json, query, read_body};
-use crate::domain::error::{Error, Result};
+use super::http::{Served, json, query};
+use super::no_temporary_file;
+use super::reply::SMALLEST_DOWNLOAD;
+use super::request::read_body;
+use crate::domain::error::Result;
 use crate::domain::filter::Filter;
 use crate::domain::json::Arguments;
 use crate::domain::limits;
@@ -21,20 +22,22 @@ use crate::engine::tables::{Export, Import};
 use crate::engine::{Answered, Operation};
 use crate::files::Format;
 use crate::remote::ROWS_HEADER;
-
-fn no_room(cause: std::io::Error) -> Error {
-    Error::file("use a temporary file in", &std::env::temp_dir(), &cause)
-}
+use crate::sys::Partial;
 
 pub async fn import(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
-    let session = served.admit(&head.headers, Some(Import::ABOUT)).await?;
+    let caller = served.admit(&head.headers, Some(Import::ABOUT)).await?;
     let (arguments, extras) = Shape::of::<Import>().read(query(&head.uri), Arguments::default())?;
-    let (asked, mut file) = (arguments.to::<Import>()?, tempfile::NamedTempFile::new().map_err(no_room)?);
-    let keep = |chunk: Bytes| tokio::task::block_in_place(|| file.write_all(&chunk)).map_err(no_room);
+    let asked = arguments.to::<Import>()?;
+    let folder = Partial::new_in(&std::env::temp_dir()).map_err(no_temporary_file)?;
+    let path = folder.path().join("upload");
+    let mut file = std::fs::File::create(&path).map_err(no_temporary_file)?;
+    // This goes to the system's cache and is never synced, so it does not need a thread.
+    let keep = |chunk: Bytes| file.write_all(&chunk).map_err(no_temporary_file);
     read_body(&head, body, limits::UPLOAD_BYTES, keep).await?;
-    let imported = blocking(move || {
-        let (path, name) = (file.path().into(), asked.name.clone().or(Some("the request's body".into())));
+    let imported = caller.write(move |session| {
+        let _kept_while_it_runs = folder;
+        let name = asked.name.clone().or(Some("the request's body".into()));
         session.under(extras.mandate).run(Import { path, name, ..asked })
     });
     Ok(json(Answered::plain(&imported.await?)?.json))
@@ -60,20 +63,20 @@ pub struct Exporting {
 
 pub async fn export(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, _) = request.into_parts();
-    let session = served.admit(&head.headers, Some(Export::ABOUT)).await?;
+    let caller = served.admit(&head.headers, Some(Export::ABOUT)).await?;
     let Exporting { table, format, filter, ids, details, raw } =
         Shape::of::<Exporting>().read(query(&head.uri), Arguments::default())?.0.to()?;
     let format = format.unwrap_or(Format::Csv);
-    let (rows, length, file) = blocking(move || {
-        let mut file = tempfile::tempfile().map_err(no_room)?;
-        let rows = session.run(Export { table, format, filter, ids, details, raw, out: &mut file })?.rows;
-        file.stream_position().and_then(|length| file.rewind().map(|()| (rows, length, file))).map_err(no_room)
-    })
-    .await?;
-    let chunks = futures_util::stream::try_unfold(tokio::fs::File::from_std(file), async |mut file| {
-        let mut chunk = Vec::with_capacity(1 << 18);
-        file.read_buf(&mut chunk).await.map(|length| (length > 0).then_some((chunk, file)))
-    });
+    let exporter = caller.clone();
+    let write = move || {
+        let reserved = exporter.capacity.temporary_file(&exporter.share, SMALLEST_DOWNLOAD)?;
+        let mut file = tempfile::tempfile().map_err(no_temporary_file)?;
+        let rows = exporter.session.run(Export { table, format, filter, ids, details, raw, out: &mut file })?.rows;
+        let length = file.stream_position().and_then(|length| file.rewind().map(|()| length));
+        let length = length.map_err(no_temporary_file)?;
+        Ok((rows, length, file, reserved.resized((length as usize).max(SMALLEST_DOWNLOAD))))
+    };
+    let (rows, length, file, reserved) = caller.capacity.exports.run(write).await?;
     let media = match format {
         Format::Csv => "text/csv; charset=utf-8",
         Format::Tsv => "text/tab-separated-values; charset=utf-8",
@@ -82,5 +85,5 @@ pub async fn export(State(served): State<Served>, request: Request) -> Result<Re
         Format::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     };
     let headers = [(CONTENT_TYPE, media.into()), (CONTENT_LENGTH, length.to_string())];
-    Ok((headers, [(ROWS_HEADER, rows.to_string())], Body::from_stream(chunks)).into_response())
+    Ok((headers, [(ROWS_HEADER, rows.to_string())], caller.download(file, reserved)).into_response())
 }

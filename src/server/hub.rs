@@ -7,7 +7,6 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
-use super::blocking;
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 use crate::engine::admin::ListEvents;
@@ -63,16 +62,18 @@ impl Hub {
     }
 
     /// Runs `call`, and within `wait`, again whenever what it waits on changes.
-    pub async fn answer(
+    pub async fn answer<F: Future<Output = Result<Answered>>>(
         &self,
         wait: Option<Duration>,
-        call: impl Fn() -> Result<Answered> + Clone + Send + 'static,
+        call: impl Fn() -> F,
     ) -> Result<Answered> {
         let deadline = tokio::time::Instant::now() + wait.unwrap_or_default();
         let (mut watching, mut is_last): (Option<Watching>, _) = (None, wait.is_none_or(|wait| wait.is_zero()));
         loop {
-            let answer = blocking(call.clone()).await?;
+            let answer = call().await?;
             let Some(watched) = answer.waits_on.filter(|_| !is_last) else { return Ok(answer) };
+            // A large reply is not kept while this waits.
+            drop(answer);
             // Only a look that began after the watch did can be trusted, so the first round does not wait.
             if let Some(mut watching) = watching.take().filter(|watching| watching.watched == watched) {
                 is_last = tokio::select! {

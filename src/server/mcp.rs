@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{Method, request::Parts};
 use axum::response::{IntoResponse, Response};
@@ -17,13 +17,15 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
+use super::arguments::Extras;
 use super::blocking;
+use super::caller::Caller;
 use super::endpoint::Endpoint;
-use super::http::{Served, whole_body};
-use super::hub::Hub;
+use super::http::Served;
+use super::request::Parsed;
 use super::routes::ENDPOINTS;
 use crate::domain::error::{Error, Result};
-use crate::domain::json::Arguments;
+use crate::domain::json::{Arguments, check_values};
 use crate::domain::{limits, words};
 use crate::engine::{Cover, Session};
 
@@ -31,10 +33,11 @@ pub const SKILL: &str = include_str!("../../assets/skill/SKILL.md");
 /// How long a tool that waits does so, unless it is told. Clients give up on a call after about a minute.
 const WAIT: Duration = Duration::from_secs(30);
 
-struct Tools {
-    session: Session,
-    /// Without one, a tool that waits takes a thread.
-    hub: Option<Hub>,
+#[derive(Clone)]
+enum Tools {
+    /// One client's. A tool that waits takes a thread.
+    OverStdio(Session),
+    OverHttp(Served, Caller),
 }
 
 /// Serves one client, until it closes standard input.
@@ -42,7 +45,7 @@ pub fn over_stdio(session: Session) -> Result<()> {
     session.require_agent("loupe mcp")?;
     let runtime = super::runtime()?;
     let served = runtime.block_on(async {
-        match (Tools { session, hub: None }).serve(rmcp::transport::stdio()).await {
+        match Tools::OverStdio(session).serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),
             Err(cause) => Err(cause.to_string()),
         }
@@ -56,18 +59,27 @@ pub fn over_stdio(session: Session) -> Result<()> {
 /// Nothing is kept between requests, so each is checked by its own token.
 pub(super) async fn over_http(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body): (Parts, _) = request.into_parts();
-    let session = served.admit(&head.headers, None).await?;
-    let session = blocking(move || session.require_agent("/mcp").map(|()| session)).await?;
-    let body = Body::from(whole_body(&head, body).await?);
+    let mut caller = served.admit(&head.headers, None).await?;
+    caller.look_up(|session| session.require_agent("/mcp")).await?;
+    let checked = |text: &str| check_values(text).map(|()| text.to_owned());
+    let Parsed { value, memory: _reserved } = caller.json_body(&head, body, checked).await?;
     // The check of the Host header guards servers that take no token.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(limits::REQUEST_BYTES)
         .disable_allowed_hosts();
-    let tools = move || Ok(Tools { session: session.clone(), hub: Some(served.hub.clone()) });
-    let service = StreamableHttpService::new(tools, Arc::new(NeverSessionManager::default()), config);
-    Ok(service.handle(Request::from_parts(head, body)).await.into_response())
+    let tools = Tools::OverHttp(served, caller.clone());
+    let service =
+        StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
+    let response = service.handle(Request::from_parts(head, Body::from(value))).await.into_response();
+    let (head, body) = response.into_parts();
+    if body.size_hint().exact().is_none() {
+        return Ok(Response::from_parts(head, body));
+    }
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(|cause| Error::internal(cause.to_string()))?;
+    let can_refuse = false;
+    Ok(Response::from_parts(head, caller.json_reply(bytes, can_refuse)?.into_body()))
 }
 
 fn describe(endpoint: &Endpoint) -> Option<Tool> {
@@ -96,13 +108,21 @@ impl Tools {
         let text = arguments.to_string();
         limits::check_bytes("The request", text.len(), limits::REQUEST_BYTES)?;
         let (arguments, extras) = endpoint.shape.read(Vec::new(), Arguments::parse(&text)?)?;
-        let (session, wait) =
-            (self.session.under(extras.mandate), endpoint.can_wait.then(|| extras.wait.unwrap_or(WAIT)));
-        let answer = match &self.hub {
-            Some(hub) => hub.answer(wait, move || (endpoint.run)(&session, &arguments, None)).await,
-            None => blocking(move || (endpoint.run)(&session, &arguments, wait)).await,
-        };
-        answer.map(|answer| answer.json)
+        let wait = endpoint.can_wait.then(|| extras.wait.unwrap_or(WAIT));
+        match self {
+            Self::OverHttp(served, caller) => {
+                if endpoint.about.is_read {
+                    // Once the reply is inside MCP's own, it can no longer be refused for lack of room.
+                    caller.capacity.temporary_file(&caller.share, 0)?;
+                }
+                let run = move |session: &Session| (endpoint.run)(session, &arguments, None);
+                served.answer(caller.clone(), endpoint.about, Extras { wait, ..extras }, run).await
+            }
+            Self::OverStdio(session) => {
+                let session = session.under(extras.mandate);
+                Ok(blocking(move || (endpoint.run)(&session, &arguments, wait)).await?.json)
+            }
+        }
     }
 }
 

@@ -2,14 +2,20 @@
 
 mod arguments;
 mod bodies;
+mod caller;
+mod capacity;
 mod connection;
 mod endpoint;
 mod files;
+mod health;
 mod http;
 mod hub;
 pub(crate) mod mcp;
 mod openapi;
+mod reply;
+mod request;
 mod routes;
+mod socket;
 mod stream;
 mod systemone;
 
@@ -103,14 +109,23 @@ impl Drop for Server {
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().max_blocking_threads(capacity::THREADS).enable_all().build();
     runtime.map_err(|cause| Error::internal(format!("No threads could be started: {cause}.")))
 }
 
 /// The engine is synchronous, so each call into it gets a thread.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     let ended = tokio::task::spawn_blocking(work).await;
-    ended.map_err(|_| Error::internal("loupe failed while it handled this call. The server's output says where."))?
+    ended.map_err(|_| {
+        Error::internal(
+            "loupe failed while it handled this call. Check whether it took effect. The server's output says where.",
+        )
+    })?
+}
+
+fn no_temporary_file(cause: std::io::Error) -> Error {
+    Error::file("use a temporary file in", &std::env::temp_dir(), &cause)
 }
 
 fn bind(listen: &Listen) -> Result<TcpListener> {

@@ -63,7 +63,13 @@ pub fn document() -> Value {
             Shape::default(),
             content("text/event-stream", json!({})),
         ),
-        ("get", "/health", "Tell that the server runs. It takes no token.", Shape::default(), anything.clone()),
+        (
+            "get",
+            "/health",
+            "Tell whether the database can be read and written now, and answer 503 if not. It takes no token.",
+            Shape::default(),
+            anything.clone(),
+        ),
         ("get", "/openapi.json", "This document.", Shape::default(), anything),
     ] {
         paths[path][verb] = operation(path, summary, shape, false, reply);

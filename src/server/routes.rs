@@ -137,5 +137,8 @@ fn admin() -> Vec<Endpoint> {
         direct::<RevokeActor>(("DELETE /actors/{name}", "Remove an actor and its token.")),
         direct::<ListActivity>(("GET /activity", "List who changed what, the latest first.")),
         direct::<ListWebhooks>(("GET /webhooks", "Show what waits for each webhook.")),
+        direct::<ListWithheld>(("GET /withheld", "List the verdicts and webhook messages that a restore holds back.")),
+        direct::<ReleaseWithheld>(("POST /withheld/release", "Hand withheld verdicts to their proposers, and send withheld messages.")),
+        direct::<DiscardWithheld>(("POST /withheld/discard", "Record that withheld verdicts and messages were acted on already.")),
     ]
 }

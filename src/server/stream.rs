@@ -9,45 +9,43 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::sync::broadcast::Receiver;
 
-use super::blocking;
+use super::caller::Caller;
 use super::hub::Hub;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::engine::Session;
 use crate::engine::admin::{Events, ListEvents};
 
 /// A burst of changes is sent in this many steps a second at most.
 const PACE: Duration = Duration::from_millis(40);
 
 struct Follower {
-    session: Session,
+    caller: Caller,
     hub: Hub,
     topics: Receiver<Topic>,
     last: i64,
     is_behind: bool,
 }
 
-pub async fn open(session: Session, hub: Hub, headers: &HeaderMap) -> Result<Response> {
+pub async fn open(caller: Caller, hub: Hub, headers: &HeaderMap) -> Result<Response> {
     let wrong = || Error::invalid("Last-Event-ID is not an event's id. Send the last one that came, or none.");
     let after =
         headers.get("last-event-id").map(|id| id.to_str().ok().and_then(|id| id.parse().ok()).ok_or_else(wrong));
     let (after, topics) = (after.transpose()?, hub.topics());
     let last = match after {
         Some(after) => after,
-        None => read(&session, None).await?.last,
+        None => read(&caller, None).await?.last,
     };
     let ready = Event::default().event("ready").id(last.to_string()).data("{}");
-    let follower = Follower { session, hub, topics, last, is_behind: true };
+    let follower = Follower { caller, hub, topics, last, is_behind: true };
     let rest = stream::unfold(follower, |mut follower| async { follower.next().await.map(|batch| (batch, follower)) });
     let events = stream::iter([ready]).chain(rest.flat_map(stream::iter)).map(Ok::<_, Infallible>);
     Ok(Sse::new(events).keep_alive(KeepAlive::new().interval(limits::HEARTBEAT)).into_response())
 }
 
-async fn read(session: &Session, after: Option<i64>) -> Result<Events> {
-    let session = session.clone();
-    blocking(move || session.run(ListEvents { after })).await
+async fn read(caller: &Caller, after: Option<i64>) -> Result<Events> {
+    caller.look_up(move |session| session.run(ListEvents { after })).await
 }
 
 impl Follower {
@@ -63,7 +61,7 @@ impl Follower {
             tokio::time::sleep(PACE).await;
             topics.extend(std::iter::from_fn(|| self.topics.try_recv().ok()));
         }
-        let Events { items, last, has_gap } = read(&self.session, Some(self.last)).await.ok()?;
+        let Events { items, last, has_gap } = read(&self.caller, Some(self.last)).await.ok()?;
         (self.last, self.is_behind) = (last, items.len() == limits::PAGE);
         let stored = items.iter().map(|event| {
             let name = event.happening.map_or("changed", |happening| happening.as_str());

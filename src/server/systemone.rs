@@ -6,15 +6,15 @@ use axum::response::Response;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::blocking;
-use super::http::{Served, json, json_body};
+use super::http::{Served, json};
+use super::request::Parsed;
 use crate::domain::answer::Answer;
 use crate::domain::error::{Error, Result};
-use crate::domain::json::Json;
+use crate::domain::json::{Arguments, Json, check_values};
 use crate::domain::question::{Question, QuestionType, UNSURE, is_key};
 use crate::domain::words;
-use crate::engine::Operation;
 use crate::engine::decisions::{Decide, DecisionStatus};
+use crate::engine::{Operation, Session};
 
 #[derive(Deserialize)]
 struct Asked {
@@ -34,8 +34,10 @@ struct Sent {
 
 pub async fn answer(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
-    let session = served.admit(&head.headers, Some(Decide::ABOUT)).await?;
-    let Asked { state, questions: sent, assets } = json_body(&head, body, Json::parse_request).await?.to()?;
+    let mut caller = served.admit(&head.headers, Some(Decide::ABOUT)).await?;
+    let parse = |text: &str| check_values(text).and_then(|()| Arguments::typed::<Asked>(text));
+    let Parsed { value: Asked { state, questions: sent, assets }, memory } =
+        caller.json_body(&head, body, parse).await?;
     if assets.is_some() {
         return Err(Error::invalid("This judge reads text only. Leave the assets out."));
     }
@@ -47,7 +49,11 @@ pub async fn answer(State(served): State<Served>, request: Request) -> Result<Re
     };
     let questions = sent.iter().enumerate().map(question).collect::<Result<_>>()?;
     let state = if state.as_array().is_some() { Json::object([("items", state)]) } else { state };
-    let decision = blocking(move || session.run(Decide { state, questions })).await?;
+    let run = move |session: &Session| {
+        let _reserved_while_it_runs = memory;
+        session.run(Decide { state, questions })
+    };
+    let decision = caller.write(run).await?;
     let answers =
         sent.iter().zip(decision.answers.values()).map(|((name, sent), answer)| (name.as_str(), sent.reply(answer)));
     let usage = Json::object([("input_tokens", 0.into()), ("output_tokens", 0.into())]);
@@ -56,8 +62,9 @@ pub async fn answer(State(served): State<Served>, request: Request) -> Result<Re
 }
 
 pub async fn models(State(served): State<Served>, headers: HeaderMap) -> Result<Response> {
-    let session = served.admit(&headers, Some(DecisionStatus::ABOUT)).await?;
-    let model = blocking(move || session.run(DecisionStatus::default())).await?.model.map(|name| {
+    let caller = served.admit(&headers, Some(DecisionStatus::ABOUT)).await?;
+    let status = caller.run(DecisionStatus::ABOUT, |session| session.run(DecisionStatus::default())).await?;
+    let model = status.model.map(|name| {
         let about = "The judge of this loupe workspace. Any model's name in a request means this one.";
         Json::object([("name", name.into()), ("description", about.into()), ("release_date", "".into())])
     });

@@ -26,19 +26,24 @@ impl Db<'_> {
         self.run("DELETE FROM actors WHERE name = ?", [name]).map(drop)
     }
 
-    pub fn add_token(&self, token: &str, actor: &Actor, expires_at: Option<Timestamp>) -> Result<()> {
-        let sql = "INSERT INTO tokens VALUES (?, ?, ?, ?)";
-        self.run(sql, (sha256(token), &actor.name, Packed(actor), expires_at)).map(drop)
+    pub fn add_token(&self, token: &str, actor: &Actor) -> Result<()> {
+        let sql = "INSERT INTO tokens (hash, name, actor) VALUES (?, ?, ?)";
+        self.run(sql, (sha256(token), &actor.name, Packed(actor))).map(drop)
+    }
+
+    /// A token that belongs to one run of a method.
+    pub fn add_run_token(&self, token: &str, actor: &Actor, run: &str, expires_at: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO tokens (hash, name, actor, owner, expires_at) VALUES (?, ?, ?, ?, ?)";
+        self.run(sql, (sha256(token), &actor.name, Packed(actor), run, expires_at)).map(drop)
     }
 
     pub fn remove_token(&self, token: &str) -> Result<()> {
         self.run("DELETE FROM tokens WHERE hash = ?", [sha256(token)]).map(drop)
     }
 
-    /// Also tells whether the token belongs to one run of a method.
-    pub fn actor_with_token(&self, token: &str, now: Timestamp) -> Result<Option<(Actor, bool)>> {
-        let sql = "SELECT actor, expires_at IS NOT NULL FROM tokens
-                   WHERE hash = ? AND (expires_at IS NULL OR expires_at > ?)";
+    /// Also returns the run of a method that the token belongs to, if it belongs to one.
+    pub fn actor_with_token(&self, token: &str, now: Timestamp) -> Result<Option<(Actor, Option<String>)>> {
+        let sql = "SELECT actor, owner FROM tokens WHERE hash = ? AND (expires_at IS NULL OR expires_at > ?)";
         self.first(sql, (sha256(token), now), |row| Ok((unpack(row, 0)?, row.get(1)?)))
     }
 

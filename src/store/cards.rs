@@ -51,8 +51,9 @@ impl Db<'_> {
         self.holds("WHERE agent = ? AND status IN ('checking', 'pending', 'allowed')", [agent])
     }
 
-    pub fn allowed_holds(&self) -> Result<Vec<Hold>> {
-        self.holds("WHERE status = 'allowed'", [])
+    /// Those of every agent that wait, or that an admin has allowed.
+    pub fn open_card_ids(&self) -> Result<Vec<CardId>> {
+        self.all("SELECT id FROM cards WHERE status IN ('pending', 'allowed') ORDER BY id", [], |row| row.get(0))
     }
 
     pub fn overdue_holds(&self, now: Timestamp) -> Result<Vec<Hold>> {
@@ -81,15 +82,16 @@ impl Db<'_> {
         self.run(sql, (card.status, card.expires_at, Packed(card), card.id)).map(drop)
     }
 
-    pub fn cards(&self, query: &CardQuery, slice: Slice) -> Result<Page<Hold>> {
+    pub fn cards(&self, query: &CardQuery, slice: Slice) -> Result<Page<CardId>> {
         const WHERE: &str =
             "WHERE status IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR agent = ?2) AND raised_at >= ?3";
         let (beyond, direction) = if query.is_latest_first { ("<", "DESC") } else { (">", "ASC") };
         let rest = format!("{WHERE} AND (?4 IS NULL OR id {beyond} ?4) ORDER BY id {direction} LIMIT ?5 OFFSET ?6");
         let (statuses, agent, since) = (&Packed(query.statuses), query.agent, query.since);
-        let holds = self.holds(&rest, (statuses, agent, since, slice.after, slice.limit + 1, slice.offset))?;
+        let values = (statuses, agent, since, slice.after, slice.limit + 1, slice.offset);
+        let ids = self.all(&format!("SELECT id FROM cards {rest}"), values, |row| row.get(0))?;
         let total = self.count(&format!("SELECT count(*) FROM cards {WHERE}"), (statuses, agent, since))?;
-        Ok(Page::of(holds, slice, Some(total), |hold| hold.card.id.0))
+        Ok(Page::of(ids, slice, Some(total), |id: &CardId| id.0))
     }
 
     pub fn pending_cards(&self, now: Timestamp) -> Result<u64> {

@@ -218,4 +218,8 @@ impl Db<'_> {
                    ORDER BY updated_at DESC, (row_id * 2654435761) % 4294967296 LIMIT ?";
         self.all(sql, (field, most), |row| row.get(0))
     }
+
+    pub fn cells_set_by_people(&self, field: FieldId) -> Result<u64> {
+        self.count("SELECT count(*) FROM cells WHERE field_id = ? AND status = 'manual' AND by_person", [field])
+    }
 }

@@ -1,32 +1,31 @@
-//! Opening the database, and its transactions.
+//! An open database, and its transactions.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use rusqlite_migration::{M, Migrations};
 
+use super::open::{self, Access};
 use super::writer::{Durability, Writer};
-use super::{Db, Watcher, filter};
+use super::{Db, Watcher};
 use crate::domain::error::{Error, Result};
 use crate::domain::log::Topic;
-
-/// Append only: a released migration never changes.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
+use crate::sys::disk;
 
 /// Each has a page cache of its own, so a burst of reads does not leave its connections behind.
 const IDLE_READERS: usize = 16;
 
-/// How long a write waits for another process's, by default.
-pub const LOCK_WAIT: Duration = Duration::from_secs(60);
-
 pub struct Store {
     path: PathBuf,
+    identity: Option<(u64, u64)>,
     lock_wait: Duration,
-    writer: Writer,
+    /// Why nothing can be written, if the database had to be opened for reading only.
+    writer: Result<Writer>,
     readers: Arc<Readers>,
+    /// The journal mode that the file had when it was opened.
+    found_mode: String,
 }
 
 #[derive(Default)]
@@ -63,10 +62,41 @@ impl Drop for Snapshot {
 }
 
 impl Store {
+    /// Opens a database that exists, and migrates it. On a full disk it is opened for reading only.
     pub fn open(path: &Path, lock_wait: Duration) -> Result<Self> {
-        let mut writer = connect(path, lock_wait)?;
-        migrate(&mut writer, path)?;
-        Ok(Self { path: path.to_owned(), lock_wait, writer: Writer::new(writer), readers: Arc::default() })
+        let open::Opened { writer, found_mode } = open::existing(path, lock_wait)?;
+        let writer = writer.map(|connection| Writer::new(connection, lock_wait));
+        let (path, identity) = (path.to_owned(), disk::file_identity(path));
+        Ok(Self { path, identity, lock_wait, writer, readers: Arc::default(), found_mode })
+    }
+
+    /// For how long this process's writers have waited with none of them getting the lock.
+    pub fn stalled_for(&self) -> Duration {
+        self.writer.as_ref().map_or(Duration::ZERO, Writer::stalled_for)
+    }
+
+    /// The journal mode that the file had when it was opened. Opening switches it to WAL, where that is possible.
+    pub fn found_mode(&self) -> &str {
+        &self.found_mode
+    }
+
+    /// SQLite would go on writing to a file that has been deleted or replaced, and all of that would be lost.
+    fn writer(&self) -> Result<&Writer> {
+        if disk::file_identity(&self.path) != self.identity {
+            return Err(Error::internal(
+                "The workspace's database was deleted or replaced while loupe had it open. Nothing was changed. \
+                 Stop loupe, and run `loupe doctor`.",
+            ));
+        }
+        self.writer.as_ref().map_err(Error::clone)
+    }
+
+    /// Commits a write that changes no data, to learn whether writes work.
+    pub fn probe(&self) -> Result<()> {
+        self.writer()?.write(Durability::Lazy, |connection| {
+            let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            Ok(connection.pragma_update(None, "user_version", version)?)
+        })
     }
 
     /// Runs `work` on one snapshot. It blocks no writer.
@@ -96,7 +126,7 @@ impl Store {
         let idle = self.readers.0.lock().pop();
         // The system caches the file too, so a quarter of SQLite's usual cache costs a reader little.
         let open = || {
-            let connection = connect(&self.path, self.lock_wait)?;
+            let connection = self.connect()?;
             Ok(connection.execute_batch("PRAGMA cache_size = -512").map(|()| connection)?)
         };
         idle.map_or_else(open, Ok)
@@ -104,7 +134,7 @@ impl Store {
 
     /// Runs `work` all or nothing. If it changed anything, an event for `topic` commits with it.
     pub fn write<T>(&self, topic: Topic, durability: Durability, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.writer.write(durability, |connection| {
+        self.writer()?.write(durability, |connection| {
             let (db, changes_before) = (Db::on(connection), connection.total_changes());
             let value = work(&db)?;
             db.store_counts()?;
@@ -124,49 +154,11 @@ impl Store {
     }
 
     pub fn watcher(&self) -> Result<Watcher> {
-        Watcher::new(connect(&self.path, self.lock_wait)?)
+        Watcher::new(self.connect()?)
     }
-}
 
-fn connect(path: &Path, lock_wait: Duration) -> Result<Connection> {
-    let mut connection = Connection::open(path)?;
-    connection.busy_handler(Some(wait_for_lock(lock_wait)))?;
-    connection.set_prepared_statement_cache_capacity(128);
-    connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608")?;
-    filter::register_functions(&connection)?;
-    Ok(connection)
-}
-
-/// Tries every millisecond. SQLite's own handler backs off, and starves behind a busy writer.
-fn wait_for_lock(most: Duration) -> impl FnMut(i32) -> bool {
-    let mut since = Instant::now();
-    move |attempts| {
-        if attempts == 0 {
-            since = Instant::now();
-        }
-        std::thread::sleep(Duration::from_millis(1));
-        since.elapsed() < most
+    fn connect(&self) -> Result<Connection> {
+        let access = if self.writer.is_ok() { Access::ReadWrite } else { Access::ReadOnly };
+        Ok(open::connect(&self.path, access, self.lock_wait)?)
     }
-}
-
-fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    let version =
-        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, usize>(0));
-    // A backup is a single file, and so not in WAL mode.
-    let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
-    if version(connection)? == MIGRATIONS.len() && mode == "wal" {
-        return Ok(());
-    }
-    // Two processes may both find the database out of date. The second has to see what the first did.
-    let lock_path = path.with_extension("lock");
-    let lock = std::fs::File::create(&lock_path).and_then(|file| file.lock().map(|()| file));
-    let _lock = lock.map_err(|cause| Error::file("lock", &lock_path, &cause))?;
-    if version(connection)? > MIGRATIONS.len() {
-        return Err(Error::conflict(format!("{} was written by a newer loupe. Upgrade to open it.", path.display())));
-    }
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    Migrations::from_slice(MIGRATIONS).to_latest(connection).map_err(|cause| match cause {
-        rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
-        other => Error::internal(format!("{} could not be upgraded, and is unchanged: {other}", path.display())),
-    })
 }

@@ -3,6 +3,7 @@
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::read_limit;
 use crate::domain::acceptance::ReviewKind;
 use crate::domain::answer::AnswerStatus;
 use crate::domain::card::CardStatus;
@@ -14,12 +15,14 @@ use crate::domain::ids::{
 };
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
+use crate::domain::memory;
 use crate::domain::proof::ProofState;
 use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
 use crate::domain::question::QuestionType;
 use crate::domain::settings::Use;
 use crate::domain::table::Kind;
 use crate::domain::time::Timestamp;
+use crate::domain::withheld::WithheldKind;
 
 macro_rules! as_integer {
     ($($name:ident),+) => {$(
@@ -55,7 +58,7 @@ macro_rules! as_text {
 
 as_integer!(AppId, CardId, TaskId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, Timestamp);
 as_text!(AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
-as_text!(CardStatus, Happening, ProofState, ReviewKind, Topic, Use, Verdict);
+as_text!(CardStatus, Happening, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);
 
 impl ToSql for Json {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
@@ -65,8 +68,13 @@ impl ToSql for Json {
 
 impl FromSql for Json {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_str()?.parse().map_err(FromSqlError::other)
+        json_text(value)?.parse().map_err(FromSqlError::other)
     }
+}
+
+fn json_text(value: ValueRef<'_>) -> FromSqlResult<&str> {
+    let text = value.as_str()?;
+    read_limit::charge(|| memory::of_text(text)).map(|()| text)
 }
 
 fn packed(value: &impl Serialize) -> rusqlite::Result<ToSqlOutput<'static>> {
@@ -84,7 +92,7 @@ impl<T: Serialize> ToSql for Packed<T> {
 
 impl<T: DeserializeOwned> FromSql for Packed<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+        serde_json::from_str(json_text(value)?).map(Self).map_err(FromSqlError::other)
     }
 }
 
@@ -98,22 +106,23 @@ pub fn unpack<T: DeserializeOwned>(row: &rusqlite::Row, column: impl rusqlite::R
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode::*;
-        const DAMAGED: &str = "is damaged. Put a backup in its place with `loupe restore`";
-        let (code, problem) = match cause.sqlite_error_code() {
+        const DAMAGED: (Code, &str, &str) =
+            (Code::Internal, "is damaged", "Put a backup in its place with `loupe restore`.");
+        let (code, problem, next) = match cause.sqlite_error_code() {
             Some(DatabaseBusy | DatabaseLocked) => {
-                (Code::Timeout, "is locked by another process. Nothing was changed. Try again when it is done")
+                (Code::Timeout, "is locked by another process", "Nothing was changed. Try again when it is done.")
             }
-            Some(DiskFull) => (Code::Internal, "has no room. Nothing was changed. Free some disk space"),
+            Some(DiskFull) => (Code::Internal, "has no room", "Nothing was changed. Free some disk space."),
             Some(SystemIoFailure) => {
-                (Code::Internal, "could not be read or written. Check that its disk has room, and is sound")
+                (Code::Internal, "could not be read or written", "Check that its disk has room, and is sound.")
             }
             Some(ReadOnly | CannotOpen | PermissionDenied) => {
-                (Code::Forbidden, "cannot be written. Check the permissions of the .loupe folder")
+                (Code::Forbidden, "cannot be written", "Check the permissions of the .loupe folder.")
             }
-            Some(DatabaseCorrupt | NotADatabase) => (Code::Internal, DAMAGED),
-            None if matches!(cause, rusqlite::Error::FromSqlConversionFailure(..)) => (Code::Internal, DAMAGED),
-            _ => (Code::Internal, "failed. Nothing was changed"),
+            Some(DatabaseCorrupt | NotADatabase) => DAMAGED,
+            None if matches!(cause, rusqlite::Error::FromSqlConversionFailure(..)) => DAMAGED,
+            _ => (Code::Internal, "failed", "Nothing was changed."),
         };
-        Self::new(code, format!("The workspace's database {problem} ({cause})."))
+        Self::new(code, format!("The workspace's database {problem} ({cause}). {next}"))
     }
 }

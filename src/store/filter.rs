@@ -11,7 +11,7 @@ use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
 
-pub(super) fn register_functions(connection: &Connection) -> Result<()> {
+pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     let on_text = |f: fn(&str) -> String, call: &Context| Ok(call.get_raw(0).as_str_or_null()?.map(f));
     connection.create_scalar_function("fold", 1, flags, move |call| on_text(str::to_lowercase, call))?;

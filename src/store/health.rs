@@ -1,9 +1,20 @@
 //! Whether the stored data is whole.
 
-use rusqlite::{Connection, OpenFlags};
+use std::io::Read;
+use std::path::Path;
 
-use super::Db;
-use crate::domain::error::Result;
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use super::{Db, open};
+use crate::domain::error::{Error, Result};
+
+/// The columns of loupe's own tables that hold JSON.
+#[rustfmt::skip]
+const JSON_COLUMNS: &[&str] = &[
+    "json", "work", "intent", "subject", "proposed", "context", "trace", "edited", "edited_fields", "final", "actual",
+    "output", "input", "histograms", "patches", "options", "question", "sources", "body", "cell_before",
+];
 
 /// What a kept count has to equal. Each query finds the places where it does not.
 const RECOUNTS: [(&str, &str); 3] = [
@@ -27,11 +38,36 @@ const RECOUNTS: [(&str, &str); 3] = [
     ),
 ];
 
-/// The highest id of an item or a card in the database at `path`, or 0 if that cannot be read.
-pub fn highest_id(path: &std::path::Path) -> i64 {
-    let sql = "SELECT max(seq) FROM sqlite_sequence WHERE name IN ('proposals', 'cards')";
-    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
-    connection.and_then(|connection| connection.query_row(sql, [], |row| row.get(0))).unwrap_or(0)
+/// Checks the header of a database file that came with no checksum. SQLite reads a file that was cut short as if the
+/// rest were zeros. The format is at <https://www.sqlite.org/fileformat.html#the_database_header>.
+pub fn check_copy(path: &Path) -> Result<()> {
+    let damaged = |what: &str| Err(Error::internal(format!("The workspace's database is damaged: {what}.")));
+    let mut header = [0; 100];
+    let Ok(length) = std::fs::File::open(path).and_then(|mut file| {
+        file.read_exact(&mut header)?;
+        Ok(file.metadata()?.len())
+    }) else {
+        return damaged("it was cut short");
+    };
+    if !header.starts_with(b"SQLite format 3\0") {
+        return damaged("it does not start as a database does");
+    }
+    let number = |at: usize, bytes: usize| header[at..at + bytes].iter().fold(0, |n, byte| n << 8 | u64::from(*byte));
+    let page = match number(16, 2) {
+        1 => 1 << 16,
+        size => size,
+    };
+    let (is_wal, pages, version) = (header[18] == 2, number(28, 4), number(60, 4));
+    // The pages that the file lacks may be in its log.
+    let has_log = open::companion(path, "-wal").metadata().is_ok_and(|log| log.len() > 0);
+    if !length.is_multiple_of(page) || (!has_log && length < pages * page) {
+        return damaged("it was cut short");
+    }
+    // Only `loupe backup` makes a file that is not in WAL mode, and from this version on it writes a checksum too.
+    if !is_wal && (2..=open::MIGRATIONS.len() as u64).contains(&version) {
+        return Err(Error::internal("Its list of checksums, SHA256SUMS, is missing. Copy the whole folder again."));
+    }
+    Ok(())
 }
 
 impl Db<'_> {
@@ -57,12 +93,44 @@ impl Db<'_> {
         Ok(None)
     }
 
-    /// Leaves `ids` numbers of items and of cards unused, after their own highest or `highest`.
-    pub fn skip_ids(&self, highest: i64, ids: i64) -> Result<()> {
-        let start = "INSERT INTO sqlite_sequence SELECT ?1, 0 WHERE ?1 NOT IN (SELECT name FROM sqlite_sequence)";
-        ["proposals", "cards"].iter().try_for_each(|table| {
-            self.run(start, [table])?;
-            self.run("UPDATE sqlite_sequence SET seq = max(seq, ?) + ? WHERE name = ?", (highest, ids, table)).map(drop)
-        })
+    /// What [`damage`](Self::damage) does not look for, in a copy that has no checksum: a changed schema, text that
+    /// is not UTF-8, and JSON that does not parse.
+    pub fn damage_in_values(&self) -> Result<Option<String>> {
+        const SCHEMA: &str = "SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL";
+        let mut fresh = Connection::open_in_memory()?;
+        open::migrate(&mut fresh, Path::new(":memory:"))?;
+        let found: Vec<(String, String)> = self.all(SCHEMA, [], |row| row.try_into())?;
+        let expected: Vec<(String, String)> = Db::on(&fresh).all(SCHEMA, [], |row| row.try_into())?;
+        if let Some((name, _)) = expected.iter().find(|part| !found.contains(part)) {
+            return Ok(Some(format!("the definition of {name} has changed")));
+        }
+        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
+        let own: Vec<String> = Db::on(&fresh).all(sql, [], |row| row.get(0))?;
+        for table in own.into_iter().chain(self.tables()?.iter().map(|table| format!("t{}", table.id))) {
+            if !self.has_readable_values(&table)? {
+                return Ok(Some(format!("a value in {table} cannot be read")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn has_readable_values(&self, table: &str) -> Result<bool> {
+        let mut statement = self.0.prepare(&format!("SELECT * FROM {table}"))?;
+        let is_json: Vec<bool> = statement.column_names().map(|name| JSON_COLUMNS.contains(&name)).collect();
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            for (column, is_json) in is_json.iter().enumerate() {
+                let ValueRef::Text(bytes) = row.get_ref(column)? else { continue };
+                let Ok(text) = std::str::from_utf8(bytes) else { return Ok(false) };
+                if *is_json && !text.is_empty() && serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn journal_mode(&self) -> Result<String> {
+        Ok(self.value("PRAGMA journal_mode", [])?.unwrap_or_default())
     }
 }

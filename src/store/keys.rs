@@ -29,4 +29,14 @@ impl Db<'_> {
         self.run(sql, (method, key, record.request_hash, record.outcome, record.proposal, expires_at, &record.owner))
             .map(drop)
     }
+
+    /// Whether the key may have been used after the restored backup was made.
+    pub fn is_doubtful_key(&self, method: &str, key: &str, now: Timestamp) -> Result<bool> {
+        let sql = "SELECT count(*) FROM doubtful_keys WHERE method_id = ? AND key = ? AND expires_at > ?";
+        Ok(self.count(sql, (method, key, now))? > 0)
+    }
+
+    pub fn add_doubtful_key(&self, method: &str, key: &str, expires_at: Timestamp) -> Result<()> {
+        self.run("REPLACE INTO doubtful_keys VALUES (?, ?, ?)", (method, key, expires_at)).map(drop)
+    }
 }

@@ -46,14 +46,24 @@ impl Db<'_> {
         self.run(sql, (at, actor, action, summary)).map(drop)
     }
 
-    /// The latest first.
-    pub fn activity(&self, slice: Slice) -> Result<Page<Activity>> {
-        let sql = "SELECT * FROM activity WHERE id < ? ORDER BY id DESC LIMIT ? OFFSET ?";
-        let lines = self.all(sql, (slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset), |row| {
+    /// The latest first. For an agent, the lines about other agents' cards are left out.
+    pub fn activity(&self, for_agent: Option<&str>, slice: Slice) -> Result<Page<Activity>> {
+        // A hold's actor is its agent. An admin's answer starts as in "refused card 7 of bot: ".
+        let sql = "SELECT * FROM activity WHERE id < ?1 AND (?4 IS NULL OR action NOT LIKE 'cards.%' OR iif(
+                       action = 'cards.hold', actor = ?4, instr(summary, concat(' of ', ?4, ': ')) = instr(summary, ' of ')))
+                   ORDER BY id DESC LIMIT ?2 OFFSET ?3";
+        let values = (slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset, for_agent);
+        let lines = self.all(sql, values, |row| {
             let (id, at, actor, action, summary) = row.try_into()?;
             Ok(Activity { id, at, actor, action, summary })
         })?;
-        Ok(Page::of(lines, slice, Some(self.count("SELECT max(id) FROM activity", [])?), |line| line.id))
+        // Counting an agent's lines would read them all, unless they are all here.
+        let is_whole = lines.len() <= slice.limit && slice.after.is_none() && slice.offset == 0;
+        let total = match for_agent {
+            None => Some(self.count("SELECT max(id) FROM activity", [])?),
+            Some(_) => is_whole.then_some(lines.len() as u64),
+        };
+        Ok(Page::of(lines, slice, total, |line| line.id))
     }
 
     /// Logs an answer as part of `decision`, or as the first of a new one.
@@ -120,6 +130,7 @@ impl Db<'_> {
         self.run("DELETE FROM app_calls WHERE at <= ?", [cutoff])?;
         self.run("DELETE FROM usage WHERE day <= ?", [cutoff.day()])?;
         self.run("DELETE FROM idempotency_keys WHERE expires_at <= ?", [now])?;
+        self.run("DELETE FROM doubtful_keys WHERE expires_at <= ?", [now])?;
         self.run("DELETE FROM tokens WHERE expires_at <= ?", [now]).map(drop)
     }
 }

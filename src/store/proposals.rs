@@ -10,6 +10,7 @@ use rusqlite::{Params, Row, ToSql, named_params, params, params_from_iter};
 use super::Db;
 use super::convert::{Packed, unpack};
 use super::counts::Way;
+use super::read_limit;
 use crate::domain::agreement::{PairFilter, hour_start};
 use crate::domain::error::{Error, Result};
 use crate::domain::event::Happening;
@@ -48,11 +49,14 @@ const STATE: &str = formatcp!("{PROGRESS}, resolution");
 /// The state but for its resolution. To name that in an update rewrites two indexes, even if it stays as it was.
 const PROGRESS: &str =
     "revision, status, intent, owner, due_at, edited, edited_fields, final, actual, output, reason, error,
-    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error";
-const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
+    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error, warning";
+const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
 
 /// By place, since finding each column by its name takes longer than all the rest.
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
+    // Its JSON is charged as it is parsed, and this covers its plain texts.
+    let text_bytes = |at| row.get_ref(at).map_or(0, |value| value.as_bytes().map_or(0, <[u8]>::len));
+    read_limit::charge(|| (0..row.as_ref().column_count()).map(text_bytes).sum())?;
     let mut places = 0..;
     let mut next = || places.next().unwrap_or(usize::MAX);
     let proposed: Json = row.get(next())?;
@@ -92,6 +96,7 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
             is_bulk: row.get(next())?,
             unacked: row.get(next())?,
             ack_error: row.get(next())?,
+            warning: row.get(next())?,
             resolution: row.get(next())?,
         },
         proposed,
@@ -106,6 +111,15 @@ fn subject_hash(subject: &Json) -> i64 {
 impl Db<'_> {
     fn proposals(&self, rest: &str, params: impl Params) -> Result<Vec<Proposal>> {
         self.all(&format!("SELECT proposed, id, {MADE}, {STATE} FROM proposals {rest}"), params, read)
+    }
+
+    fn proposal_ids(&self, rest: &str, params: impl Params) -> Result<Vec<ItemId>> {
+        self.all(&format!("SELECT id FROM proposals {rest}"), params, |row| row.get(0))
+    }
+
+    /// One whose id this transaction has just read.
+    pub fn listed_proposal(&self, id: ItemId) -> Result<Proposal> {
+        self.proposal(id)?.ok_or_else(|| Error::internal(format!("Item {id} is listed, but not stored.")))
     }
 
     pub fn proposal(&self, id: ItemId) -> Result<Option<Proposal>> {
@@ -166,7 +180,7 @@ impl Db<'_> {
         let values = params![
             s.revision, s.status, intent, owner, due_at,
             s.edited, Packed(&s.edited_fields), final_input, actual, s.output, s.reason, s.error,
-            s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error,
+            s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error, s.warning,
         ];
         self.run(sql, params_from_iter(values.iter().chain(rest))).map(drop)
     }
@@ -177,6 +191,13 @@ impl Db<'_> {
         let mut found = self.proposals(rest, (method, subject_hash(subject)))?;
         found.retain(|proposal| proposal.subject.as_ref().is_some_and(|own| own.same(subject)));
         Ok(found)
+    }
+
+    pub fn interrupted_on_subject(&self, method: &str, subject: &Json) -> Result<Option<Proposal>> {
+        let rest = "INDEXED BY proposals_by_subject
+                    WHERE method_id = ? AND subject_hash = ? AND resolution IS NULL AND status = 'interrupted'";
+        let mut found = self.proposals(rest, (method, subject_hash(subject)))?.into_iter();
+        Ok(found.find(|proposal| proposal.subject.as_ref().is_some_and(|own| own.same(subject))))
     }
 
     /// The subject of any one of a method's unresolved proposals, which shows the fields that its subjects have.
@@ -205,34 +226,24 @@ impl Db<'_> {
     }
 
     /// Some of the proposals that have waited past their window.
-    pub fn overdue(&self, now: Timestamp, most: usize) -> Result<Vec<Proposal>> {
-        self.proposals("WHERE resolution IS NULL AND intent IS NULL AND expires_at <= ? LIMIT ?", (now, most))
+    pub fn overdue(&self, now: Timestamp, most: usize) -> Result<Vec<ItemId>> {
+        self.proposal_ids("WHERE resolution IS NULL AND intent IS NULL AND expires_at <= ? LIMIT ?", (now, most))
     }
 
-    /// The proposals that some engine is carrying out now.
-    pub fn running(&self) -> Result<Vec<Proposal>> {
-        self.proposals("INDEXED BY proposals_leased WHERE owner IS NOT NULL AND (status IS 'scheduled') = 0", [])
-    }
-
-    /// Those that wait out an undo window, soonest first. Given a time, only if the window has ended by then.
-    pub fn scheduled(&self, until: Option<Timestamp>) -> Result<Vec<Proposal>> {
-        let rest = "INDEXED BY proposals_leased
-                    WHERE owner IS NOT NULL AND (status IS 'scheduled') = 1 AND due_at <= ? ORDER BY due_at, id";
-        self.proposals(rest, [until.unwrap_or(Timestamp(i64::MAX))])
-    }
-
-    /// Each engine that has either kind, with the time at which its first one is due.
-    pub fn first_leases(&self) -> Result<Vec<(String, Timestamp)>> {
-        let sql =
-            "SELECT owner, min(due_at) FROM proposals INDEXED BY proposals_leased WHERE owner IS NOT NULL GROUP BY 1";
-        self.all(sql, [], |row| row.try_into())
+    /// The interrupted direct calls of the method that had no subject, and this very input.
+    pub fn interrupted_calls(&self, method: &str, input: &Json) -> Result<Vec<Proposal>> {
+        let rest = "INDEXED BY proposals_by_status
+                    WHERE status = 'interrupted' AND mode = 'call' AND method_id = ? AND subject IS NULL";
+        let mut calls = self.proposals(rest, [method])?;
+        calls.retain(|call| call.proposed.same(input));
+        Ok(calls)
     }
 
     pub fn next_expiry(&self) -> Result<Option<Timestamp>> {
         self.value("SELECT min(expires_at) FROM proposals WHERE resolution IS NULL AND intent IS NULL", [])
     }
 
-    pub fn items(&self, query: &ItemQuery, slice: Slice) -> Result<Page<Proposal>> {
+    pub fn items(&self, query: &ItemQuery, slice: Slice) -> Result<Page<ItemId>> {
         const UNACKED: &str =
             "unacked AND (:method IS NULL OR method_id = :method) AND (:status IS NULL OR status = :status)";
         let (index, scope) = match query.status {
@@ -265,11 +276,11 @@ impl Db<'_> {
             }
             None => Some(self.item_count(query.method, query.status)?),
         };
-        Ok(Page::of(self.proposals(&rest, values)?, slice, total, |proposal| proposal.id.0))
+        Ok(Page::of(self.proposal_ids(&rest, values)?, slice, total, |id| id.0))
     }
 
     /// The latest first.
-    pub fn pairs(&self, query: &PairQuery, slice: Slice) -> Result<Page<Proposal>> {
+    pub fn pairs(&self, query: &PairQuery, slice: Slice) -> Result<Page<ItemId>> {
         const APPROVED: &str = "actual IS NOT NULL AND status IN ('approved', 'edited')";
         let method = if query.method.is_some() { "method_id = ?1" } else { "?1 IS NULL" };
         let (only, name) = match query.only {
@@ -297,9 +308,9 @@ impl Db<'_> {
         let (any, verdict, before) =
             (query.verdict.is_none(), query.verdict.flatten(), slice.after.unwrap_or(i64::MAX));
         let (from, to) = query.hours.as_ref().map(|hours| (hour_start(hours.start), hour_start(hours.end))).unzip();
-        let pairs =
-            self.proposals(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name))?;
+        let pairs = self
+            .proposal_ids(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name))?;
         let total = if query.only.is_none() { Some(self.pair_count(query)?) } else { None };
-        Ok(Page::of(pairs, slice, total, |proposal| proposal.id.0))
+        Ok(Page::of(pairs, slice, total, |id| id.0))
     }
 }

@@ -8,12 +8,15 @@ use rusqlite::{Row, Statement, params_from_iter};
 use super::Db;
 use super::filter::{Selection, Sql};
 use super::overlay::{Overlay, laid_over};
+use super::read_limit;
 use crate::domain::actor::Actor;
 use crate::domain::error::Result;
 use crate::domain::filter::Sort;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
-use crate::domain::table::{Field, Table};
+use crate::domain::memory;
+use crate::domain::page::PageBudget;
+use crate::domain::table::{Field, Kind, Table};
 use crate::domain::time::Timestamp;
 
 /// A row with the stored text of each of its table's fields, in their order.
@@ -30,6 +33,11 @@ pub struct StoredRow {
 impl StoredRow {
     pub fn get(&self, table: &Table, field: FieldId) -> Option<&str> {
         self.values.get(table.fields.iter().position(|known| known.id == field)?)?.as_deref()
+    }
+
+    /// What it takes as an object, which holds each field's name too.
+    fn memory(&self, table: &Table) -> usize {
+        table.fields.iter().map(|field| memory::of_cell(&field.name)).sum::<usize>() + cells_memory(&self.values)
     }
 
     /// Some of its fields, as one JSON object.
@@ -60,9 +68,15 @@ fn select(table: &Table) -> String {
     format!("SELECT {} FROM t{}", columns(table), table.id)
 }
 
+fn cells_memory(values: &[Option<String>]) -> usize {
+    values.iter().map(|value| memory::of_cell(value.as_deref().unwrap_or_default())).sum()
+}
+
 fn read(row: &Row) -> rusqlite::Result<StoredRow> {
     let (id, created_at, updated_at, revision, updated_by) = row.try_into()?;
-    let values = (5..row.as_ref().column_count()).map(|i| row.get(i)).collect::<rusqlite::Result<_>>()?;
+    let values: Vec<Option<String>> =
+        (5..row.as_ref().column_count()).map(|i| row.get(i)).collect::<rusqlite::Result<_>>()?;
+    read_limit::charge(|| cells_memory(&values))?;
     Ok(StoredRow { id, created_at, updated_at, revision, updated_by, values })
 }
 
@@ -113,6 +127,21 @@ impl Db<'_> {
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(rows)
+    }
+
+    /// Up to `limit` rows, and fewer if they fill a page's budget. Also tells whether more follow.
+    pub fn page_of_rows(&self, table: &Table, query: RowQuery, limit: usize) -> Result<(Vec<StoredRow>, bool)> {
+        let (mut rows, mut budget, mut has_more) = (Vec::new(), PageBudget::default(), false);
+        self.scan(table, query, Some(limit + 1), |row| {
+            has_more = rows.len() == limit || budget.is_spent();
+            if has_more {
+                return Ok(ControlFlow::Break(()));
+            }
+            budget.spend(row.memory(table));
+            rows.push(row);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok((rows, has_more))
     }
 
     /// Hands over the rows one at a time, so that memory does not grow with the table.
@@ -259,5 +288,5 @@ impl Db<'_> {
 
 /// The key `1` finds a number that was stored as `1.0`.
 fn comparable(field: &Field, value: &str) -> String {
-    if field.kind == crate::domain::table::Kind::Number { format!("canonical({value})") } else { value.into() }
+    if field.kind == Kind::Number { format!("canonical({value})") } else { value.into() }
 }

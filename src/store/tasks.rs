@@ -2,7 +2,7 @@
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::ids::TaskId;
 use crate::domain::page::{Page, Slice};
 use crate::domain::task::Task;
@@ -24,10 +24,11 @@ impl Db<'_> {
     /// Oldest first.
     pub fn tasks(&self, agent: Option<&str>, is_open: bool, slice: Slice) -> Result<Page<Task>> {
         const FROM: &str = "FROM tasks WHERE (?1 IS NULL OR agent = ?1) AND is_open = ?2";
-        let sql = format!("SELECT json {FROM} AND id > ?3 ORDER BY id LIMIT ?4 OFFSET ?5");
+        let sql = format!("SELECT id {FROM} AND id > ?3 ORDER BY id LIMIT ?4 OFFSET ?5");
         let values = (agent, is_open, slice.after.unwrap_or(0), slice.limit + 1, slice.offset);
         let total = self.count(&format!("SELECT count(*) {FROM}"), (agent, is_open))?;
-        Ok(Page::of(self.all(&sql, values, |row| unpack(row, 0))?, slice, Some(total), |task: &Task| task.id.0))
+        let ids = Page::of(self.all(&sql, values, |row| row.get(0))?, slice, Some(total), |id: &TaskId| id.0);
+        ids.load(|id| id.0, |id| self.task(id)?.ok_or_else(|| Error::internal(format!("Task {id} is not stored."))))
     }
 
     pub fn open_tasks_of(&self, agent: &str) -> Result<Vec<Task>> {

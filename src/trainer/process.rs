@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 
 use crate::domain::error::{Code, Error, Result};
+use crate::sys::Watchdog;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a program that is told to stop gets, so that a launcher can stop what it launched.
@@ -60,8 +61,8 @@ pub fn follow(
     hear: &mut dyn FnMut(Option<Report>) -> Result<()>,
 ) -> Result<()> {
     let errors = File::create(log).map_err(|cause| Error::file("write", log, &cause))?;
-    let started = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors).process_group(0).spawn();
-    let mut child =
+    let started = Watchdog::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors));
+    let (mut child, _watchdog) =
         started.map_err(|cause| Error::new(Code::Disabled, format!("{name} could not be started: {cause}.")))?;
     let ((sender, reports), stdout) = (sync_channel(64), child.stdout.take());
     std::thread::spawn(move || {

@@ -13,6 +13,9 @@ const WHO_MAY: &str = r#"
     events              rgva  {}
     activity            rgva  {}
     webhooks.list       ...a  {}
+    withheld.list       ...a  {}
+    withheld.release    ...a  {"all":"verdict"}
+    withheld.discard    ...a  {"all":"verdict"}
     methods.list        rgva  {}
     methods.add         ...a  {"id":"new"}
     settings.show       rgva  {}

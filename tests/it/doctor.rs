@@ -51,3 +51,13 @@ fn completions_and_man_pages_need_no_workspace() {
     assert_eq!(cli(folder.path(), "man --out man1").status, 0);
     assert!(std::fs::read_to_string(folder.path().join("man1/loupe-queue-approve.1")).unwrap().contains("input"));
 }
+
+#[test]
+fn doctor_notices_a_database_that_was_not_in_wal_mode() {
+    Desk::new("").restarted(|folder| {
+        let database = rusqlite::Connection::open(folder.join(DATABASE)).unwrap();
+        database.pragma_update(None, "journal_mode", "DELETE").unwrap();
+        assert!(cli(folder, "doctor").stdout.contains("was in delete mode, and not in WAL mode"));
+        assert!(!cli(folder, "doctor").stdout.contains("WAL"));
+    });
+}

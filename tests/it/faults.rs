@@ -52,6 +52,21 @@ fn a_full_disk_fails_the_write_alone() {
     nothing_is_lost(&desk);
 }
 
+#[test]
+fn reads_go_on_with_a_full_disk_even_if_something_is_overdue() {
+    let desk = with_work();
+    desk.clock.set(desk.now() - hours(24 * 8));
+    desk.queue("send", r#"{"ticket":2}"#);
+    desk.restarted(|folder| {
+        for (line, shown) in
+            [("queue list", "ticket"), ("export t", "kept"), ("cards list", ""), ("jewels overview", "send")]
+        {
+            let ran = Ran::of(capped(folder, "ulimit -f 0", line).output().unwrap());
+            assert!(ran.status == 0 && ran.stdout.contains(shown), "{line}: {}", ran.stderr);
+        }
+    });
+}
+
 fn set_modes(folder: &Path, [of_folders, of_files]: [u32; 2]) {
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         match path.is_dir() {

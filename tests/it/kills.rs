@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use loupe::columns::{CellChoice, Refill, ReviewCell};
 use loupe::decisions::DecisionStatus;
-use loupe::queue::{Approve, ListItems, MarkDone};
+use loupe::queue::{Approve, ListItems, MarkDone, Rerun};
 use loupe::tables::{DropTable, ListTables};
 use loupe::types::{Access, ActorKind, CellStatus, ItemId, RowId, Status};
 use loupe::{Code, Engine, Session};
 
 use crate::support::judge::{Judge, sensible};
+use crate::support::paying::order;
 use crate::support::server::Serving;
 use crate::support::*;
 
@@ -83,6 +84,7 @@ fn during_approvals() {
                 }
             }
         });
+        desk.until_commands_end();
         for (id, method, ticket) in items {
             let line = format!(r#"{{"ticket":{ticket}}}"#);
             let (status, runs) =
@@ -94,10 +96,14 @@ fn during_approvals() {
             match status {
                 Status::Approved => assert_eq!(runs, usize::from(method == "send"), "item {id}"),
                 Status::Pending => assert_eq!(runs, 0, "item {id}"),
-                Status::Interrupted => interrupted += usize::from(desk.run(MarkDone { id }).status.is_end()),
+                Status::Interrupted => {
+                    interrupted += 1;
+                    let settled = if runs > 0 { desk.run(MarkDone { id }) } else { desk.run(Rerun { id }) };
+                    assert_eq!(settled.status, Status::Approved);
+                }
                 other => panic!("item {id} is {other}"),
             }
-            expected_rows += usize::from(method == "write" && status == Status::Approved);
+            expected_rows += usize::from(method == "write" && status != Status::Pending);
         }
         assert_eq!(desk.rows().len(), expected_rows, "a method's writes commit with its resolution");
         is_intact(&desk.database());
@@ -106,6 +112,71 @@ fn during_approvals() {
     assert_eq!(ran.lines().count(), ran.lines().collect::<BTreeSet<_>>().len(), "one ran twice");
     assert!(interrupted > 0, "no kill came during a method");
     assert_eq!(desk.run(ListItems { status: Some(Status::Applying), ..Default::default() }).total, Some(0));
+    equals_a_recount(&desk);
+}
+
+/// After each kill the program makes the same call again, and a person settles what is interrupted.
+#[test]
+fn during_direct_calls_and_commits() {
+    let desk = Desk::paying();
+    // The pause is the time in which a command that outlived loupe would pay after a person had looked.
+    desk.write("pay.sh", "read -r order; sleep 0.02; echo \"$order\" >>paid; sleep 0.02");
+    let line = |round: usize| match round % 2 {
+        0 => format!("call pay --input '{}'", order(round)),
+        _ => format!("submit pay-auto --key {round} --input '{}'", order(round)),
+    };
+    let (round, mut interrupted) = (std::cell::Cell::new(0), 0);
+    let next = |number| {
+        round.set(number);
+        command(desk.folder.path(), &line(number))
+    };
+    kill_during(next, |has_ended| {
+        let input = json(&order(round.get()));
+        desk.until_commands_end();
+        let doubtful = desk.items(Status::Interrupted);
+        // A call that was stored as done, and killed before it could say so, is one that its program can look up.
+        let sql = "SELECT count(*) FROM invocations WHERE input = ?";
+        let is_on_record = desk.database().query_row(sql, [input.to_string()], |row| row.get(0)) == Ok(1);
+        if !has_ended && !is_on_record {
+            desk.cli(&line(round.get()));
+        }
+        for item in doubtful {
+            interrupted += 1;
+            match desk.payments(&input) {
+                0 => drop(desk.run(Rerun { id: item.id })),
+                _ => drop(desk.run(MarkDone { id: item.id })),
+            }
+        }
+        assert_eq!(desk.payments(&input), 1, "order {}", round.get());
+    });
+    assert!(interrupted > 0, "no kill came during a method");
+    equals_a_recount(&desk);
+}
+
+/// The backup has an approval that was about to run, and that has run since.
+#[test]
+fn during_restores() {
+    let desk = Desk::paying();
+    let id = desk.queue("pay", &order(1));
+    desk.run(Approve { id, undo_window: Some(loupe::types::Span::seconds(0)), ..Default::default() });
+    assert_eq!(desk.cli("backup kept").status, 0);
+    assert_eq!(desk.item(id).status, Status::Approved);
+    let desk = desk.restarted(|folder| {
+        kill_during(
+            |_| command(folder, "restore kept"),
+            |has_ended| {
+                let status = cli(folder, &format!("queue show {id} --json")).at("status");
+                assert!(status == "interrupted" || (status == "approved" && !has_ended), "the item is {status}");
+                if status == "interrupted" {
+                    assert_eq!(cli(folder, &format!("queue done {id}")).status, 0);
+                }
+                let names = std::fs::read_dir(folder.join(".loupe")).unwrap().map(|entry| entry.unwrap().file_name());
+                let left: Vec<_> = names.filter(|name| name.to_string_lossy().contains("partial")).collect();
+                assert!(left.is_empty(), "{left:?} was left behind");
+            },
+        );
+    });
+    assert_eq!(desk.read("paid").lines().count(), 1);
     equals_a_recount(&desk);
 }
 

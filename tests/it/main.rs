@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod access;
+mod agent_limits;
 mod apps;
 mod backup;
 mod built_in_judge;
@@ -10,6 +11,7 @@ mod commands;
 mod crashes;
 mod doctor;
 mod doors;
+mod effects;
 mod faults;
 mod files;
 mod guard;
@@ -23,6 +25,7 @@ mod jewel_shadow;
 mod kills;
 mod ledger;
 mod limits;
+mod load;
 mod manifest;
 mod proof;
 mod queue;
@@ -30,11 +33,13 @@ mod recount;
 mod released;
 mod remote;
 mod replay;
+mod restores;
 mod review_aids;
 mod routing;
 mod run_task;
 mod script_runtime;
 mod script_tables;
+mod script_workers;
 mod server;
 mod server_limits;
 mod simulation;

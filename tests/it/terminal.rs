@@ -120,3 +120,16 @@ fn a_key_that_changes_nothing_draws_nothing_and_no_colour_leaves_none() {
     let cells = console.cells();
     assert!((0..80).all(|x| cells.cell(0, x).unwrap().fgcolor() == vt100::Color::Default));
 }
+
+#[test]
+fn json_on_a_terminal_escapes_what_a_terminal_would_obey() {
+    let desk = Desk::new("[[methods]]\nid = 'm'");
+    let text = "a\u{9b}2J\u{202e}b\u{7f}é\u{e0041}";
+    desk.propose("m", &format!(r#""{text}""#), None).unwrap();
+    let (master, mut loupe) = crate::support::pty::spawn(desk.folder.path(), &["queue", "list", "--json"], &[]);
+    let mut shown = String::new();
+    std::io::BufRead::read_line(&mut std::io::BufReader::new(master.try_clone_reader().unwrap()), &mut shown).unwrap();
+    loupe.wait().unwrap();
+    assert!(shown.contains(r#""a\u009b2J\u202eb\u007fé\udb40\udc41""#), "{shown}");
+    assert_eq!(json(&shown), json(&desk.cli("queue list --json").stdout));
+}

@@ -59,7 +59,9 @@ pub fn standing(app: &App, item: &Item) -> Vec<Text> {
     let error =
         item.error.as_ref().map(|why| trouble(if item.status == Status::Pending { "Rejected: " } else { "" }, why));
     let unmet = item.ack_error.as_ref().map(|why| trouble(&format!("{} could not act on it: ", item.proposed_by), why));
-    state.map(|state| tone(item.status).of(state)).into_iter().chain(error).chain(unmet).collect()
+    let warning = item.warning.as_ref().map(|why| Tone::Warning.of("! Check first: ").and(Tone::Plain, why));
+    let warning = warning.filter(|_| item.status != Status::Interrupted);
+    state.map(|state| tone(item.status).of(state)).into_iter().chain(warning).chain(error).chain(unmet).collect()
 }
 
 /// The context and the reasoning.

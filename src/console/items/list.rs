@@ -6,7 +6,7 @@ use crate::console::paint::Scroll;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::item::Item;
-use crate::domain::page::Paging;
+use crate::domain::page::{Page, Paging};
 use crate::engine::Session;
 use crate::engine::queue::{ListItems, ShowItem};
 
@@ -80,10 +80,21 @@ impl ItemList {
                 let paging = Paging { offset: skipped.try_into().ok(), ..Paging::first(PAGE + place.min(PAGE)) };
                 session.run(ListItems { paging, ..query.clone() }).map(|page| (skipped, page))
             };
-            let (skipped, page) = match read(place.saturating_sub(PAGE))? {
+            let (mut skipped, mut page) = match read(place.saturating_sub(PAGE))? {
                 (1.., page) if page.items.is_empty() => read(0)?,
                 read => read,
             };
+            // A page of very large items ends early. The cursor still needs its item, and one on each side.
+            let falls_short =
+                |skipped, page: &Page<Item>| page.next.is_some() && skipped + page.items.len() < place + 2;
+            if falls_short(skipped, &page) && skipped + 1 < place {
+                (skipped, page) = read(place - 1)?;
+            }
+            while falls_short(skipped, &page) {
+                let (_, more) = read(skipped + page.items.len())?;
+                page.items.extend(more.items);
+                page.next = more.next;
+            }
             let counted = page.total.map(|total| (total as usize).saturating_sub(skipped + page.items.len()));
             let (beyond, items) = (counted.or(page.next.is_none().then_some(0)), page.items);
             let gone = current.filter(|id| jump.is_none() && items.iter().all(|item| item.id != *id));

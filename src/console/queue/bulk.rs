@@ -96,7 +96,9 @@ fn send<O: Operation<Reply = Item>>(
     }
     marks.keys().for_each(|id| app.queue.waiting.remove(*id, None));
     let job = move |session: &Session| {
-        Ok(marks.into_iter().map(|(id, seen)| (id, session.run(decision(id, Some(seen))))).collect())
+        let ids: Vec<ItemId> = marks.keys().copied().collect();
+        let results = crate::engine::queue::decide_each(&ids, |id| session.run(decision(id, marks.get(&id).copied())));
+        Ok(ids.into_iter().zip(results).collect())
     };
     app.change(Part::Queue, job, move |app, results: Result<Vec<(ItemId, Result<Item>)>>| {
         let (sent, refused): (Vec<_>, Vec<_>) =

@@ -1,4 +1,4 @@
-//! The keys of a request. Its lists may be long, so they stay text until their type is known, and are read once.
+//! The keys of a request. Its lists and objects may be large, so they stay text until their type is known, and are read once.
 
 use indexmap::IndexMap;
 use serde::{Serialize, de::DeserializeOwned};
@@ -11,14 +11,14 @@ use crate::domain::error::{Error, Result};
 #[serde(untagged)]
 pub enum Argument {
     Value(Json),
-    List(Box<RawValue>),
+    Unparsed(Box<RawValue>),
 }
 
 impl Argument {
     pub fn json(&self) -> Result<Json> {
         match self {
             Self::Value(value) => Ok(value.clone()),
-            Self::List(list) => parse::trusted(list.get()),
+            Self::Unparsed(text) => parse::trusted(text.get()),
         }
     }
 }
@@ -34,8 +34,8 @@ impl Arguments {
             let refusal = || Error::invalid("The body must be a JSON object, with the command's flags as its keys.");
             return parse::trusted(text)?.is_null().then(Self::default).ok_or_else(refusal);
         }
-        let argument = |raw: &RawValue| match raw.get().starts_with('[') {
-            true => Ok(Argument::List(raw.to_owned())),
+        let argument = |raw: &RawValue| match raw.get().starts_with(['[', '{']) {
+            true => Ok(Argument::Unparsed(raw.to_owned())),
             false => parse::wrapped(raw).map(Argument::Value),
         };
         parse::object(text, argument).map(Self)
@@ -44,7 +44,12 @@ impl Arguments {
     /// Like [`Json::to`].
     pub fn to<T: DeserializeOwned>(&self) -> Result<T> {
         let text = serde_json::to_string(&self.0).map_err(|cause| Error::internal(cause.to_string()))?;
+        Self::typed(&text)
+    }
+
+    /// Reads a whole request from its text, with no other copy of its values.
+    pub fn typed<T: DeserializeOwned>(text: &str) -> Result<T> {
         // What is wrong with the JSON itself, such as its depth, has an error of its own.
-        parse::typed(&text).or_else(|error| parse::trusted(&text).and(Err(error)))
+        parse::typed(text).or_else(|error| parse::trusted(text).and(Err(error)))
     }
 }

@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 pub(crate) use arguments::{Argument, Arguments};
 pub use number::Number;
+pub(crate) use parse::{check_values, count_values};
 pub(crate) use path::{Path, Step};
 
 use super::error::{Error, Result};

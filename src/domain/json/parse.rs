@@ -48,10 +48,15 @@ pub(super) fn object<T>(text: &str, read: impl Fn(&RawValue) -> Result<T>) -> Re
 }
 
 /// A value takes a hundred times the memory of its shortest text, so they are counted before any is built.
-pub(super) fn check_values(text: &str) -> Result<()> {
+pub(crate) fn check_values(text: &str) -> Result<()> {
     if text.len() <= limits::JSON_VALUES {
         return Ok(());
     }
+    limits::check_count("values in one piece of JSON", count_values(text), limits::JSON_VALUES)
+}
+
+/// About how many values the text holds, without parsing it.
+pub(crate) fn count_values(text: &str) -> usize {
     let (mut values, mut in_string, mut is_escaped) = (0, false, false);
     for byte in text.bytes() {
         match byte {
@@ -62,7 +67,7 @@ pub(super) fn check_values(text: &str) -> Result<()> {
             _ => {}
         }
     }
-    limits::check_count("values in one piece of JSON", values, limits::JSON_VALUES)
+    values
 }
 
 fn value(raw: &RawValue, levels_left: usize) -> Result<Json> {
@@ -72,7 +77,12 @@ fn value(raw: &RawValue, levels_left: usize) -> Result<Json> {
         Some(b'{') => Json::Object(object(text, |raw| value(raw, levels_left - 1))?),
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(text).map_err(syntax)?;
-            Json::Array(items.into_iter().map(|raw| value(raw, levels_left - 1)).collect::<Result<_>>()?)
+            // Collecting would leave room for four values in a list of one.
+            let mut array = Vec::with_capacity(items.len());
+            for raw in items {
+                array.push(value(raw, levels_left - 1)?);
+            }
+            Json::Array(array)
         }
         Some(b'"') => Json::String(serde_json::from_str(text).map_err(syntax)?),
         Some(b't') => Json::Bool(true),

@@ -59,7 +59,7 @@ impl Operation for AddActor {
             cx.audit(format!("added the {kind} {name} with {access} access and the roles [{}]", roles.join(", ")));
             let actor = Actor { name: name.clone(), kind, roles, access };
             db.add_actor(&actor)?;
-            db.add_token(&token, &actor, None)
+            db.add_token(&token, &actor)
         })?;
         Ok(NewToken { name, token })
     }

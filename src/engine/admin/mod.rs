@@ -5,6 +5,7 @@ mod describe;
 mod events;
 mod methods;
 mod settings;
+mod withheld;
 
 pub(super) use actors::new_token;
 pub use actors::{AddActor, ListActors, NewToken, RevokeActor};
@@ -13,3 +14,4 @@ pub use events::{Events, ListEvents};
 pub(super) use methods::edit_manifest;
 pub use methods::{AddMethod, ListMethods};
 pub use settings::{ListActivity, SetSetting, ShowSettings};
+pub use withheld::{DiscardWithheld, ListWithheld, ReleaseWithheld};

@@ -53,7 +53,7 @@ impl Operation for SetSetting {
     }
 }
 
-/// The activity feed, the latest first.
+/// The activity feed, the latest first. An agent is not shown other agents' cards.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListActivity {
     #[serde(flatten)]
@@ -65,6 +65,7 @@ impl Operation for ListActivity {
     const ABOUT: About = About::new("activity", Need::READ, "read the activity feed");
 
     fn run(self, cx: &Context) -> Result<Page<Activity>> {
-        cx.read(|db| db.activity(self.paging.slice()?))
+        let for_agent = Some(cx.actor.name.as_str()).filter(|_| !cx.actor.is_person());
+        cx.read(|db| db.activity(for_agent, self.paging.slice()?))
     }
 }

@@ -38,7 +38,7 @@ pub struct AppDecide {
 
 impl Operation for AppDecide {
     type Reply = Decision;
-    const ABOUT: About = About::new("apps.decide", Need::READ, "use an app");
+    const ABOUT: About = About::new("apps.decide", Need::READ, "use an app").is_read(false);
 
     fn run(self, cx: &Context) -> Result<Decision> {
         let (call, state, set) = cx.core.write_lazily(Topic::Judge, |db| {
@@ -129,7 +129,7 @@ pub struct AppOutcome {
 
 impl Operation for AppOutcome {
     type Reply = LogEntry;
-    const ABOUT: About = About::new("apps.outcome", Need::READ, "use an app");
+    const ABOUT: About = About::new("apps.outcome", Need::READ, "use an app").is_read(false);
 
     fn run(self, cx: &Context) -> Result<LogEntry> {
         let (id, key) = (self.decision_id, words::excerpt(&self.question));

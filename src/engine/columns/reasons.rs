@@ -45,7 +45,7 @@ pub struct Explained {
 
 impl Operation for Reasons {
     type Reply = Page<Explained>;
-    const ABOUT: About = About::new("review.reasons", Need::READ, "read the review list");
+    const ABOUT: About = About::new("review.reasons", Need::READ, "read the review list").is_read(false);
 
     fn run(self, cx: &Context) -> Result<Self::Reply> {
         limits::check_count("rows to explain", self.rows.len(), limits::DECIDE_ROWS)?;

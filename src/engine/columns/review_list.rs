@@ -118,7 +118,7 @@ impl Operation for ListReview {
                 Some(name) => vec![table.column(name)?],
                 None => table.ai_columns().collect(),
             };
-            let (mut items, mut total) = (Vec::new(), 0);
+            let (mut items, mut jobs, mut total) = (Vec::new(), Vec::new(), 0);
             for (field, column) in columns {
                 let (job, suggestion) = (Job::of(cx.core, &table, field, column), self.suggestion.as_deref());
                 let after = slice.after.map(|cursor| cursor.saturating_sub(field.id.0 << POSITION_BITS));
@@ -132,9 +132,8 @@ impl Operation for ListReview {
                         db.waiting_by_confidence(field.id, suggestion, self.order != ReviewOrder::LeastSure, part)?;
                     (start as i64 + items.len() as i64 + 1..).zip(cells).collect()
                 };
-                for (cursor, cell) in cells {
-                    items.push((cursor, Waiting::of(db, &job, cell)?));
-                }
+                items.extend(cells.into_iter().map(|(cursor, cell)| (cursor, jobs.len(), cell)));
+                jobs.push(job);
                 total += match suggestion {
                     None => column.counts.review,
                     Some(wanted) => {
@@ -142,7 +141,8 @@ impl Operation for ListReview {
                     }
                 };
             }
-            Ok(Page::of(items, slice, Some(total), |(cursor, _)| *cursor).map(|(_, waiting)| waiting))
+            let cursor = |(cursor, ..): &(i64, usize, Cell)| *cursor;
+            Page::of(items, slice, Some(total), cursor).load(cursor, |(_, job, cell)| Waiting::of(db, &jobs[job], cell))
         })
     }
 }

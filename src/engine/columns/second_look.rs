@@ -35,7 +35,7 @@ pub struct SecondLook {
 
 impl Operation for SecondLook {
     type Reply = Page<Waiting>;
-    const ABOUT: About = About::new("review.second_look", Need::READ, "read the review list");
+    const ABOUT: About = About::new("review.second_look", Need::READ, "read the review list").is_read(false);
 
     fn run(self, cx: &Context) -> Result<Page<Waiting>> {
         let job = cx.read(|db| Job::named(cx.core, db, &self.table, &self.field))?;

@@ -35,7 +35,7 @@ pub struct Decision {
 
 impl Operation for Decide {
     type Reply = Decision;
-    const ABOUT: About = About::new("decide", Need::READ, "ask the judge");
+    const ABOUT: About = About::new("decide", Need::READ, "ask the judge").is_read(false);
 
     fn run(self, cx: &Context) -> Result<Decision> {
         match &self.state {
@@ -72,7 +72,7 @@ pub struct RowDecision {
 
 impl Operation for DecideRows {
     type Reply = Page<RowDecision>;
-    const ABOUT: About = About::new("decide.rows", Need::READ, "ask the judge");
+    const ABOUT: About = About::new("decide.rows", Need::READ, "ask the judge").is_read(false);
 
     fn run(mut self, cx: &Context) -> Result<Page<RowDecision>> {
         limits::check_count("rows in a decision", self.ids.len(), limits::DECIDE_ROWS)?;

@@ -1,8 +1,12 @@
 //! Every operation, by name. One that is not listed here does not compile.
 
+use std::collections::HashMap;
+
+use serde::de::IgnoredAny;
+
 use super::{About, Operation, Session, Watched};
 use crate::domain::error::{Error, Result};
-use crate::domain::json::Json;
+use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::words;
 use crate::engine::{
     admin::*, apps::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*, training::*,
@@ -29,12 +33,14 @@ impl Answered {
 }
 
 /// A key that this release does not know may be a later one's safeguard, so it is refused unless it is unset.
-fn understood<O: Operation + serde::de::DeserializeOwned>(request: &Json) -> Result<O> {
-    let operation: O = request.to()?;
-    let known = Json::of(&operation)?;
-    let is_lost =
-        |(key, value): &(&String, &Json)| known.get(key).is_none() && !matches!(value, Json::Null | Json::Bool(false));
-    match request.as_object().into_iter().flatten().find(is_lost) {
+fn understood<O: Operation + serde::de::DeserializeOwned>(request: &str) -> Result<O> {
+    let given = Arguments::parse(request)?;
+    let operation: O = Arguments::typed(request)?;
+    // The values stay text here, since a request may be large.
+    let written = serde_json::to_string(&operation).map_err(|cause| Error::internal(cause.to_string()))?;
+    let known: HashMap<String, IgnoredAny> = serde_json::from_str(&written).unwrap_or_default();
+    let is_unset = |value: &Argument| matches!(value, Argument::Value(Json::Null | Json::Bool(false)));
+    match given.0.iter().find(|(key, value)| !known.contains_key(*key) && !is_unset(value)) {
         None => Ok(operation),
         Some((key, _)) => Err(Error::invalid(format!(
             "On this server, {} has no argument '{}'. Use the same version of loupe as it does.",
@@ -56,7 +62,7 @@ macro_rules! catalogue {
 
         impl Session {
             /// Runs the operation that has this name, from the JSON form of its request.
-            pub(crate) fn run_named(&self, name: &str, request: &Json) -> Result<Answered> {
+            pub(crate) fn run_named(&self, name: &str, request: &str) -> Result<Answered> {
                 $(if name == <$name>::ABOUT.name {
                     return Answered::of::<$name>(&self.run(understood::<$name>(request)?)?);
                 })+
@@ -70,7 +76,7 @@ macro_rules! catalogue {
 catalogue! {
     json:
         Describe, ListMethods, AddMethod, ShowSettings, SetSetting, ListActivity, AddActor, ListActors, RevokeActor,
-        ListEvents, ListWebhooks,
+        ListEvents, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
         Submit, SubmitBatch, Call, ListItems, ShowItem, Approve, Dismiss, UndoResolution, EndUndoWindows, Withdraw,
         Acknowledge, Rerun, MarkDone, Claim, ClaimNext, SaveDraft,
         Propose, TryJewel, AddJewel, RunScenario,

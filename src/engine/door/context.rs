@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub(in crate::engine) mandate: Mandate,
     /// The call comes from a method that is running for the actor.
     pub(in crate::engine) is_in_method: bool,
+    /// The call came to a server, whose memory is shared with every other caller.
+    pub(in crate::engine) is_served: bool,
     /// What reads see in place of the present, for a jewel that must not learn what a person did next.
     pub(in crate::engine) as_of: Option<&'a Snapshot>,
     audit: Cell<Option<String>>,
@@ -30,7 +32,8 @@ impl<'a> Context<'a> {
     pub(in crate::engine) fn admit(core: &'a Core, actor: Actor, about: About, is_in_method: bool) -> Result<Self> {
         actor.check(about.need, about.doing)?;
         let (manifest, mandate) = (core.manifest(), Mandate::default());
-        Ok(Self { core, actor, manifest, about, mandate, is_in_method, as_of: None, audit: Cell::default() })
+        let audit = Cell::default();
+        Ok(Self { core, actor, manifest, about, mandate, is_in_method, is_served: false, as_of: None, audit })
     }
 
     /// The door for TypeScript.

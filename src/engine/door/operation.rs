@@ -17,6 +17,8 @@ pub struct About {
     /// Completes "… cannot" in a refusal.
     pub doing: &'static str,
     pub cover: Cover,
+    /// It has no effect and asks no model, so a server may repeat it, and never makes it wait behind writers.
+    pub(crate) is_read: bool,
 }
 
 /// When an agent's call can be held for an admin.
@@ -26,12 +28,18 @@ pub enum Cover {
     Never,
     /// While the `guardrail` switch is on.
     WhenOn,
+    /// With the switch off too, for the calls that only a person may let through.
     Always,
 }
 
 impl About {
     pub(in crate::engine) const fn new(name: &'static str, need: Need, doing: &'static str) -> Self {
-        Self { name, need, doing, cover: Cover::Never }
+        Self { name, need, doing, cover: Cover::Never, is_read: matches!(need, Need::READ) }
+    }
+
+    /// For an operation whose `need` does not tell whether it is a read.
+    pub(in crate::engine) const fn is_read(self, is_read: bool) -> Self {
+        Self { is_read, ..self }
     }
 
     /// The operation then writes through `Context::guarded` alone.

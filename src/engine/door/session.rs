@@ -34,6 +34,7 @@ pub enum Identity {
 pub struct Session {
     to: To,
     mandate: Mandate,
+    is_served: bool,
 }
 
 #[derive(Clone)]
@@ -44,17 +45,22 @@ enum To {
 
 impl Session {
     pub(in crate::engine) fn new(engine: Engine, identity: Identity) -> Self {
-        Self { to: To::Engine(engine, identity), mandate: Mandate::default() }
+        Self { to: To::Engine(engine, identity), mandate: Mandate::default(), is_served: false }
     }
 
     /// The door to the `loupe serve` at `url`. Nothing is sent yet.
     pub fn remote(url: &str, token: &str) -> Result<Self> {
-        Ok(Self { to: To::Server(Arc::new(Remote::new(url, token)?)), mandate: Mandate::default() })
+        Ok(Self { to: To::Server(Arc::new(Remote::new(url, token)?)), mandate: Mandate::default(), is_served: false })
     }
 
     /// The same door, for calls that name a task or a card.
     pub fn under(&self, mandate: Mandate) -> Self {
         Self { mandate, ..self.clone() }
+    }
+
+    /// The same door, for a caller of this process's server.
+    pub(crate) fn served(self) -> Self {
+        Self { is_served: true, ..self }
     }
 
     /// `None` if the engine is a server's.
@@ -78,6 +84,7 @@ impl Session {
         let (actor, is_in_method) = identify(core, identity)?;
         let mut cx = Context::admit(core, actor, O::ABOUT, is_in_method)?;
         cx.mandate = self.mandate;
+        cx.is_served = self.is_served;
         cx.run(operation)
     }
 
@@ -151,11 +158,13 @@ fn identify(core: &Core, identity: &Identity) -> Result<(Actor, bool)> {
             let message = format!("There is no actor '{name}'.{nearest} An admin adds one with `loupe actors add`.");
             Error::new(Code::Unauthenticated, message)
         }),
-        Identity::Token(token) => db.actor_with_token(token, core.now())?.ok_or_else(|| {
-            Error::new(
+        Identity::Token(token) => match db.actor_with_token(token, core.now())? {
+            Some((actor, None)) => Ok((actor, false)),
+            Some((actor, Some(run))) if core.liveness.is_alive(&run) => Ok((actor, true)),
+            _ => Err(Error::new(
                 Code::Unauthenticated,
                 "The token (LOUPE_TOKEN) is empty, unknown, revoked or expired. Ask an admin for a new one.",
-            )
-        }),
+            )),
+        },
     })
 }

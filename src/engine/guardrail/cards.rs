@@ -21,8 +21,11 @@ pub(super) fn existing(cx: &Context, db: &Db, id: CardId) -> Result<Hold> {
     let is_shown = |hold: &Hold| {
         hold.card.status != CardStatus::Checking && (cx.actor.is_person() || hold.card.agent == cx.actor.name)
     };
-    let missing = || Error::not_found(format!("There is no card {id}. `loupe cards list` shows those that wait."));
-    db.hold(id)?.filter(is_shown).ok_or_else(missing)
+    db.hold(id)?.filter(is_shown).ok_or_else(|| missing(id))
+}
+
+fn missing(id: CardId) -> Error {
+    Error::not_found(format!("There is no card {id}. `loupe cards list` shows those that wait."))
 }
 
 /// The card as the caller sees it. An agent is not shown how near it came to passing.
@@ -65,7 +68,7 @@ impl Operation for ListCards {
     const ABOUT: About = About::new("cards.list", Need::READ, "read cards");
 
     fn run(self, cx: &Context) -> Result<Page<Card>> {
-        settle(cx.core)?;
+        cx.core.before_reading(|| settle(cx.core));
         let statuses = match &self.status[..] {
             [] if self.resolved => CardStatus::RESOLVED,
             [] => &[CardStatus::Pending],
@@ -81,8 +84,8 @@ impl Operation for ListCards {
             is_latest_first: statuses != [CardStatus::Pending],
         };
         cx.read(|db| {
-            let Page { items, total, next } = db.cards(&query, self.paging.slice()?)?;
-            Ok(Page { items: items.into_iter().map(|hold| shown(cx, db, hold)).collect::<Result<_>>()?, total, next })
+            let card = |id| shown(cx, db, db.hold(id)?.ok_or_else(|| missing(id))?);
+            db.cards(&query, self.paging.slice()?)?.load(|id| id.0, card)
         })
     }
 }
@@ -98,7 +101,7 @@ impl Operation for ShowCard {
     const ABOUT: About = About::new("cards.show", Need::READ, "read cards");
 
     fn run(self, cx: &Context) -> Result<Card> {
-        settle(cx.core)?;
+        cx.core.before_reading(|| settle(cx.core));
         cx.read(|db| {
             let mut hold = existing(cx, db, self.id)?;
             while let Some(next) = hold.card.replaced_by.filter(|_| hold.card.status == CardStatus::Replaced) {
@@ -135,7 +138,7 @@ impl Operation for GuardrailOverview {
     const ABOUT: About = About::new("cards.overview", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<GuardrailFigures> {
-        settle(cx.core)?;
+        cx.core.before_reading(|| settle(cx.core));
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let count = |hours: &std::ops::Range<i64>| {

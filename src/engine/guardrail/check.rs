@@ -57,7 +57,8 @@ impl Context<'_> {
                 let is_on = db.settings()?.guardrail && !self.is_in_method;
                 let is_covered = !self.actor.is_person() && (is_on || self.about.cover == Cover::Always);
                 let risk = if is_covered { assess(db)? } else { None };
-                let ruling = match risk.filter(|risk| is_on || risk.kind != CardKind::Change) {
+                let is_screened = |risk: &Risk| is_on || risk.kind != CardKind::Change || risk.takes_a_person.is_some();
+                let ruling = match risk.filter(is_screened) {
                     Some(risk) => {
                         Check { cx: self, db, risk: &risk, is_on }.rule(finding.take(), &|db| act(db).map(drop))?
                     }

@@ -58,7 +58,7 @@ impl Guarded {
 
 impl Operation for Guard {
     type Reply = Guarded;
-    const ABOUT: About = About::new("guard", Need::READ, "ask about an action").covered(Cover::Always);
+    const ABOUT: About = About::new("guard", Need::READ, "ask about an action").is_read(false).covered(Cover::Always);
 
     fn run(self, cx: &Context) -> Result<Guarded> {
         let Self { name, details, summary } = self;

@@ -11,6 +11,7 @@ use crate::domain::jewel::Work;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::proposal::Outcome;
+use crate::domain::time::Span;
 use crate::engine::Context;
 use crate::engine::handle::Core;
 use crate::store::{Db, Job, Snapshot};
@@ -36,13 +37,19 @@ fn arrive(core: &Core, id: i64, table: TableId, rows: RangeInclusive<RowId>) -> 
     let (row, manifest) = (*rows.start(), core.manifest());
     let table = core.read(|db| db.table_by_id(table))?.filter(|table| manifest.on_insert(&table.name).next().is_some());
     let Some(table) = table else { return core.write_lazily(Topic::Presence, |db| db.remove_job(id)) };
-    let exists = core.read(|db| db.has_row(table.id, &row.to_string()))?;
+    let (exists, is_restored) =
+        core.read(|db| Ok((db.has_row(table.id, &row.to_string())?, db.is_restored_row(table.id, row)?)))?;
     for (method, on_insert) in manifest.on_insert(&table.name).filter(|_| exists) {
+        // The table's id too, since a later table of the same name counts its rows from 1 again.
+        let key = format!("{}#{}:{row}", table.name, table.id);
+        if is_restored {
+            let until = core.now() + method.attribution_window.max(Span::days(1)).0;
+            core.write_lazily(Topic::Presence, |db| db.add_doubtful_key(&method.id, &key, until))?;
+        }
         let moment = Propose {
             method: method.id.clone(),
             subject: Json::object([(on_insert.key.as_str(), row.into())]),
-            // The table's id too, since a later table of the same name counts its rows from 1 again.
-            idempotency_key: Some(format!("{}#{}:{row}", table.name, table.id)),
+            idempotency_key: Some(key),
         };
         match Context::for_script(core, &Actor::cli(), None, moment) {
             Ok(routed) if routed.outcome == Outcome::Committed => break,

@@ -16,7 +16,6 @@ use crate::engine::scripts::Run;
 use crate::engine::tables::{Fate, Mirror};
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
-use crate::{files, script};
 
 const FOLDER: &str = "scenarios";
 const TIME: Span = Span::seconds(600);
@@ -47,7 +46,7 @@ impl Operation for RunScenario {
                 "There is no {path}.{nearest} A scenario is a file whose default export inserts rows."
             )));
         }
-        script::check(&path, &files::read_text(&cx.core.root.join(&path))?)?;
+        cx.core.scripts.check(&cx.core.root, &path)?;
         let (tables, settings) = cx.core.live_store()?.read(|db| Ok((db.tables()?, db.settings()?)))?;
         cx.write(Topic::Data, |db| {
             db.reset()?;

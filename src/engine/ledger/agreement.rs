@@ -58,7 +58,7 @@ impl Operation for MethodOverview {
     const ABOUT: About = About::new("jewels.overview", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Agreement>> {
-        queue::settle(cx.core)?;
+        queue::settle_for_reading(cx.core);
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
@@ -100,7 +100,7 @@ impl Operation for Timeseries {
     const ABOUT: About = About::new("jewels.timeseries", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Agreement>> {
-        queue::settle(cx.core)?;
+        queue::settle_for_reading(cx.core);
         let buckets = agreement::buckets(&agreement::hours(cx.now(), self.window), self.buckets)?;
         cx.read(|db| {
             super::check_known(cx, db, &self.method)?;

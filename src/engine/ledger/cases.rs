@@ -83,7 +83,7 @@ impl Operation for ListCases {
             let table = db.table(&self.table)?;
             let (field, column) = table.column(&self.field)?;
             let reviews = |query: ReviewQuery| reviews(db, field.id, &query, slice);
-            let mut cases = match &self.cases {
+            let cases = match &self.cases {
                 Cases::Reviews => reviews(all),
                 Cases::Accepted => reviews(ReviewQuery { accepted: Some(true), ..all }),
                 Cases::Changed => reviews(ReviewQuery { accepted: Some(false), ..all }),
@@ -102,14 +102,16 @@ impl Operation for ListCases {
                 Cases::LaterChecks => checks(db, field.id, Part::Later, slice),
             }?;
             let is_as_now = matches!(self.cases, Cases::Cells(_) | Cases::SpotChecks | Cases::LaterChecks);
-            for (_, case) in &mut cases {
-                let Some(row) = db.row(&table, case.row_id)? else { continue };
-                case.sources = row.object(&table, &table.sources(column));
-                if is_as_now {
-                    case.value = row.get(&table, field.id).map(str::to_owned);
+            let cursor = |(cursor, _): &(i64, Case)| *cursor;
+            Page::of(cases, slice, None, cursor).load(cursor, |(_, mut case)| {
+                if let Some(row) = db.row(&table, case.row_id)? {
+                    case.sources = row.object(&table, &table.sources(column));
+                    if is_as_now {
+                        case.value = row.get(&table, field.id).map(str::to_owned);
+                    }
                 }
-            }
-            Ok(Page::of(cases, slice, None, |(cursor, _)| *cursor).map(|(_, case)| case))
+                Ok(case)
+            })
         })
     }
 }

@@ -32,15 +32,14 @@ impl Operation for ListPairs {
     const ABOUT: About = About::new("pairs.list", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Pair>> {
-        queue::settle(cx.core)?;
+        queue::settle_for_reading(cx.core);
         let verdict = if self.ungraded { Some(None) } else { self.verdict.map(Some) };
         let hours = self.window.map(|window| agreement::hours(cx.now(), Some(window)));
         let hours = super::dev_hours(cx).or(hours);
         let query = PairQuery { method: self.method.as_deref(), verdict, hours, only: self.only.as_ref() };
         cx.read(|db| {
             query.method.iter().try_for_each(|method| super::check_known(cx, db, method))?;
-            let Page { items, total, next } = db.pairs(&query, self.paging.slice()?)?;
-            Ok(Page { items: items.into_iter().map(|it| pair(cx, db, it)).collect::<Result<_>>()?, total, next })
+            db.pairs(&query, self.paging.slice()?)?.load(|id| id.0, |id| pair(cx, db, db.listed_proposal(id)?))
         })
     }
 }
@@ -55,7 +54,7 @@ impl Operation for ShowPair {
     const ABOUT: About = About::new("pairs.show", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Pair> {
-        queue::settle(cx.core)?;
+        queue::settle_for_reading(cx.core);
         let missing = || Error::not_found(format!("There is no pair {}. `loupe jewels pairs` lists them.", self.id));
         cx.read(|db| pair(cx, db, db.proposal(self.id)?.ok_or_else(missing)?))
     }

@@ -1,10 +1,12 @@
 //! The proposer's own moves, and what a person does about an interrupted item.
 
+use std::time::{Duration, Instant};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::apply::Application;
-use super::{current_item, queued, settle};
+use super::{complete_item, current_item, queued, settle};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
@@ -12,7 +14,7 @@ use crate::domain::item::Item;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Proposal, Resolution, Status};
+use crate::domain::proposal::{Mode, Proposal, Resolution, Status};
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 
@@ -69,6 +71,10 @@ impl Operation for Acknowledge {
                 return Err(Error::conflict(format!("Item {} has no verdict yet. Wait for one first.", self.id)));
             }
             (proposal.state.unacked, proposal.state.ack_error) = (false, self.failed);
+            // A verdict that a restore withheld is no longer in doubt.
+            if proposal.state.warning.take().is_some() {
+                db.forget_withheld_verdict(self.id)?;
+            }
             db.save_proposal(&mut proposal)
         })?;
         current_item(cx, self.id)
@@ -81,7 +87,23 @@ fn interrupted(cx: &Context, db: &Db, id: ItemId) -> Result<(Proposal, Applicati
     let intent = intent.ok_or_else(|| proposal.taken().at("This is for interrupted items only"))?;
     let method = cx.manifest.method(&proposal.method_id)?;
     method.check_roles(&cx.actor)?;
-    Ok((proposal, Application::of(method, intent)))
+    let mut application = Application::of(method, intent);
+    if proposal.mode == Mode::Call {
+        application.subject = proposal.subject.clone();
+    }
+    Ok((proposal, application))
+}
+
+/// A command whose loupe has just died is being killed, which gets this long.
+const DYING: Duration = Duration::from_secs(1);
+
+fn wait_for_earlier_run(cx: &Context, id: ItemId) -> Result<()> {
+    let call_id = cx.read(|db| interrupted(cx, db, id))?.1.intent.call_id;
+    let started = Instant::now();
+    while cx.core.liveness.still_running(&call_id).is_some() && started.elapsed() < DYING {
+        std::thread::sleep(DYING / 100);
+    }
+    Ok(())
 }
 
 /// Runs an interrupted item's method again, as the caller, with the same input and `LOUPE_CALL_ID`.
@@ -100,14 +122,27 @@ impl Operation for Rerun {
 
     fn run(self, cx: &Context) -> Result<Item> {
         settle(cx.core)?;
+        wait_for_earlier_run(cx, self.id)?;
         let started = cx.write(Topic::Queue, |db| {
-            let (proposal, mut application) = interrupted(cx, db, self.id)?;
+            let (mut proposal, mut application) = interrupted(cx, db, self.id)?;
+            if let Some(lock) = cx.core.liveness.still_running(&application.intent.call_id) {
+                return Err(Error::conflict(format!(
+                    "A process of item {}'s earlier run is still alive, and may yet take effect. Wait for it to end, \
+                     then check again. This shows it: fuser -v {}",
+                    self.id,
+                    lock.display()
+                )));
+            }
             application.method.admit(&application.intent.input)?;
             application.intent.actor = cx.actor.clone();
+            // If this run is rejected, the item waits again, and its next reviewer has to know.
+            proposal.state.warning = Some("An earlier run of it was interrupted, and may have taken effect.".into());
             application.start(cx.core, db, Some(proposal))
         })?;
-        started.complete(cx.core)?;
-        current_item(cx, self.id)
+        match started {
+            Some(started) => complete_item(cx, self.id, started),
+            None => current_item(cx, self.id),
+        }
     }
 }
 
@@ -130,7 +165,13 @@ impl Operation for MarkDone {
         cx.write(Topic::Queue, |db| {
             let (mut proposal, application) = interrupted(cx, db, self.id)?;
             proposal.state.notes = Some(format!("Interrupted, and marked done by {}.", cx.actor.name));
-            application.finish(cx.core, db, Some(proposal), &Json::Null)
+            application.finish(cx.core, db, Some(proposal), &Json::Null)?;
+            // The proposer of a caller-applied method has acted already, and must not be asked to again.
+            let mut done = queued(db, self.id)?;
+            if std::mem::take(&mut done.state.unacked) {
+                db.save_proposal(&mut done)?;
+            }
+            Ok(())
         })?;
         current_item(cx, self.id)
     }

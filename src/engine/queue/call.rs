@@ -6,7 +6,7 @@ use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Action, Status};
+use crate::domain::proposal::{Action, Intent, Proposal, Status};
 use crate::engine::{About, Context, Operation, jewels};
 
 /// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
@@ -46,16 +46,23 @@ impl Operation for Call {
         let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
         super::settle(cx.core)?;
         let started = cx.write(Topic::Queue, |db| {
-            apply::check_not_interrupted(db, &method, declared.as_ref())?;
+            // With no subject, only the input tells that this is a retry. A person who was told that the earlier call
+            // was interrupted may make it again. One whose loupe died was not told, and that call has a warning.
+            let is_blind_retry = |earlier: &&Proposal| !cx.actor.is_person() || earlier.state.warning.is_some();
+            if let Some(earlier) = db.interrupted_calls(&method.id, &self.input)?.iter().find(is_blind_retry) {
+                return Err(earlier.taken().at("The same call is in the queue"));
+            }
             let subject = match &method.jewel {
-                _ if !cx.actor.is_person() => None,
-                Some(_) => jewels::waiting_subject(db, &method, &self.input)?,
+                Some(_) => jewels::waiting_subject(db, &method, &self.input)?.or(declared),
                 None => declared,
             };
-            let waiting = subject.iter().map(|subject| db.unresolved_on_subject(&method.id, subject)).next();
-            let waiting = waiting.transpose()?.unwrap_or_default();
+            apply::check_not_interrupted(db, &method, subject.as_ref())?;
+            let waiting = match &subject {
+                Some(subject) if action == Action::Call => db.unresolved_on_subject(&method.id, subject)?,
+                _ => Vec::new(),
+            };
             // Running now as well could do the same thing twice.
-            let about_to_run = |intent: &crate::domain::proposal::Intent| intent.action != Action::Dismiss;
+            let about_to_run = |intent: &Intent| intent.action != Action::Dismiss;
             if let Some(decided) =
                 waiting.iter().find(|proposal| proposal.state.intent.as_ref().is_some_and(about_to_run))
             {
@@ -67,6 +74,10 @@ impl Operation for Call {
             application.subject = subject;
             application.start(cx.core, db, queued)
         })?;
-        Ok(Called { output: started.complete(cx.core)? })
+        let output = match started {
+            Some(started) => started.complete(cx.core)?.output?,
+            None => Json::Null,
+        };
+        Ok(Called { output })
     }
 }

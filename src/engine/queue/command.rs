@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use command_fds::CommandFdExt;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Ran;
@@ -14,6 +15,8 @@ use crate::domain::json::Json;
 use crate::domain::limits::MIB;
 use crate::domain::method::Method;
 use crate::domain::proposal::Intent;
+use crate::engine::liveness::RunLocks;
+use crate::sys::Watchdog;
 
 /// A command that has printed this much is stopped, before it fills the disk.
 const RUNAWAY_BYTES: u64 = 256 * MIB as u64;
@@ -21,13 +24,17 @@ const REASON_BYTES: usize = 4_096;
 
 /// Its three streams are unnamed files, not pipes: the input is whole even if loupe dies, the command need
 /// not read it, and a process that the command leaves behind holds nothing up.
-pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str) -> Ran {
+///
+/// If loupe dies, the watchdog kills the command's process group. A process that has left the group still holds the
+/// run's lock, which keeps the item from being run again.
+pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: &RunLocks) -> Ran {
     let program = method.command.first().map_or("", String::as_str);
-    let start = || -> io::Result<(Child, File, File)> {
+    let start = || -> io::Result<(Child, Watchdog, File, File)> {
         let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(format!("{}\n", method.with_defaults(&intent.input)).as_bytes())?;
         stdin.rewind()?;
-        let child = Command::new(if program.contains('/') { folder.join(program) } else { program.into() })
+        let mut command = Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
+        command
             .args(method.command.iter().skip(1))
             .current_dir(folder)
             .envs([
@@ -38,11 +45,11 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str) -> Ran 
             .stdin(stdin)
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?)
-            .process_group(0)
-            .spawn()?;
-        Ok((child, stdout, stderr))
+            .preserved_fds(vec![locks.for_command()?.into()]);
+        let (child, watchdog) = Watchdog::spawn(&mut command)?;
+        Ok((child, watchdog, stdout, stderr))
     };
-    let (mut child, stdout, stderr) = match start() {
+    let (mut child, _watchdog, stdout, stderr) = match start() {
         Ok(started) => started,
         Err(cause) => {
             return Ran::Rejected(format!(

@@ -8,18 +8,23 @@ mod presence;
 mod read;
 mod resolve;
 mod route;
+mod run;
+mod scheduled;
 mod submit;
 mod upkeep;
 
 pub use aftermath::{Acknowledge, MarkDone, Rerun, Withdraw};
-pub(super) use apply::{Application, Ran};
+pub(super) use apply::Application;
 pub use call::{Call, Called};
 pub use presence::{Claim, ClaimNext, Claimed, SaveDraft};
 pub use read::{ListItems, ShowItem};
+pub(crate) use resolve::decide_each;
 pub use resolve::{Approve, Dismiss, EndUndoWindows, UndoResolution};
 pub(super) use route::{Checked, Routed};
+pub(super) use run::{Ran, interrupt_call};
+pub(super) use scheduled::{Lanes, flush};
 pub use submit::{NewProposal, Submit, SubmitBatch, Submitted};
-pub(super) use upkeep::{catch_up, flush, settle};
+pub(super) use upkeep::{catch_up, settle, settle_for_reading};
 
 use super::Context;
 use crate::domain::error::{Error, Result};
@@ -46,4 +51,11 @@ fn item(cx: &Context, db: &Db, proposal: Proposal) -> Result<Item> {
 
 fn current_item(cx: &Context, id: ItemId) -> Result<Item> {
     cx.read(|db| item(cx, db, queued(db, id)?))
+}
+
+/// Runs the method of a started item, and returns the item as that leaves it.
+fn complete_item(cx: &Context, id: ItemId, started: run::Started) -> Result<Item> {
+    let run::Completed { output, proposal } = started.complete(cx.core)?;
+    output?;
+    proposal.and_then(|proposal| Item::of(proposal, None, None)).ok_or_else(|| missing(id))
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{current_item, item, settle};
+use super::{current_item, item, settle_for_reading};
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
@@ -36,18 +36,13 @@ impl Operation for ListItems {
     const ABOUT: About = About::new("queue.list", Need::READ, "read the queue");
 
     fn run(self, cx: &Context) -> Result<Page<Item>> {
-        settle(cx.core)?;
+        settle_for_reading(cx.core);
         let status = self.status.or((!self.resolved && !self.unacked).then_some(Status::Pending));
         let query =
             ItemQuery { method: self.method.as_deref(), status, unacked: self.unacked, search: self.search.as_deref() };
         cx.read(|db| {
             query.method.iter().try_for_each(|method| ledger::check_known(cx, db, method))?;
-            let Page { items, total, next } = db.items(&query, self.paging.slice()?)?;
-            Ok(Page {
-                items: items.into_iter().map(|proposal| item(cx, db, proposal)).collect::<Result<_>>()?,
-                total,
-                next,
-            })
+            db.items(&query, self.paging.slice()?)?.load(|id| id.0, |id| item(cx, db, db.listed_proposal(id)?))
         })
     }
 }
@@ -63,7 +58,7 @@ impl Operation for ShowItem {
     const ABOUT: About = About::new("queue.show", Need::READ, "read the queue");
 
     fn run(self, cx: &Context) -> Result<Item> {
-        settle(cx.core)?;
+        settle_for_reading(cx.core);
         current_item(cx, self.id)
     }
 

@@ -4,10 +4,11 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use serde::{Deserialize, Serialize};
 
-use super::apply::{self, Application, Started};
-use super::{current_item, item, queued, settle};
+use super::apply::{self, Application};
+use super::upkeep::settle_for_deciding;
+use super::{complete_item, current_item, item, queued};
 use crate::domain::actor::Need;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::item::Item;
 use crate::domain::json::Json;
@@ -28,7 +29,7 @@ pub struct Approve {
     pub input: Option<Json>,
     /// Refuse if the item is no longer at this revision.
     pub revision: Option<i64>,
-    /// Store the decision now, and let the background carry it out after this long.
+    /// Store the decision now, and let the background carry it out after this long, eight hours at most.
     pub undo_window: Option<Span>,
     /// It is one of several that are decided together.
     pub bulk: bool,
@@ -39,7 +40,8 @@ impl Operation for Approve {
     const ABOUT: About = About::new("queue.approve", Need::Reviewer, "approve an item");
 
     fn run(self, cx: &Context) -> Result<Item> {
-        settle(cx.core)?;
+        self.undo_window.map(limits::check_undo_window).transpose()?;
+        settle_for_deciding(cx.core, self.id)?;
         let has_jewels = cx.manifest.methods.iter().any(|method| method.jewel.is_some());
         let moved =
             self.input.as_ref().filter(|_| has_jewels).map(|edit| jewels::check_subject_kept(cx, self.id, edit));
@@ -51,21 +53,23 @@ impl Operation for Approve {
             method.check_roles(&cx.actor)?;
             method.check_subject_kept(proposal.subject.as_ref(), &proposal.proposed, &input)?;
             method.admit(&input)?;
+            apply::check_not_interrupted(db, &method, proposal.subject.as_ref())?;
             proposal.state.edited = method.difference(&proposal.proposed, &input).map(|_| input.clone());
             let intent = Intent { is_bulk: self.bulk, ..apply::intent(cx.core, Action::Approve, &cx.actor, input)? };
             let started = match self.undo_window {
                 Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None)?,
-                None => Some(Application::of(method, intent).start(cx.core, db, Some(proposal))?),
+                None => Application::of(method, intent).start(cx.core, db, Some(proposal))?,
             };
-            match started.filter(Started::has_body) {
+            match started {
                 Some(started) => Ok(Continue(started)),
                 None => item(cx, db, queued(db, self.id)?).map(Break),
             }
         });
         match (started, self.input) {
             (Ok(Break(item)), _) => Ok(item),
-            (Ok(Continue(started)), _) => started.complete(cx.core).and_then(|_| current_item(cx, self.id)),
-            (Err(refusal), Some(edit)) if !edit.is_null() => {
+            (Ok(Continue(started)), _) => complete_item(cx, self.id, started),
+            // After a timeout, saving the edit would wait for the same lock a second time.
+            (Err(refusal), Some(edit)) if !edit.is_null() && refusal.code != Code::Timeout => {
                 // Kept if it can be. Either way the refusal is what the caller has to hear.
                 drop(super::SaveDraft { id: self.id, draft: Some(edit.into()) }.run(cx));
                 Err(refusal)
@@ -95,7 +99,8 @@ impl Operation for Dismiss {
     fn run(self, cx: &Context) -> Result<Item> {
         let reason = self.reason.filter(|reason| !reason.trim().is_empty());
         limits::check_bytes("The reason", reason.as_ref().map_or(0, String::len), limits::PROPOSAL_BYTES)?;
-        settle(cx.core)?;
+        self.undo_window.map(limits::check_undo_window).transpose()?;
+        settle_for_deciding(cx.core, self.id)?;
         cx.write(Topic::Queue, |db| {
             let mut proposal = pending(cx, db, self.id, self.revision)?;
             let intent = Intent {
@@ -111,6 +116,19 @@ impl Operation for Dismiss {
         })?;
         current_item(cx, self.id)
     }
+}
+
+/// Decides several items, each by itself. Once one has timed out waiting for the database, the rest fail at once,
+/// since each would wait as long again.
+pub(crate) fn decide_each(ids: &[ItemId], decide: impl Fn(ItemId) -> Result<Item>) -> Vec<Result<Item>> {
+    let mut results: Vec<Result<Item>> = Vec::new();
+    for id in ids {
+        results.push(match results.last() {
+            Some(Err(locked)) if locked.code == Code::Timeout => Err(locked.clone().with("id", *id)),
+            _ => decide(*id),
+        });
+    }
+    results
 }
 
 fn pending(cx: &Context, db: &Db, id: ItemId, revision: Option<i64>) -> Result<Proposal> {

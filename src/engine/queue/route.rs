@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use super::apply::{self, Application, Started};
+use super::apply::{self, Application};
+use super::run::Started;
 use super::{NewProposal, Submitted};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::method::{Autonomy, Method};
-use crate::domain::proposal::{Action, Mode, Outcome, Proposal, Resolution};
+use crate::domain::proposal::{Action, Mode, Outcome, Proposal, Resolution, Status, how_to_settle};
 use crate::domain::time::Span;
 use crate::domain::words;
 use crate::engine::{Context, random_hex};
 use crate::store::{Db, KeyRecord};
+
+const DOUBTFUL: &str = "A backup was restored, and this work may have been done after that backup was made.";
 
 /// A proposal that has passed every check that needs no database.
 pub struct Checked {
@@ -34,9 +37,9 @@ impl From<Submitted> for Routed {
 
 impl Routed {
     pub fn complete(self, cx: &Context) -> Result<Submitted> {
-        let (Some(started), Some(id)) = (self.1, self.0.pair_id) else { return Ok(self.0) };
-        apply::unless_method_failed(started.complete(cx.core))?;
-        Ok(Submitted::of(Outcome::Pending, cx.read(|db| db.proposal(id))?.as_ref()))
+        let Some(started) = self.1 else { return Ok(self.0) };
+        // A rejection or an interruption is read off the proposal.
+        Ok(Submitted::of(Outcome::Pending, started.complete(cx.core)?.proposal.as_ref()))
     }
 }
 
@@ -88,10 +91,16 @@ impl Checked {
 
     pub fn route(&self, cx: &Context, db: &Db, method: &Arc<Method>) -> Result<Routed> {
         let (new, now, sampled) = (&self.new, cx.now(), self.is_sampled(method)?);
+        let is_doubtful = match &new.idempotency_key {
+            Some(key) => db.is_doubtful_key(&method.id, key, now)?,
+            None => false,
+        };
         let (outcome, mode) = match method.autonomy {
             Autonomy::Shadow if !sampled => (Outcome::Skipped, None),
             _ if new.input.is_null() => (Outcome::Abstained, Some(Mode::Arrival)),
-            Autonomy::Auto if sampled && method.trusts(&cx.actor) => (Outcome::Pending, Some(Mode::Auto)),
+            Autonomy::Auto if sampled && method.trusts(&cx.actor) && !is_doubtful => {
+                (Outcome::Pending, Some(Mode::Auto))
+            }
             Autonomy::Auto | Autonomy::Approve if sampled => (Outcome::Queued, Some(Mode::Approve)),
             _ => (Outcome::Recorded, Some(Mode::Arrival)),
         };
@@ -113,6 +122,11 @@ impl Checked {
             trace,
             ..Proposal::new(method, mode, &cx.actor.name, now)
         };
+        if is_doubtful && mode == Mode::Approve {
+            // It was not drawn at random, so it says nothing about how `auto` is doing.
+            proposal.is_control = false;
+            proposal.state.warning = Some(DOUBTFUL.into());
+        }
         db.add_proposal(&mut proposal)?;
         db.add_traces(proposal.id, &self.traces)?;
         let started = if mode == Mode::Auto { commit(cx, db, method, &mut proposal)? } else { None };
@@ -120,7 +134,7 @@ impl Checked {
     }
 }
 
-/// Starts the method as the proposer. `None` if it may not run, with the reason on the proposal.
+/// Starts the method as the proposer. `None` if it may not run or has nothing to run: the proposal then says which.
 fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) -> Result<Option<Started>> {
     let allowed = method.check_roles(&cx.actor).and_then(|()| method.admit(&proposal.proposed));
     let allowed = allowed.and_then(|()| apply::check_not_interrupted(db, method, proposal.subject.as_ref()));
@@ -129,7 +143,13 @@ fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) 
         return db.save_proposal(proposal).map(|()| None);
     }
     let intent = apply::intent(cx.core, Action::Commit, &cx.actor, proposal.proposed.clone())?;
-    Application::of(method.clone(), intent).start(cx.core, db, Some(proposal.clone())).map(Some)
+    let started = Application::of(method.clone(), intent).start(cx.core, db, Some(proposal.clone()))?;
+    if started.is_none()
+        && let Some(committed) = db.proposal(proposal.id)?
+    {
+        *proposal = committed;
+    }
+    Ok(started)
 }
 
 impl Submitted {
@@ -146,7 +166,15 @@ impl Submitted {
             queue_item_id: proposal.filter(|proposal| proposal.state.status.is_some()).map(|proposal| proposal.id),
             pair_id: proposal.map(|proposal| proposal.id),
             output: state.filter(|_| outcome == Outcome::Committed).and_then(|state| state.output.clone()),
-            failure: state.filter(|_| outcome == Outcome::Failed).and_then(|state| state.error.clone()),
+            failure: proposal.filter(|_| outcome == Outcome::Failed).and_then(failure),
         }
+    }
+}
+
+fn failure(proposal: &Proposal) -> Option<String> {
+    let why = proposal.state.error.as_ref()?;
+    match proposal.state.status {
+        Some(Status::Interrupted) => Some(format!("{why} {}", how_to_settle(proposal.id))),
+        _ => Some(why.clone()),
     }
 }

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::route::{Checked, Routed, reused};
 use crate::domain::actor::Need;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::method::{Autonomy, Method};
-use crate::domain::page::Page;
+use crate::domain::page::{Page, PageBudget};
 use crate::domain::proposal::Outcome;
-use crate::domain::{limits, words};
+use crate::domain::{limits, memory, words};
 use crate::engine::jewels::Subjects;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
@@ -76,6 +76,9 @@ impl Operation for SubmitBatch {
     const ABOUT: About = About::new("submit.batch", Need::WRITE, "submit proposals");
 
     fn run(self, cx: &Context) -> Result<Page<Submitted>> {
+        if cx.is_served {
+            limits::check_count("proposals in a batch", self.proposals.len(), limits::SERVED_BATCH)?;
+        }
         submit(cx, &self.method, self.proposals, &|error, index| error.with("index", index)).map(Page::whole)
     }
 }
@@ -114,14 +117,38 @@ fn submit(
     // Each commit starts in a transaction of its own, so that a crash leaves one in doubt at most.
     let together = if method.autonomy == Autonomy::Auto { 1 } else { checked.len().max(1) };
     let mut results = Vec::with_capacity(checked.len());
+    let mut outputs = PageBudget::default();
     for group in checked.chunks(together) {
-        let routed: Vec<Routed> =
-            cx.write(Topic::Queue, |db| group.iter().map(|checked| route(db, checked)).collect())?;
-        for routed in routed {
-            results.push(routed.complete(cx)?);
+        let routed = cx
+            .write(Topic::Queue, |db| group.iter().map(|checked| route(db, checked)).collect::<Result<Vec<Routed>>>());
+        let handled = results.len();
+        let stopped = |error| locate(stopped_midway(error, handled), handled);
+        for routed in routed.map_err(stopped)? {
+            let mut submitted = routed.complete(cx).map_err(stopped)?;
+            // A reply is bounded as a page is. The outputs that do not fit stay on their pairs.
+            submitted.output.take_if(|_| outputs.is_spent());
+            outputs.spend(submitted.output.as_ref().map_or(0, memory::of));
+            results.push(submitted);
         }
     }
     Ok(results)
+}
+
+/// The failure of a batch at `auto`, whose first `handled` proposals cannot be taken back.
+fn stopped_midway(error: Error, handled: usize) -> Error {
+    if handled == 0 {
+        return error;
+    }
+    let this_one = match error.code {
+        Code::MethodFailed => error.message.clone(),
+        _ => format!("{} This proposal did not run.", error.cause()),
+    };
+    let message = format!(
+        "The batch stopped after {}, for which the method may have run: leave those out of any new batch. The ones \
+         after this were not submitted. {this_one}",
+        words::count(handled as u64, "proposal")
+    );
+    Error { code: Code::MethodFailed, message, ..error }.with("handled", handled)
 }
 
 fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal) -> Result<Checked> {

@@ -1,65 +1,75 @@
-//! What happens by the clock: expiry, the end of undo windows, and the wreckage of engines that died.
+//! What happens by the clock: expiry, the end of undo windows, and runs whose loupe has died.
 
 use std::time::Duration;
 
-use super::apply::{self, Application};
+use super::run::interrupt_call;
+use super::scheduled;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Action, Proposal, Resolution, Status, Verdict};
+use crate::domain::proposal::{Resolution, Verdict};
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
 use crate::engine::jewels;
 use crate::store::Db;
 
-/// A due approval is left to its own engine for this long, since that may be busy with a slow command.
-const TAKEOVER: Duration = Duration::from_secs(600);
-/// How often another engine's leases are checked on.
+/// How often running methods, and other engines' due decisions, are checked on.
 const WATCH: Duration = Duration::from_millis(500);
+const ORPHANED: &str = "The method had started when loupe stopped, or loupe could not store its outcome.";
 
 /// Makes the stored state true for now. Every operation on the queue or the ledger starts here, so that
 /// nothing depends on an engine having been running.
 pub fn settle(core: &Core) -> Result<()> {
-    let is_alone = !core.has_background();
-    let has_work = |db: &Db| {
-        Ok(has_overdue(core, db)?
-            || !orphans(core, db)?.is_empty()
-            || jewels::has_lost(core, db)?
-            || is_alone && !db.scheduled(Some(core.now()))?.is_empty())
-    };
-    if !core.read(has_work)? {
-        return Ok(());
-    }
-    expire(core)?;
-    interrupt_orphans(core)?;
-    jewels::note_lost(core)?;
-    if is_alone { carry_out_due(core) } else { Ok(()) }
+    settle_where(core, |_, _| Ok(true))
 }
 
-/// The background's round. Returns how soon there may be more to do.
+/// The same before a read, which goes on even if nothing can be written now.
+pub fn settle_for_reading(core: &Core) {
+    core.before_reading(|| settle(core));
+}
+
+/// The same before a decision on `item`, which waits only for the due decisions that bear on it.
+pub fn settle_for_deciding(core: &Core, item: ItemId) -> Result<()> {
+    settle_where(core, |db, due| Ok(due == item || db.are_related(due, item)?))
+}
+
+/// With no background work running, this also carries out the due decisions that `is_wanted` picks.
+fn settle_where(core: &Core, is_wanted: impl Fn(&Db, ItemId) -> Result<bool>) -> Result<()> {
+    let (has_work, due) = core.read(|db| {
+        let mut due = Vec::new();
+        if !core.has_background() {
+            for decision in scheduled::due(core, db, core.now())? {
+                if is_wanted(db, decision.item)? {
+                    due.push(decision);
+                }
+            }
+        }
+        Ok((has_overdue(core, db)? || has_orphans(core, db)? || jewels::has_lost(core, db)?, due))
+    })?;
+    if has_work {
+        expire(core)?;
+        interrupt_orphans(core)?;
+        jewels::note_lost(core)?;
+    }
+    if !due.is_empty() {
+        scheduled::carry_out(core, due)?;
+    }
+    Ok(())
+}
+
+/// The background's round, which waits for no method. Returns how soon there may be more to do.
 pub fn catch_up(core: &Core) -> Result<Option<Duration>> {
     settle(core)?;
-    carry_out_due(core)?;
-    let (leases, expiry) = core.read(|db| Ok((db.first_leases()?, db.next_expiry()?)))?;
-    let waits =
-        leases.iter().map(|(owner, due)| if core.liveness.is_me(owner) { due.since(core.now()) } else { WATCH });
-    Ok(waits.chain(expiry.map(|expiry| expiry.since(core.now()))).min())
-}
-
-/// Ends this engine's undo windows now: one reviewer's, or everyone's.
-pub fn flush(core: &Core, reviewer: Option<&str>) -> Result<()> {
-    carry_out(core, None, |proposal| {
-        let is_here = proposal.state.lease.as_ref().is_some_and(|(owner, _)| core.liveness.is_me(owner));
-        is_here && reviewer.is_none_or(|name| proposal.decided_by() == Some(name))
-    })
-}
-
-fn carry_out_due(core: &Core) -> Result<()> {
-    carry_out(core, Some(core.now()), |proposal| {
-        proposal.state.lease.as_ref().is_some_and(|(owner, due)| {
-            let is_mine = core.liveness.is_me(owner) || !core.liveness.is_alive(owner) || *due + TAKEOVER <= core.now();
-            *due <= core.now() && is_mine
-        })
+    let now = core.now();
+    let due = core.read(|db| scheduled::due(core, db, now))?;
+    let waiting = scheduled::start_ready(core, due, &mut Vec::new())?;
+    core.read(|db| {
+        let is_watching = !db.running()?.is_empty()
+            || !db.running_call_owners()?.is_empty()
+            || db.next_scheduled_after(Timestamp(i64::MIN))?.is_some();
+        let times = [db.next_scheduled_after(now)?, db.next_expiry()?].into_iter().flatten();
+        let waits = times.map(|time| time.since(core.now())).chain(is_watching.then_some(WATCH));
+        Ok(waits.chain((!waiting.is_empty()).then_some(scheduled::LOOK_AGAIN)).min())
     })
 }
 
@@ -70,62 +80,42 @@ fn has_overdue(core: &Core, db: &Db) -> Result<bool> {
 fn expire(core: &Core) -> Result<()> {
     while core.read(|db| has_overdue(core, db))? {
         core.write_lazily(Topic::Queue, |db| {
-            db.overdue(core.now(), 500)?.iter_mut().try_for_each(|proposal| {
+            for id in db.overdue(core.now(), 500)? {
+                let Some(mut proposal) = db.proposal(id)? else { continue };
                 proposal.close(Resolution::Expired, Some(Verdict::Expired), None, proposal.expires_at);
-                db.save_proposal(proposal)
-            })
+                db.save_proposal(&mut proposal)?;
+            }
+            Ok(())
         })?;
     }
     Ok(())
 }
 
-/// The proposals whose method was running in an engine that has gone.
-fn orphans(core: &Core, db: &Db) -> Result<Vec<Proposal>> {
-    let lapsed = |(owner, until): &(String, _)| *until <= core.now() || !core.liveness.is_alive(owner);
-    Ok(db.running()?.into_iter().filter(|proposal| proposal.state.lease.as_ref().is_some_and(lapsed)).collect())
+/// The proposals whose run has ended with no outcome stored.
+fn orphaned_items(core: &Core, db: &Db) -> Result<Vec<ItemId>> {
+    let running = db.running()?.into_iter();
+    Ok(running.filter(|(_, run, until)| *until <= core.now() || !core.liveness.is_alive(run)).map(|it| it.0).collect())
+}
+
+/// The same for direct calls.
+fn orphaned_calls(core: &Core, db: &Db) -> Result<Vec<String>> {
+    Ok(db.running_call_owners()?.into_iter().filter(|run| !core.liveness.is_alive(run)).collect())
+}
+
+fn has_orphans(core: &Core, db: &Db) -> Result<bool> {
+    Ok(!orphaned_items(core, db)?.is_empty() || !orphaned_calls(core, db)?.is_empty())
 }
 
 fn interrupt_orphans(core: &Core) -> Result<()> {
-    if core.read(|db| orphans(core, db))?.is_empty() {
+    if !core.read(|db| has_orphans(core, db))? {
         return Ok(());
     }
     core.write(Topic::Queue, |db| {
-        orphans(core, db)?.into_iter().try_for_each(|mut proposal| {
-            proposal.interrupt("loupe stopped while the method was running.".into());
-            db.save_proposal(&mut proposal)
-        })
+        for id in orphaned_items(core, db)? {
+            let Some(mut proposal) = db.proposal(id)? else { continue };
+            proposal.interrupt(ORPHANED.into());
+            db.save_proposal(&mut proposal)?;
+        }
+        orphaned_calls(core, db)?.iter().try_for_each(|run| interrupt_call(db, run, ORPHANED))
     })
-}
-
-/// Carries out the scheduled decisions that `wanted` picks, in the order that they were made.
-fn carry_out(core: &Core, until: Option<Timestamp>, wanted: impl Fn(&Proposal) -> bool) -> Result<()> {
-    let is_wanted = |proposal: &Proposal| proposal.state.status == Some(Status::Scheduled) && wanted(proposal);
-    let ids: Vec<ItemId> =
-        core.read(|db| db.scheduled(until))?.into_iter().filter(is_wanted).map(|proposal| proposal.id).collect();
-    for id in ids {
-        let started = core.write(Topic::Queue, |db| {
-            let Some(mut proposal) = db.proposal(id)?.filter(is_wanted) else { return Ok(None) };
-            let Some(intent) = proposal.state.intent.clone() else { return Ok(None) };
-            let method = core.manifest().method(&proposal.method_id);
-            if intent.action == Action::Dismiss {
-                proposal.dismiss(method.as_deref().ok(), intent);
-                return db.save_proposal(&mut proposal).map(|()| None);
-            }
-            // The manifest may have changed during the window.
-            let checked = method.clone().and_then(|method| {
-                method.check_roles(&intent.actor)?;
-                method.admit(&intent.input)?;
-                apply::check_no_rival_runs(db, &proposal).map(|()| method)
-            });
-            match checked {
-                Ok(method) => Application::of(method, intent).start(core, db, Some(proposal)).map(Some),
-                Err(refusal) => {
-                    apply::reject(db, &mut proposal, method.as_deref().ok(), &refusal.message).map(|()| None)
-                }
-            }
-        })?;
-        // A rejection or an interruption is stored on the item, where its reviewer sees it.
-        started.map_or(Ok(()), |started| apply::unless_method_failed(started.complete(core)))?;
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ use crate::engine::handle::Core;
 use crate::engine::jewels::Task;
 use crate::engine::queue::Ran;
 use crate::engine::tables::{Fate, Mirror};
-use crate::script::Thrown;
+use crate::script::{Origin, Thrown};
 use crate::store::Db;
 
 impl Run {
@@ -53,8 +53,7 @@ impl Applied {
         let applied = Self { run, mirror, lingers: matches!(ended, Ok((_, true))) };
         let ran = match ended {
             Ok((output, _)) => Ran::Applied(output),
-            Err(thrown) if thrown.was_cut_off => applied.undone(&placed(&thrown.message, &thrown.stack)),
-            Err(thrown) => Ran::Rejected(placed(&thrown.message, &thrown.stack)),
+            Err(thrown) => applied.run.effects.outcome(&thrown),
         };
         (ran, Some(applied))
     }
@@ -65,11 +64,8 @@ impl Applied {
 
     /// None of its writes was made, and not by its own choice.
     pub fn undone(&self, why: &str) -> Ran {
-        let why = self.run.scrubbed(why);
-        match self.run.has_reached_out {
-            true => Ran::Interrupted(format!("{why} It wrote no row, but it had already acted outside the tables.")),
-            false => Ran::Rejected(why),
-        }
+        let thrown = Thrown { message: self.run.scrubbed(why), stack: String::new(), origin: Origin::CutOff };
+        self.run.effects.outcome(&thrown)
     }
 
     pub fn console(&self) -> Vec<String> {

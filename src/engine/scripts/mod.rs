@@ -1,5 +1,6 @@
 //! TypeScript at work for an actor: what a script may ask for, a method's run, and the log of runs.
 
+mod effects;
 mod log;
 mod method;
 mod models;

@@ -100,10 +100,10 @@ impl Run {
         }
         let mut run = Self::start(&self.engine.0, &self.actor, false)?;
         run.depth = self.depth + 1;
+        run.effects = self.effects.clone();
         mirror.begin_trial();
         let ran = run.method(mirror, &entry, input, Span(self.time_left()).min(method.timeout), false);
         mirror.end_trial(ran.is_ok());
-        self.has_reached_out |= run.has_reached_out;
         ran.map(|(output, _)| output)
             .map_err(|thrown| Error::new(Code::MethodFailed, placed(&thrown.message, &thrown.stack)))
     }

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
+use super::effects::OutsideEffects;
 use crate::domain::actor::{Actor, REVIEWER};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::manifest::Manifest;
@@ -32,8 +33,7 @@ pub struct Run {
     pub(super) deadline: Instant,
     /// How many tools deep it is.
     pub(super) depth: usize,
-    /// It may have had an effect that cannot be taken back.
-    pub(super) has_reached_out: bool,
+    pub(super) effects: OutsideEffects,
     /// Moments that are about rows which have yet to be committed.
     pub(super) postponed: Vec<Propose>,
     /// A row that it inserts gets its table and its fields made.
@@ -74,16 +74,16 @@ impl Run {
             .iter()
             .filter_map(|method| Some((method.script.clone()?, method.check_roles(actor).err()?.message)));
         let refused = if actor.is_person() { Vec::new() } else { refusals.collect() };
-        let read = crate::files::read_text;
+        let setup = Setup { root: core.root.clone().into(), globals: globals.to_string(), refused, is_background };
         Ok(Self {
-            script: Script::start(Setup { root: core.root.clone(), read, globals, refused, is_background })?,
+            script: core.scripts.start(setup)?,
             secrets: env.into_iter().map(|(_, value)| value).collect(),
             engine: core.engine()?,
             actor: actor.clone(),
             manifest,
             deadline: Instant::now(),
             depth: 0,
-            has_reached_out: false,
+            effects: OutsideEffects::default(),
             postponed: Vec::new(),
             is_seeding: false,
         })
@@ -121,9 +121,13 @@ impl Run {
         let slow: Result<Box<dyn FnOnce() -> Result<Json> + Send>> = match op {
             "chat" => self.chat(args),
             "fetch" => args.to().map(|fetch: Fetch| {
-                self.has_reached_out = true;
-                let within = self.time_left();
-                Box::new(move || fetch.send(within)) as _
+                let (within, is_safe, effects) = (self.time_left(), fetch.is_safe(), self.effects.clone());
+                effects.request_started(is_safe);
+                Box::new(move || {
+                    let (response, delivery) = fetch.send(within);
+                    effects.request_ended(is_safe, delivery);
+                    response
+                }) as _
             }),
             _ => return reply.send(self.answer_now(mirror, op, args)),
         };
@@ -179,18 +183,31 @@ impl Run {
             self.postponed.push(moment);
             return Json::of(&Submitted::of(Outcome::Pending, None));
         }
-        self.door(mirror, moment)
+        let routed = Context::for_script(&self.engine.0, &self.actor, None, moment);
+        let may_have_run = match &routed {
+            // A run at `auto` has an item only if it was interrupted.
+            Ok(routed) if routed.outcome == Outcome::Failed => routed.queue_item_id.is_some(),
+            Ok(routed) => routed.outcome == Outcome::Committed,
+            Err(error) => error.code == Code::MethodFailed,
+        };
+        if may_have_run {
+            self.effects.acted();
+        }
+        Json::of(&routed?)
     }
 
     fn resolve(&mut self, mirror: &mut Mirror, Resolving { id, action, input, reason }: Resolving) -> Result<Json> {
         if mirror.is_disposable() {
             return Err(Error::forbidden("A jewel or a model is an agent, and only a person can resolve an item."));
         }
-        self.has_reached_out = true;
-        match action.as_str() {
+        let decided = match action.as_str() {
             "approve" => self.door(mirror, Approve { id, input, ..Approve::default() }),
             "dismiss" => self.door(mirror, Dismiss { id, reason, ..Dismiss::default() }),
             _ => Err(Error::invalid("`action` is 'approve' or 'dismiss'.")),
+        };
+        if decided.as_ref().err().is_none_or(|error| error.code == Code::MethodFailed) {
+            self.effects.acted();
         }
+        decided
     }
 }

@@ -74,7 +74,7 @@ pub struct RemoveField {
 
 impl Operation for RemoveField {
     type Reply = Field;
-    const ABOUT: About = About::new("fields.remove", Need::SCHEMA, "remove a field").covered(Cover::WhenOn);
+    const ABOUT: About = About::new("fields.remove", Need::SCHEMA, "remove a field").covered(Cover::Always);
 
     fn audit(&self) -> Option<String> {
         Some(format!("removed the field {} from {}", self.field, self.table))
@@ -85,7 +85,8 @@ impl Operation for RemoveField {
             let table = db.table(&self.table)?;
             let field = table.field(&self.field)?;
             let patches = super::first_rows(db, &table, Some(Json::object([(field.name.as_str(), Json::Null)])))?;
-            Ok(Some(Risk { patches, ..Risk::on(cx.about.name, "remove the field", &table, Some(field), Json::Null) }))
+            let risk = Risk { patches, ..Risk::on(cx.about.name, "remove the field", &table, Some(field), Json::Null) };
+            super::protected::when_removed(db, risk, [field]).map(Some)
         };
         cx.guarded(Topic::Data, assess, |db| {
             let table = db.table(&self.table)?;

@@ -5,6 +5,7 @@ mod fields;
 mod import;
 mod loader;
 mod mirror;
+mod protected;
 mod read;
 mod shape;
 mod write;

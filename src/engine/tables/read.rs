@@ -49,14 +49,15 @@ impl Operation for ListRows {
                 let message = format!("Row {last}, which ended the page before, is gone. List from the start again.");
                 return Err(Error::conflict(message));
             }
-            let rows = db.rows(&table, query, slice.limit + 1)?;
-            let is_whole = rows.len() <= slice.limit && slice.after.is_none() && slice.offset == 0;
+            let (rows, has_more) = db.page_of_rows(&table, query, slice.limit)?;
+            let is_whole = !has_more && slice.after.is_none() && slice.offset == 0;
             let total = if self.filter.is_none() && self.search.is_none() {
                 Some(table.rows)
             } else {
                 is_whole.then_some(rows.len() as u64)
             };
-            Ok(Page::of(rows, slice, total, |row| row.id.0).map(|row| without_cells(&table, row).flat()))
+            let next = rows.last().filter(|_| has_more).map(|last| last.id.0.to_string());
+            Ok(Page { items: rows.into_iter().map(|row| without_cells(&table, row).flat()).collect(), total, next })
         })
     }
 }
@@ -106,10 +107,7 @@ impl Operation for BrowseRows {
             let table = db.table(&self.table)?;
             let fetch = |after: Option<RowId>, backwards: bool| -> Result<(Vec<StoredRow>, bool)> {
                 let query = RowQuery { selection, sort: self.sort.as_ref(), after, backwards, ..RowQuery::default() };
-                let mut rows = db.rows(&table, query, self.reach + 1)?;
-                let more = rows.len() > self.reach;
-                rows.truncate(self.reach);
-                Ok((rows, more))
+                db.page_of_rows(&table, query, self.reach)
             };
             let (mut rows, more_before) = match self.anchor {
                 Anchor::Start => (Vec::new(), false),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::add_field;
+use super::{add_field, protected};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
@@ -83,7 +83,7 @@ pub struct RenameTable {
 
 impl Operation for RenameTable {
     type Reply = Table;
-    const ABOUT: About = About::new("tables.rename", Need::SCHEMA, "rename a table").covered(Cover::WhenOn);
+    const ABOUT: About = About::new("tables.rename", Need::SCHEMA, "rename a table").covered(Cover::Always);
 
     fn audit(&self) -> Option<String> {
         Some(format!("renamed the table {} to {}", self.table, self.name))
@@ -93,8 +93,9 @@ impl Operation for RenameTable {
         let name = check_name("table", &self.name)?;
         let assess = |db: &Db| {
             let call = Json::object([("name", name.as_str().into())]);
-            let risk = Risk::on(cx.about.name, "rename", &db.table(&self.table)?, None, call);
-            Ok(Some(Risk { rows: Affected::None, ..risk }))
+            let table = db.table(&self.table)?;
+            let risk = Risk { rows: Affected::None, ..Risk::on(cx.about.name, "rename", &table, None, call) };
+            Ok(Some(protected::when_renamed(risk, &table.fields)))
         };
         cx.guarded(Topic::Data, assess, |db| {
             let table = db.table(&self.table)?;
@@ -114,13 +115,14 @@ pub struct DropTable {
 
 impl Operation for DropTable {
     type Reply = Table;
-    const ABOUT: About = About::new("tables.drop", Need::SCHEMA, "drop a table").covered(Cover::WhenOn);
+    const ABOUT: About = About::new("tables.drop", Need::SCHEMA, "drop a table").covered(Cover::Always);
 
     fn run(self, cx: &Context) -> Result<Table> {
         let assess = |db: &Db| {
             let table = db.table(&self.table)?;
             let risk = Risk::on(cx.about.name, "drop", &table, None, Json::Null);
-            Ok(Some(Risk { patches: super::first_rows(db, &table, None)?, ..risk }))
+            let risk = Risk { patches: super::first_rows(db, &table, None)?, ..risk };
+            protected::when_removed(db, risk, &table.fields).map(Some)
         };
         cx.guarded(Topic::Data, assess, |db| {
             let table = db.table(&self.table)?;

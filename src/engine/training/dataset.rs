@@ -8,6 +8,7 @@ use crate::domain::agreement;
 use crate::domain::error::Result;
 use crate::domain::example::{Example, LeftOut, Split};
 use crate::domain::json::Json;
+use crate::domain::memory;
 use crate::domain::method::Method;
 use crate::domain::page::{Page, Paging};
 use crate::domain::time::Span;
@@ -20,9 +21,15 @@ fn page(cx: &Context, db: &Db, method: &Method, paging: &Paging) -> Result<Page<
     let window = method.tuning.as_ref().and_then(|tuning| tuning.window_days).map(Span::days);
     let hours = ledger::dev_hours(cx).or(window.map(|window| agreement::hours(cx.now(), Some(window))));
     let query = PairQuery { method: Some(&method.id), verdict: None, hours, only: None };
-    let Page { items, total, next } = db.pairs(&query, paging.slice()?)?;
-    let items = items.iter().map(|pair| Ok(Example::of(method, pair, &db.traces(pair.id)?))).collect::<Result<_>>()?;
-    Ok(Page { items, total, next })
+    db.pairs(&query, paging.slice()?)?.load_sized(
+        |id| id.0,
+        |id| {
+            let (pair, traces) = (db.listed_proposal(id)?, db.traces(id)?);
+            // An example gives up to two rows.
+            let bytes = 2 * memory::of(&(&pair.proposed, &pair.state.actual, &pair.trace, &traces));
+            Ok((bytes, Example::of(method, &pair, &traces)))
+        },
+    )
 }
 
 /// Hands over every example of one snapshot.
@@ -31,7 +38,7 @@ pub(super) fn scan(
     method: &Method,
     mut each: impl FnMut(&Example) -> Result<()>,
 ) -> Result<DatasetReport> {
-    queue::settle(cx.core)?;
+    queue::settle_for_reading(cx.core);
     cx.read(|db| {
         let mut report = DatasetReport { method_id: method.id.clone(), ..DatasetReport::default() };
         let mut paging = Some(Paging::default());

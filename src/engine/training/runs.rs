@@ -72,7 +72,7 @@ impl Operation for ListRuns {
     const ABOUT: About = About::new("runs.list", Need::READ, "read training runs");
 
     fn run(self, cx: &Context) -> Result<Page<TrainingRun>> {
-        settle(cx.core)?;
+        cx.core.before_reading(|| settle(cx.core));
         cx.read(|db| {
             self.method.iter().try_for_each(|method| crate::engine::ledger::check_known(cx, db, method))?;
             db.training_runs(self.method.as_deref(), self.paging.slice()?)
@@ -91,7 +91,8 @@ impl Operation for ShowRun {
     const ABOUT: About = About::new("runs.show", Need::READ, "read training runs");
 
     fn run(self, cx: &Context) -> Result<TrainingRun> {
-        settle(cx.core).and_then(|()| cx.read(|db| with_log(db, self.id)))
+        cx.core.before_reading(|| settle(cx.core));
+        cx.read(|db| with_log(db, self.id))
     }
 }
 

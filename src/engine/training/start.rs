@@ -17,6 +17,7 @@ use crate::domain::tuning::Tuning;
 use crate::engine::handle::Core;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
+use crate::sys::Partial;
 use crate::trainer::{self, Base, Environment};
 
 /// Queues a run on the method's graded pairs, and returns at once.
@@ -50,7 +51,7 @@ impl Operation for Train {
         cx.read(|db| check_none_open(db, &method.id))?;
         let home = root.join(folder::of_method(&method.id));
         let failed = |cause: std::io::Error| Error::file("write", &home, &cause);
-        let draft = std::fs::create_dir_all(&home).and_then(|()| tempfile::tempdir_in(&home)).map_err(failed)?;
+        let draft = std::fs::create_dir_all(&home).and_then(|()| Partial::new_in(&home)).map_err(failed)?;
         let mut data = Data::create(draft.path())?;
         let report = dataset::scan(cx, &method, |example| data.add(example))?;
         data.finish()?;
@@ -90,7 +91,7 @@ impl Operation for Train {
             let place = root.join(folder::of_run(&run));
             // One that is there was left by a start that never committed.
             let _none_there = std::fs::remove_dir_all(&place);
-            std::fs::rename(draft.path(), place).map_err(failed)
+            draft.publish(&place).map_err(failed)
         })?;
         hand_over(cx.core, run.id)
             .or_else(|error| runs::end(cx.core, run.id, Some(error.message.clone())).and(Err(error)))?;

@@ -71,7 +71,7 @@ pub struct WebhookStatus {
 
 impl Operation for ListWebhooks {
     type Reply = Page<WebhookStatus>;
-    const ABOUT: About = About::new("webhooks.list", Need::Admin, "see the webhooks");
+    const ABOUT: About = About::new("webhooks.list", Need::Admin, "see the webhooks").is_read(true);
 
     fn run(self, cx: &Context) -> Result<Page<WebhookStatus>> {
         let status = |webhook: &Webhook| {

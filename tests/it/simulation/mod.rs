@@ -3,6 +3,7 @@
 //! `LOUPE_SEEDS=1..2000 cargo test simulation` runs more seeds, and `LOUPE_SEEDS=7..8` replays one.
 
 mod cells;
+mod effects;
 mod holds;
 mod queue;
 
@@ -116,18 +117,52 @@ fn simulate(seed: u64, fault: &str) {
 }
 
 /// The first seed that breaks an invariant, and the invariant.
-fn first_failure(seeds: std::ops::Range<u64>, fault: &str) -> Option<(u64, String)> {
+fn first_failure(simulate: fn(u64, &str), seeds: std::ops::Range<u64>, fault: &str) -> Option<(u64, String)> {
     seeds.into_iter().find_map(|seed| {
         let panic = catch_unwind(AssertUnwindSafe(|| simulate(seed, fault))).err()?;
         Some((seed, panic.downcast_ref::<String>().cloned().unwrap_or_default()))
     })
 }
 
-#[test]
-fn the_engine_does_what_the_model_does() {
+fn seeds() -> std::ops::Range<u64> {
     let seeds = std::env::var("LOUPE_SEEDS").unwrap_or("0..6".into());
     let (from, to) = seeds.split_once("..").unwrap();
-    assert_eq!(first_failure(from.parse().unwrap()..to.parse().unwrap(), ""), None);
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+#[test]
+fn the_engine_does_what_the_model_does() {
+    assert_eq!(first_failure(simulate, seeds(), ""), None);
+}
+
+#[test]
+fn each_order_is_paid_once_through_failures_and_restores() {
+    assert_eq!(first_failure(effects::simulate, seeds(), ""), None);
+}
+
+/// Each trigger drops or reverses the write that one safeguard depends on.
+#[test]
+fn an_order_is_paid_twice_without_any_one_safeguard() {
+    let dropped = |write: &str| format!("BEFORE {write} BEGIN SELECT RAISE(IGNORE); END");
+    let still_scheduled = "AFTER UPDATE ON proposals WHEN old.status = 'scheduled' AND new.status = 'interrupted' BEGIN
+        UPDATE proposals SET status = old.status, owner = old.owner, due_at = old.due_at WHERE id = old.id;
+        INSERT INTO queue_counts VALUES (old.status, old.method_id, 1), (new.status, old.method_id, -1)
+            ON CONFLICT DO UPDATE SET n = n + excluded.n;
+        END";
+    for (safeguard, fault) in [
+        ("a call is recorded first", dropped("INSERT ON running_calls")),
+        ("a used key stays doubtful", dropped("INSERT ON doubtful_keys WHEN new.method_id = 'pay-auto'")),
+        ("waiting rows go to a person", dropped("UPDATE OF last_restored_row ON tables")),
+        (
+            "a waiting item is warned of",
+            dropped("UPDATE ON proposals WHEN new.status = 'pending' AND new.warning NOTNULL"),
+        ),
+        ("a verdict is withheld", dropped("UPDATE ON proposals WHEN old.unacked AND new.warning NOTNULL")),
+        ("an approval is interrupted", still_scheduled.into()),
+    ] {
+        let failure = first_failure(effects::simulate, 0..12, &format!("CREATE TRIGGER fault {fault}"));
+        assert!(failure.as_ref().is_some_and(|(_, broken)| broken.contains("paid twice")), "{safeguard}: {failure:?}");
+    }
 }
 
 /// Each fault is a trigger that makes the store drop or add a write.
@@ -145,7 +180,7 @@ fn planted_faults_are_caught() {
             "manual cell was overwritten",
         ),
     ] {
-        let failure = first_failure(0..6, &format!("CREATE TRIGGER fault {when} BEGIN {action}; END"));
+        let failure = first_failure(simulate, 0..6, &format!("CREATE TRIGGER fault {when} BEGIN {action}; END"));
         assert!(failure.as_ref().is_some_and(|(_, broken)| broken.contains(invariant)), "{when}: {failure:?}");
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod guarded;
 pub mod judge;
+pub mod paying;
 pub mod pty;
 pub mod scripted;
 pub mod server;
@@ -106,8 +107,7 @@ pub fn cli(folder: &Path, line: &str) -> Ran {
 /// The binary under the limits that the shell commands `ulimits` set.
 pub fn capped(folder: &Path, ulimits: &str, line: &str) -> Command {
     let (plain, mut shell) = (command(folder, line), Command::new("sh"));
-    // A write past the limit on a file's size then fails, as on a full disk, and does not kill.
-    shell.args(["-c", &format!("trap '' XFSZ; {ulimits}; exec \"$@\""), "sh"]);
+    shell.args(["-c", &format!("{ulimits}; exec \"$@\""), "sh"]);
     shell.arg(plain.get_program()).args(plain.get_args()).current_dir(folder).env_remove("LOUPE_TOKEN");
     shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     shell
@@ -147,7 +147,14 @@ impl Desk {
             Duration::from_secs(25),
             Duration::from_millis(1),
         );
-        Engine::open_with(folder, options).unwrap()
+        Engine::open_with(folder, options.script_worker(env!("CARGO_BIN_EXE_loupe").into())).unwrap()
+    }
+
+    /// The same workspace as a program that embeds loupe opens it by default, with scripts on its own threads.
+    pub fn without_workers(self) -> Self {
+        let engine = Engine::open_with(self.folder.path(), Options::default().clock(self.clock.clone())).unwrap();
+        let (owner, script) = (engine.session(Identity::Owner("dana".into())), engine.session(Identity::Script));
+        Self { engine, owner, script, ..self }
     }
 
     /// The owner, on another engine, as in a second process or after a restart.
@@ -159,6 +166,9 @@ impl Desk {
     pub fn restarted(self, meanwhile: impl FnOnce(&Path)) -> Self {
         let Self { folder, clock, engine, owner, script } = self;
         drop((engine, owner, script));
+        // Background threads, and children that other tests are starting, may hold its lock a moment longer.
+        let private = std::fs::File::open(folder.path().join(".loupe")).unwrap();
+        eventually("the engine has closed", || private.try_lock().is_ok() && private.unlock().is_ok());
         meanwhile(folder.path());
         Self::on(folder, clock)
     }

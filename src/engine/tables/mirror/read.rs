@@ -67,7 +67,7 @@ impl Read {
         }
         let what = if let Question::Row(id) = self.question { format!("Row {id}") } else { "A row".into() };
         Err(Error::conflict(format!(
-            "{what} of {} changed while the method ran, so nothing was written. Try again.",
+            "{what} of {} changed while the method ran. Nothing was written. Try again.",
             self.table.name
         )))
     }

@@ -1,0 +1,114 @@
+//! A hidden folder in which a copy is made before it is renamed into place.
+//!
+//! It is removed when it is dropped, and on a signal if [`Partial::remove_on_signals`] was called. After SIGKILL or a
+//! power cut its lock is gone, so the next one that is made beside it removes it.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::disk;
+
+const PREFIX: &str = ".loupe-partial-";
+
+/// This process's folders. Publishing holds the lock, so that a signal cannot publish a half-removed copy.
+static OPEN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub struct Partial {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Partial {
+    /// Makes the folder in `parent`. Only its owner can read it.
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
+        Self::remove_abandoned(parent);
+        let mut open = OPEN.lock();
+        loop {
+            let mut builder = tempfile::Builder::new();
+            let made = builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir_in(parent);
+            // The error would name the hidden folder, which means nothing to the user.
+            let path = made.map_err(|cause| io::Error::from(cause.kind()))?.keep();
+            let lock = File::open(&path).and_then(|folder| folder.lock().map(|()| folder));
+            // Another process may have taken it for abandoned before it was locked.
+            if path.exists() {
+                let lock = lock.inspect_err(|_| drop(fs::remove_dir(&path)))?;
+                open.push(path.clone());
+                return Ok(Self { path, _lock: lock });
+            }
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Renames the whole folder to `to`, durably.
+    pub fn publish(self, to: &Path) -> io::Result<()> {
+        disk::sync(&self.path)?;
+        rename(&self.path, to)
+    }
+
+    /// Renames one file or folder out of it, durably. The caller has synced what it holds.
+    pub fn publish_entry(&self, name: impl AsRef<Path>, to: &Path) -> io::Result<()> {
+        rename(&self.path.join(name), to)
+    }
+
+    /// Removes the folders in `parent` that processes which have died left there.
+    pub fn remove_abandoned(parent: &Path) {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX)
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && let Ok(folder) = File::open(entry.path())
+                && folder.try_lock().is_ok()
+            {
+                drop(fs::remove_dir_all(entry.path()));
+            }
+        }
+    }
+
+    /// From now on, a signal that ends the program removes its folders first. This is for commands that have no
+    /// signal handling of their own.
+    pub fn remove_on_signals() {
+        // A signal that was ignored at the start, as under `nohup`, has to stay ignored.
+        let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(|it| !is_ignored(*it))) else {
+            return;
+        };
+        std::thread::spawn(move || {
+            let Some(signal) = signals.forever().next() else { return };
+            let open = OPEN.lock();
+            for path in open.iter() {
+                drop(fs::remove_dir_all(path));
+            }
+            drop(signal_hook::low_level::emulate_default_handler(signal));
+        });
+    }
+}
+
+impl Drop for Partial {
+    fn drop(&mut self) {
+        let mut open = OPEN.lock();
+        open.retain(|path| *path != self.path);
+        let _published = fs::remove_dir_all(&self.path);
+    }
+}
+
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let _no_signal_meanwhile = OPEN.lock();
+    fs::rename(from, to)?;
+    // A folder that can be written but not read cannot be synced, and the copy is in place by now.
+    drop(disk::sync(to.parent().unwrap_or(to)));
+    Ok(())
+}
+
+/// Where the system does not say, a signal counts as ignored, which leaves it alone.
+fn is_ignored(signal: i32) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
+}
