@@ -13,8 +13,8 @@ use crate::domain::item::Item;
 use crate::domain::json::Json;
 use crate::domain::page::Page;
 use crate::domain::proposal::Status;
-use crate::domain::safe;
 use crate::domain::time::Span;
+use crate::domain::{safe, words};
 use crate::engine::{Session, ledger, queue};
 
 #[derive(Subcommand)]
@@ -99,9 +99,13 @@ impl Queue {
                     paging: paging.into(),
                 })?;
                 let columns = ["id", "method=methodId", "status", "subject", "proposer=proposedBy", "proposed"];
-                return out
-                    .list(&page, &columns, if waiting { "Nothing waits." } else { "No item matches." })
-                    .map(|()| Exit::Done);
+                out.list(&page, &columns, if waiting { "Nothing waits." } else { "No item matches." })?;
+                let warned = page.items.iter().filter(|item| item.status == Status::Pending && item.warning.is_some());
+                let warned: Vec<String> = warned.map(|item| item.id.to_string()).collect();
+                if !out.json && !warned.is_empty() {
+                    note(format!("Check first, since the work may have been done already: {}", words::some_of(warned)));
+                }
+                return Ok(Exit::Done);
             }
             Self::Show { id, wait: true, timeout } => return wait(globals, &session, id, timeout),
             Self::Show { id, .. } => return out.record(&session.run(queue::ShowItem { id })?).map(|()| Exit::Done),

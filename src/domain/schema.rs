@@ -9,6 +9,9 @@ use super::error::{Error, Result};
 use super::json::{Json, Path, Step};
 use super::{limits, words};
 
+/// Past this many values inside the defaults of one input, a default gets no defaults of its own.
+const VALUES_IN_DEFAULTS: usize = 10_000;
+
 /// A compiled JSON Schema. In JSON it is the schema document.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "Json", try_from = "Json")]
@@ -25,28 +28,35 @@ impl Schema {
     /// The input with the schema's defaults wherever it lacks a field.
     pub(crate) fn with_defaults(&self, input: &Json) -> Json {
         let mut filled = input.clone();
-        self.fill(&mut filled, &Path::default());
+        self.fill(&mut filled, &Path::default(), false, &mut 0);
         filled
     }
 
-    fn fill(&self, value: &mut Json, path: &Path) {
-        // A schema that refers to itself could add defaults for ever.
-        if path.0.len() >= limits::NESTING {
+    /// `in_defaults` counts the values that were visited inside defaults, and `is_default` says that `value` is one.
+    fn fill(&self, value: &mut Json, path: &Path, is_default: bool, in_defaults: &mut usize) {
+        *in_defaults += usize::from(is_default);
+        // A schema that refers to itself could add defaults for ever, and twice as many at each level.
+        if path.0.len() >= limits::NESTING || (is_default && *in_defaults > VALUES_IN_DEFAULTS) {
             return;
         }
         match value {
             Json::Object(entries) => {
                 for key in self.properties(path) {
                     let path = path.key(key);
-                    if let (false, Some(default)) = (entries.contains_key(key), self.keyword(&path, "default")) {
+                    let is_missing = !entries.contains_key(key);
+                    if is_missing && let Some(default) = self.keyword(&path, "default") {
                         entries.insert(key.to_owned(), default.clone());
                     }
                     if let Some(value) = entries.get_mut(key) {
-                        self.fill(value, &path);
+                        self.fill(value, &path, is_default || is_missing, in_defaults);
                     }
                 }
             }
-            Json::Array(items) => items.iter_mut().enumerate().for_each(|(i, item)| self.fill(item, &path.index(i))),
+            Json::Array(items) => {
+                for (i, item) in items.iter_mut().enumerate() {
+                    self.fill(item, &path.index(i), is_default, in_defaults);
+                }
+            }
             _ => {}
         }
     }
@@ -110,17 +120,30 @@ impl Schema {
 
     /// The subschemas that certainly apply at `path`.
     fn describing(&self, path: &Path) -> Vec<&Json> {
-        path.0.iter().fold(self.expand(&self.document, 0), |nodes, step| {
+        path.0.iter().fold(self.expand([&*self.document]), |nodes, step| {
             let children = nodes.into_iter().filter_map(|node| match step {
                 Step::Key(key) => node.get("properties")?.get(key),
                 Step::Index(i) => node.get("prefixItems").and_then(|p| p.as_array()?.get(*i)).or(node.get("items")),
             });
-            children.flat_map(|child| self.expand(child, 0)).collect()
+            self.expand(children)
         })
     }
 
-    /// `node`, and what it brings in by a local `$ref`, an `allOf`, or an `anyOf` of one schema and `null`.
-    fn expand<'a>(&'a self, node: &'a Json, depth: usize) -> Vec<&'a Json> {
+    /// The nodes, and what they bring in by a local `$ref`, an `allOf`, or an `anyOf` of one schema and `null`.
+    fn expand<'a>(&'a self, nodes: impl IntoIterator<Item = &'a Json>) -> Vec<&'a Json> {
+        let mut found = Vec::new();
+        for node in nodes {
+            self.add_expanded(node, 0, &mut found);
+        }
+        found
+    }
+
+    /// Each node is added once, since a schema may refer to itself in several ways.
+    fn add_expanded<'a>(&'a self, node: &'a Json, depth: usize, found: &mut Vec<&'a Json>) {
+        if depth > 8 || found.iter().any(|earlier| std::ptr::eq(*earlier, node)) {
+            return;
+        }
+        found.push(node);
         let list = |keyword: &str| node.get(keyword).and_then(Json::as_array).unwrap_or_default();
         let target = node.get("$ref").and_then(|reference| {
             let mut parts = reference.as_str()?.strip_prefix('#')?.split('/').skip(1);
@@ -129,8 +152,9 @@ impl Schema {
         let not_null = |node: &&Json| node.get("type").and_then(Json::as_str) != Some("null");
         let choices: Vec<_> = list("anyOf").iter().chain(list("oneOf")).filter(not_null).collect();
         let only = choices.first().copied().filter(|_| choices.len() == 1);
-        let more = target.into_iter().chain(list("allOf")).chain(only).filter(|_| depth < 8);
-        std::iter::once(node).chain(more.flat_map(|node| self.expand(node, depth + 1))).collect()
+        for more in target.into_iter().chain(list("allOf")).chain(only) {
+            self.add_expanded(more, depth + 1, found);
+        }
     }
 }
 

@@ -17,8 +17,8 @@ const STALL: Duration = Duration::from_secs(30);
 /// hyper's read buffer starts at 8 KiB, and doubles for good whenever a read fills it.
 const LARGEST_READ: usize = 8_000;
 /// Headers beyond this size take one of a few places, for as long as their connection lasts.
-const SMALL_HEADERS: usize = 16 << 10;
-pub const LARGE_HEADERS_AT_ONCE: usize = 256;
+const SMALL_HEADERS: usize = LARGEST_READ;
+pub const LARGE_HEADERS_AT_ONCE: usize = 128;
 
 pub struct Socket<S> {
     inner: S,

@@ -145,9 +145,23 @@ impl Db<'_> {
         Ok(())
     }
 
+    /// The stored proposal for counting, which needs only to know whether it has an `actual`.
+    fn without_json(&self, id: ItemId) -> Result<Option<Proposal>> {
+        let sql = formatcp!(
+            "SELECT proposed, id, {MADE}, {STATE} FROM (
+                 SELECT 'null' AS proposed, NULL AS subject, NULL AS reasoning, NULL AS context, NULL AS trace,
+                     NULL AS intent, NULL AS edited, NULL AS final, NULL AS output, iif(actual ISNULL, NULL, '') AS actual,
+                     id, method_id, mode, key, proposed_by, is_control, proposed_at, expires_at, revision, status, owner,
+                     due_at, edited_fields, reason, error, verdict, notes, resolved_by, resolved_at, is_bulk, unacked,
+                     ack_error, warning, resolution
+                 FROM proposals WHERE id = ?)"
+        );
+        self.first(sql, [id], read)
+    }
+
     /// Stores the proposal's state as its next revision, and keeps the counts in step.
     pub fn save_proposal(&self, proposal: &mut Proposal) -> Result<()> {
-        let before = self.proposal(proposal.id)?.filter(|before| before.state.revision == proposal.state.revision);
+        let before = self.without_json(proposal.id)?.filter(|before| before.state.revision == proposal.state.revision);
         let before =
             before.ok_or_else(|| Error::conflict(format!("Item {} changed meanwhile. Try again.", proposal.id)))?;
         const UPDATE: &str = formatcp!("UPDATE proposals SET ({PROGRESS}) = ({PROGRESS_VALUES})");

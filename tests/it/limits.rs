@@ -115,3 +115,13 @@ fn a_file_larger_than_the_memory_goes_in_and_out() {
     }
     assert_eq!(desk.read("out.csv").matches("word").count(), 20_000_000);
 }
+
+#[test]
+fn a_schema_that_refers_to_itself_in_several_ways_is_not_followed_for_ever() {
+    let twice = r##"{"$ref":"#","default":{}}"##;
+    let desk = Desk::new("");
+    desk.write("loupe.toml", "[[methods]]\nid = 'm'\nschema = 's.json'");
+    desk.write("s.json", format!(r#"{{"properties":{{"a":{twice},"b":{twice}}}}}"#));
+    let ran = Ran::of(capped(desk.folder.path(), "ulimit -d 1000000", "submit m --input {} --json").output().unwrap());
+    assert_eq!(ran.at("outcome"), "queued");
+}

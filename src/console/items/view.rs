@@ -52,6 +52,7 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
     let mut marks = Text::default();
     for (is_so, tone, mark) in [
         (item.error.is_some() || item.ack_error.is_some(), Tone::Error, "!"),
+        (item.warning.is_some() && item.status == Status::Pending, Tone::Warning, "check"),
         (has_edit(item) && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
         (item.status == Status::Pending && app.queue.later.contains(&item.id), Tone::Quiet, "later"),
         (item.status != Status::Pending, detail::tone(item.status), item.status.as_str()),

@@ -49,8 +49,12 @@ fn listed(app: &App) -> String {
 
 pub fn approve(app: &mut App) {
     let undo_window = Some(app.config.undo_window);
+    let warning = match app.queue.marks.keys().filter(|id| app.queue.warned.contains(id)).count() {
+        0 => String::new(),
+        warned => format!(" {warned} of them may have been done already, so check those first."),
+    };
     let question = format!(
-        "This approves {} as proposed. Approvals in bulk do not count towards auto.{}",
+        "This approves {} as proposed.{warning} Approvals in bulk do not count towards auto.{}",
         marked(app),
         listed(app)
     );

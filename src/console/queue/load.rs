@@ -64,6 +64,9 @@ fn take(app: &mut App, fetched: Fetched) {
         app.loads.refresh(Part::Queue);
     }
     for item in &mut app.queue.waiting.items {
+        if item.warning.is_some() {
+            app.queue.warned.insert(item.id);
+        }
         app.queue.unsaved.get(&item.id).into_iter().for_each(|draft| item.draft.clone_from(draft));
     }
     match &mut app.queue.history {

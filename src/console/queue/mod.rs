@@ -43,6 +43,8 @@ pub struct State {
     pub later: HashSet<ItemId>,
     /// Each with the revision at which it was marked.
     pub marks: BTreeMap<ItemId, i64>,
+    /// Those that have been listed with a warning. A marked item may have left the part of the list that is loaded.
+    warned: HashSet<ItemId>,
     pub similar: (ItemId, Vec<Similar>),
     pub rates: Vec<Agreement>,
     /// This sitting's decisions whose end has not been seen yet.

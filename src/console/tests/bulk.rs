@@ -90,3 +90,29 @@ fn a_newcomer_gets_a_hint_until_the_first_decision() {
     sitting.app.config.is_first_run = true;
     sitting.keys("j").sees("New here? y takes").keys("y").wait(9).misses("New here?");
 }
+
+#[test]
+fn an_item_that_may_have_been_done_says_so_in_the_list_and_before_a_bulk_approval() {
+    let mut sitting = tickets(2);
+    let database = rusqlite::Connection::open(sitting.folder.path().join(".loupe/loupe.db")).unwrap();
+    database.execute("UPDATE proposals SET warning = 'A backup was restored.' WHERE id = 1", []).unwrap();
+    sitting = sitting.again("");
+    sitting.wait(1).wait(1).sees("Check first: A backup was restored.").sees(" check ");
+    sitting.keys("<Space><Space>y").sees("1 of them may");
+}
+
+#[test]
+fn the_cursor_reaches_every_item_when_each_fills_a_page() {
+    let mut sitting = Sitting::new();
+    let context = Some(Json::Array(vec![Json::Array(Vec::new()); 130_000]));
+    for ticket in 1..=5 {
+        let input = json(&format!(r#"{{"ticket":{ticket},"body":"Hi."}}"#));
+        let proposal = NewProposal { input, trace: context.clone(), ..Default::default() };
+        sitting.run(Submit { method: "send-reply".into(), proposal });
+    }
+    sitting.wait(1).wait(1);
+    for place in 2..=5 {
+        sitting.keys("j").wait(1).sees(&format!("{place} of 5"));
+    }
+    sitting.keys("k").wait(1).keys("k").wait(1).keys("k").wait(1).sees("2 of 5");
+}

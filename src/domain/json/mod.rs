@@ -21,7 +21,7 @@ use super::error::{Error, Result};
 pub type Object = IndexMap<String, Json>;
 
 /// A JSON value. `==` tells `1` from `1.0`; [`Json::same`] does not.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub enum Json {
     #[default]
     Null,
@@ -30,6 +30,20 @@ pub enum Json {
     String(String),
     Array(Vec<Json>),
     Object(Object),
+}
+
+impl Clone for Json {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Null => Self::Null,
+            Self::Bool(value) => Self::Bool(*value),
+            Self::Number(number) => Self::Number(number.clone()),
+            Self::String(text) => Self::String(text.clone()),
+            Self::Array(items) => Self::Array(items.clone()),
+            // `IndexMap`'s own clone leaves room for more entries, which nearly doubles a small object.
+            Self::Object(entries) => Self::Object(entries.iter().map(|(key, it)| (key.clone(), it.clone())).collect()),
+        }
+    }
 }
 
 impl Json {
