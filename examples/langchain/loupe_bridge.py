@@ -96,6 +96,8 @@ def actions(interrupt: Interrupt) -> list[Mapping[str, Any]]:
 
 def decision(item: Json, may_edit: bool) -> Json:
     """Whatever is not an approval is a rejection: an expired item must not run either."""
+    if item.get("warning"):
+        return {"type": "reject", "message": item["warning"]}
     if item["status"] == "approved":
         return {"type": "approve"}
     if item["status"] == "edited" and may_edit:

@@ -49,8 +49,12 @@ pub fn note(text: impl AsRef<str>) {
     drop(writeln!(io::stderr(), "{}", safe::lines(text.as_ref())));
 }
 
+/// A reply is printed after its work is done, so a failure here must not ask for the command to be repeated.
 fn print(text: &str) -> Result<()> {
-    writeln!(Stdout, "{text}").map_err(unwritten)
+    writeln!(Stdout, "{text}").map_err(|cause| {
+        let error = unwritten(cause);
+        Error::new(error.code, format!("{} The command itself was carried out, so do not repeat it.", error.cause()))
+    })
 }
 
 fn print_json(value: &impl Serialize) -> Result<()> {
@@ -120,9 +124,7 @@ impl Output {
     }
 
     pub fn failure(self, error: &Error) -> Exit {
-        if self.json {
-            drop(print_json(&error.body()))
-        } else {
+        if !self.json || print_json(&error.body()).is_err() {
             note(format!("loupe: {}", error.message))
         }
         if error.code == Code::RejectedByPerson { Exit::SaidNo } else { Exit::Failed }

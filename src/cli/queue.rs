@@ -174,6 +174,11 @@ pub fn wait(globals: &Globals, session: &Session, id: ItemId, timeout: Option<Sp
     let item = session.wait(queue::ShowItem { id }, timeout.map(|timeout| timeout.0))?;
     globals.output().record(&item)?;
     Ok(match item.status {
+        // Only a verdict that a restore holds back has a warning. A script must not act on it again.
+        Status::Approved | Status::Edited if item.warning.is_some() => {
+            note("This verdict may have been acted on already. An admin settles that: loupe withheld list");
+            Exit::Failed
+        }
         Status::Approved | Status::Edited => Exit::Done,
         Status::Dismissed => Exit::SaidNo,
         Status::Expired => Exit::NoAnswer,

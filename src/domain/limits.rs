@@ -14,6 +14,8 @@ pub const JUDGE_REQUEST_BYTES: usize = 96 << 10;
 pub const SCRIPT_BYTES: usize = 128 * MIB;
 pub const NESTING: usize = 64;
 pub const JSON_VALUES: usize = 1_000_000;
+/// The validator recurses for each `$ref` that it follows, and a much longer chain of them overflows its stack.
+pub const SCHEMA_REFERENCES: usize = 2_000;
 pub const FIELDS: usize = 1_000;
 pub const IDS: usize = 10_000;
 pub const PAGE: usize = 1_000;

@@ -1,5 +1,6 @@
 //! A method's JSON Schema: checks inputs, fills their defaults, and describes their fields to the form.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -162,10 +163,21 @@ impl TryFrom<Json> for Schema {
     type Error = Error;
 
     fn try_from(document: Json) -> Result<Self> {
+        let mut references = HashSet::new();
+        add_references(&document, &mut references);
+        limits::check_count("different references in a schema", references.len(), limits::SCHEMA_REFERENCES)?;
         let validator = jsonschema::options().should_validate_formats(true).build(&document.lossy());
         let validator =
             validator.map_err(|cause| Error::invalid(format!("This is not a usable JSON Schema: {cause}.")))?;
         Ok(Self { document: Arc::new(document), validator: Arc::new(validator) })
+    }
+}
+
+fn add_references<'a>(node: &'a Json, found: &mut HashSet<&'a str>) {
+    found.extend(["$ref", "$dynamicRef"].into_iter().filter_map(|keyword| node.get(keyword)?.as_str()));
+    let in_object = node.as_object().into_iter().flat_map(|entries| entries.values());
+    for child in in_object.chain(node.as_array().unwrap_or_default()) {
+        add_references(child, found);
     }
 }
 

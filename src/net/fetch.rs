@@ -1,7 +1,10 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use reqwest::Method;
+use reqwest::redirect::Policy;
 use serde::Deserialize;
 use url::Url;
 
@@ -20,9 +23,9 @@ pub struct Fetch {
 /// What came of a request, as far as its effects go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
-    /// It was never sent, or the server refused it with a 4xx status.
+    /// It was never sent, or the server refused it with a 4xx status, 501 or 503.
     Refused,
-    /// It may have arrived, and no answer came.
+    /// It may have arrived, and no answer came, or only another 5xx status, such as a proxy's timeout.
     Unanswered,
     Answered,
 }
@@ -48,13 +51,26 @@ impl Fetch {
         let failed = |cause: &dyn std::error::Error| {
             Error::new(Code::ProviderUnavailable, format!("fetch from {host} failed: {}.", super::root_cause(cause)))
         };
-        let request = super::build(super::builder(&url))?.request(method, url).timeout(within);
+        let was_redirected = Arc::new(AtomicBool::new(false));
+        let noted = was_redirected.clone();
+        let redirects = Policy::custom(move |attempt| {
+            noted.store(true, Ordering::SeqCst);
+            Policy::default().redirect(attempt)
+        });
+        let request = super::build(super::builder(&url).redirect(redirects))?.request(method, url).timeout(within);
         let request = self.headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         let request = self.body.into_iter().fold(request, |request, body| request.body(body));
         let response = request.send();
+        let was_redirected = was_redirected.load(Ordering::SeqCst);
         *delivery = match &response {
-            Ok(response) if response.status().is_client_error() => Delivery::Refused,
-            Ok(_) => Delivery::Answered,
+            // After a redirect, a refusal of the next request says nothing about the first.
+            Ok(response) if was_redirected && response.status().is_success() => Delivery::Answered,
+            _ if was_redirected => Delivery::Unanswered,
+            Ok(response) => match response.status().as_u16() {
+                400..500 | 501 | 503 => Delivery::Refused,
+                500.. => Delivery::Unanswered,
+                _ => Delivery::Answered,
+            },
             Err(cause) if cause.is_connect() || cause.is_builder() => Delivery::Refused,
             Err(_) => Delivery::Unanswered,
         };

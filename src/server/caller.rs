@@ -17,7 +17,6 @@ pub struct Caller {
     pub session: Session,
     pub capacity: Arc<Capacity>,
     pub share: Share,
-    is_person: bool,
     /// How much longer the call may wait, for its turns and for the write lock together.
     wait_left: Duration,
 }
@@ -36,8 +35,8 @@ impl Served {
         if let Some(about) = about {
             actor.check(about.need, about.doing)?;
         }
-        let (capacity, share) = (self.capacity.clone(), self.capacity.share_of(&actor.name));
-        Ok(Caller { session, capacity, share, is_person: actor.is_person(), wait_left: self.engine.lock_wait() })
+        let (capacity, share) = (self.capacity.clone(), self.capacity.share_of(&actor));
+        Ok(Caller { session, capacity, share, wait_left: self.engine.lock_wait() })
     }
 }
 
@@ -77,9 +76,8 @@ impl Caller {
         mut self,
         work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (capacity, share) = (self.capacity.clone(), self.share.clone());
-        let shared = if self.is_person { &capacity.writes_of_people } else { &capacity.writes_of_agents };
-        let turns = self.wait_for(async { [share.writes.take().await, shared.take().await] }).await?;
+        let share = self.share.clone();
+        let turns = self.wait_for(async { [share.writes.take().await, share.kind.writes.take().await] }).await?;
         in_turn(turns, move || with_wait_limit(self.wait_left, || work(&self.session))).await
     }
 

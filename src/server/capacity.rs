@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::blocking;
+use crate::domain::actor::Actor;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::limits::MIB;
 
@@ -19,20 +20,22 @@ const PARSERS: usize = 4;
 const READS: usize = 24;
 const READS_OF_ONE_ACTOR: usize = 16;
 const EXPORTS: usize = 2;
-const WRITES_OF_AGENTS: usize = 384;
-const WRITES_OF_PEOPLE: usize = 384;
+/// For agents, and as many again for people.
+const WRITES_OF_ONE_KIND: usize = 384;
 const WRITES_OF_ONE_ACTOR: usize = 256;
 /// The last few are for the one large read, the health check, and temporary files.
-pub const THREADS: usize = LOOKUPS + PARSERS + READS + EXPORTS + WRITES_OF_AGENTS + WRITES_OF_PEOPLE + 32;
+pub const THREADS: usize = LOOKUPS + PARSERS + READS + EXPORTS + 2 * WRITES_OF_ONE_KIND + 32;
 
 /// A read that loads more than this starts again as a large read. Those run one at a time.
 pub const SMALL_READ_BYTES: usize = 3 * MIB;
 
-/// The memory that requests may take once they are parsed. One that takes less than the first needs no turn, since
-/// the number of threads bounds those. Small ones have memory of their own, so that they never wait for a large one.
+/// The memory that requests may take once they are parsed, which they keep while their method runs. A tiny one needs
+/// no turn, since the number of threads bounds those.
 const TINY_REQUEST: usize = 32 << 10;
-const SMALL_REQUEST: usize = 2 * MIB;
-const SMALL_REQUESTS: usize = 32 * MIB;
+/// Ordinary requests have memory of their own, so they never wait for a large one. People have as much as agents do,
+/// and one actor can take half of that.
+const ORDINARY_REQUESTS: usize = 24 * MIB;
+const ORDINARY_REQUESTS_OF_ONE_ACTOR: usize = ORDINARY_REQUESTS / 2;
 const LARGE_REQUESTS: usize = 128 * MIB;
 
 /// The memory for bodies and replies that are on their way. Those that do not fit go to temporary files.
@@ -112,18 +115,32 @@ pub struct Capacity {
     pub reads: Turns,
     pub large_read: Turns,
     pub exports: Turns,
-    pub writes_of_agents: Turns,
-    pub writes_of_people: Turns,
-    small_requests: Turns,
+    agents: ForKind,
+    people: ForKind,
     large_requests: Turns,
     buffers: Gauge,
     temporary_files: Gauge,
-    shares: Mutex<HashMap<String, Share>>,
+    shares: Mutex<HashMap<(String, bool), Share>>,
+}
+
+/// What all agents, or all people, may take together.
+#[derive(Clone)]
+pub struct ForKind {
+    pub writes: Turns,
+    ordinary_requests: Turns,
+}
+
+impl ForKind {
+    fn new() -> Self {
+        Self { writes: Turns::new(WRITES_OF_ONE_KIND), ordinary_requests: Turns::new(ORDINARY_REQUESTS) }
+    }
 }
 
 /// What one actor may take.
 #[derive(Clone)]
 pub struct Share {
+    pub kind: ForKind,
+    ordinary_requests: Turns,
     pub reads: Turns,
     pub large_read: Turns,
     pub writes: Turns,
@@ -138,9 +155,8 @@ impl Default for Capacity {
             reads: Turns::new(READS),
             large_read: Turns::new(1),
             exports: Turns::new(EXPORTS),
-            writes_of_agents: Turns::new(WRITES_OF_AGENTS),
-            writes_of_people: Turns::new(WRITES_OF_PEOPLE),
-            small_requests: Turns::new(SMALL_REQUESTS),
+            agents: ForKind::new(),
+            people: ForKind::new(),
             large_requests: Turns::new(LARGE_REQUESTS),
             buffers: Gauge::default(),
             temporary_files: Gauge::default(),
@@ -150,22 +166,26 @@ impl Default for Capacity {
 }
 
 impl Capacity {
-    pub fn share_of(&self, actor: &str) -> Share {
+    pub fn share_of(&self, actor: &Actor) -> Share {
         let new = || Share {
+            kind: if actor.is_person() { self.people.clone() } else { self.agents.clone() },
+            ordinary_requests: Turns::new(ORDINARY_REQUESTS_OF_ONE_ACTOR),
             reads: Turns::new(READS_OF_ONE_ACTOR),
             large_read: Turns::new(1),
             writes: Turns::new(WRITES_OF_ONE_ACTOR),
             temporary_files: Gauge::default(),
         };
-        self.shares.lock().entry(actor.to_owned()).or_insert_with(new).clone()
+        self.shares.lock().entry((actor.name.clone(), actor.is_person())).or_insert_with(new).clone()
     }
 
     /// Waits until a request that takes `bytes` once it is parsed fits. The very largest run alone.
-    pub async fn request_memory(&self, bytes: usize) -> Turn {
+    pub async fn request_memory(&self, share: &Share, bytes: usize) -> [Turn; 2] {
         match bytes {
-            ..TINY_REQUEST => None,
-            TINY_REQUEST..SMALL_REQUEST => self.small_requests.take_many(bytes).await,
-            _ => self.large_requests.take_many(bytes.min(LARGE_REQUESTS)).await,
+            ..TINY_REQUEST => [None, None],
+            TINY_REQUEST..ORDINARY_REQUESTS_OF_ONE_ACTOR => {
+                [share.ordinary_requests.take_many(bytes).await, share.kind.ordinary_requests.take_many(bytes).await]
+            }
+            _ => [self.large_requests.take_many(bytes.min(LARGE_REQUESTS)).await, None],
         }
     }
 

@@ -29,7 +29,7 @@ const COPIES: usize = 2;
 /// A parsed body, whose memory is reserved until this is dropped.
 pub struct Parsed<T> {
     pub value: T,
-    pub memory: Turn,
+    pub memory: [Turn; 2],
 }
 
 /// A body as it arrives.
@@ -112,14 +112,14 @@ impl Caller {
     ) -> Result<Parsed<T>> {
         let (mut received, expected) = (Received::default(), stated_length(head).unwrap_or(limits::REQUEST_BYTES));
         read_body(head, body, limits::REQUEST_BYTES, |chunk| received.push(self, &chunk, expected)).await?;
-        let capacity = self.capacity.clone();
+        let (capacity, share) = (self.capacity.clone(), self.share.clone());
         if let Some(encoding) = head.headers.get(CONTENT_ENCODING).cloned() {
             let caller = self.clone();
             received = capacity.parsers.run(move || unpack(&caller, received, &encoding)).await?;
         }
         let length = received.length;
         received.reserved = received.reserved.take().map(|reserved| reserved.resized(length));
-        let memory = self.wait_for(capacity.request_memory(received.memory * COPIES)).await?;
+        let memory = self.wait_for(capacity.request_memory(&share, received.memory * COPIES)).await?;
         let read = move || {
             let text = String::from_utf8(received.into_bytes()?);
             let text = text.map_err(|_| Error::invalid("The body is not UTF-8 text. Send JSON."))?;

@@ -26,7 +26,7 @@ fn queue() -> Vec<Endpoint> {
         direct::<Call>(("POST /methods/{method}/calls", "Run a method as the caller.")),
         direct::<ListItems>(("GET /queue", "List the pending items, oldest first.")),
         direct::<ClaimNext>(("POST /queue/next", "Claim the oldest item that no colleague has open, for 30 seconds.")),
-        awaited::<ShowItem>(("GET /queue/{id}", "Show an item, or wait for its verdict. Act only on approved or edited, and with `final`."))
+        awaited::<ShowItem>(("GET /queue/{id}", "Show an item, or wait for its verdict. Act only on approved or edited with no `warning`, and with `final`."))
             .tool("queue_wait"),
         direct::<ListSimilar>(("GET /queue/{id}/similar", "List the past decisions that are most like an item.")),
         custom(("POST /queue/{id}/resolve", "Approve or dismiss an item."), Approve::ABOUT, bodies::resolve),

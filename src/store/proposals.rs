@@ -244,13 +244,13 @@ impl Db<'_> {
         self.proposal_ids("WHERE resolution IS NULL AND intent IS NULL AND expires_at <= ? LIMIT ?", (now, most))
     }
 
-    /// The interrupted direct calls of the method that had no subject, and this very input.
-    pub fn interrupted_calls(&self, method: &str, input: &Json) -> Result<Vec<Proposal>> {
-        let rest = "INDEXED BY proposals_by_status
-                    WHERE status = 'interrupted' AND mode = 'call' AND method_id = ? AND subject IS NULL";
-        let mut calls = self.proposals(rest, [method])?;
-        calls.retain(|call| call.proposed.same(input));
-        Ok(calls)
+    /// One actor's interrupted calls and `auto` commits of the method that had no subject, and this very input.
+    pub fn interrupted_with_input(&self, method: &str, by: &str, input: &Json) -> Result<Vec<Proposal>> {
+        let rest = "INDEXED BY proposals_by_status WHERE status = 'interrupted' AND mode IN ('call', 'auto')
+                    AND method_id = ? AND proposed_by = ? AND subject IS NULL";
+        let mut found = self.proposals(rest, (method, by))?;
+        found.retain(|earlier| earlier.proposed.same(input));
+        Ok(found)
     }
 
     pub fn next_expiry(&self) -> Result<Option<Timestamp>> {

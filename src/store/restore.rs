@@ -6,7 +6,7 @@ use std::path::Path;
 use rusqlite::{Connection, OpenFlags};
 
 use super::convert::unpack;
-use super::{Db, open};
+use super::{Db, KeyRecord, open};
 use crate::domain::error::Result;
 use crate::domain::ids::{ItemId, RowId, TableId};
 use crate::domain::jewel::Work;
@@ -20,6 +20,8 @@ pub type IdMarks = BTreeMap<String, i64>;
 
 /// The sequences whose ids programs outside may still hold.
 const SEQUENCES: [&str; 6] = ["proposals", "cards", "tables", "reviews", "decision_log", "training_runs"];
+/// These two are not SQLite's own sequences.
+const TASKS: &str = "tasks";
 const EVENTS: &str = "events";
 const ROWS: &str = "rows:";
 
@@ -33,6 +35,7 @@ impl Db<'_> {
                 self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [name])?.unwrap_or(0),
             );
         }
+        marks.insert(TASKS.into(), self.next_task_id()?.0 - 1);
         marks.insert(EVENTS.into(), self.last_event()?);
         Ok(marks)
     }
@@ -91,6 +94,15 @@ pub enum LaterRun {
     },
 }
 
+/// A run that nobody had settled in the replaced database, and that the backup has no item for.
+pub struct Unsettled {
+    pub method: String,
+    pub subject: Option<Json>,
+    pub intent: Intent,
+    /// Its idempotency key, with the key's record and expiry.
+    pub key: Option<(String, KeyRecord, Timestamp)>,
+}
+
 impl Replaced {
     /// `None` if it cannot be opened. It is left as it is.
     pub fn open(path: &Path) -> Option<Self> {
@@ -121,6 +133,38 @@ impl Replaced {
             })
         });
         found.ok()??
+    }
+
+    /// As many as can be read.
+    pub fn unsettled_runs(&self, restored: &Db) -> Vec<Unsettled> {
+        let db = Db::on(&self.0);
+        let items =
+            "SELECT p.method_id, subject, intent, proposed, id, proposed_at, k.key, request_hash, outcome, k.expires_at
+                     FROM proposals p LEFT JOIN idempotency_keys k ON (k.method_id, k.key) = (p.method_id, p.key)
+                     WHERE status = 'interrupted' OR (p.owner IS NOT NULL AND status IS NOT 'scheduled') ORDER BY id";
+        let items = db.all(items, [], |row| {
+            let (id, proposed_at): (ItemId, Timestamp) = (row.get(4)?, row.get(5)?);
+            if restored.proposal(id).is_ok_and(|own| own.is_some_and(|own| own.proposed_at == proposed_at)) {
+                return Ok(None);
+            }
+            let mut intent: Intent = unpack(row, 2)?;
+            if intent.input.is_null() {
+                intent.input = row.get(3)?;
+            }
+            let key = match row.get(6)? {
+                Some(key) => {
+                    let record =
+                        KeyRecord { request_hash: row.get(7)?, outcome: row.get(8)?, proposal: None, owner: None };
+                    Some((key, record, row.get(9)?))
+                }
+                None => None,
+            };
+            Ok(Some(Unsettled { method: row.get(0)?, subject: row.get(1)?, intent, key }))
+        });
+        let calls = db.all("SELECT method_id, subject, intent FROM running_calls", [], |row| {
+            Ok(Unsettled { method: row.get(0)?, subject: row.get(1)?, intent: unpack(row, 2)?, key: None })
+        });
+        items.into_iter().flatten().flatten().chain(calls.into_iter().flatten()).collect()
     }
 
     /// Marks the keys that it has, and `restored` has not, as doubtful there. Returns their number, or `None` if

@@ -9,7 +9,10 @@ use crate::domain::task::Task;
 
 impl Db<'_> {
     pub fn next_task_id(&self) -> Result<TaskId> {
-        Ok(self.value("SELECT max(id) + 1 FROM tasks", [])?.unwrap_or(TaskId(1)))
+        // A restore leaves the last id to skip in `sqlite_sequence`.
+        let sql = "SELECT max(id) + 1 FROM (SELECT max(id) AS id FROM tasks
+                                            UNION ALL SELECT seq FROM sqlite_sequence WHERE name = 'tasks')";
+        Ok(self.value(sql, [])?.unwrap_or(TaskId(1)))
     }
 
     pub fn save_task(&self, task: &Task) -> Result<()> {

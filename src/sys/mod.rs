@@ -3,6 +3,7 @@
 pub mod disk;
 pub mod memory;
 mod partial;
+pub mod processes;
 mod watchdog;
 
 pub use partial::Partial;

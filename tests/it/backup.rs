@@ -244,7 +244,7 @@ fn a_copy_that_is_interrupted_is_cleaned_up() {
     let interrupt = |line: &str, signal| {
         let mut loupe = command(desk.folder.path(), line).spawn().unwrap();
         while hidden().count() == 0 && loupe.try_wait().unwrap().is_none() {}
-        drop(kill_process(Pid::from_child(&loupe), signal));
+        let _may_have_ended = kill_process(Pid::from_child(&loupe), signal);
         loupe.wait().unwrap();
     };
     for line in ["backup out/b", "export t --out out/t.csv"] {

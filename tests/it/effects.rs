@@ -60,6 +60,31 @@ fn a_commit_that_is_interrupted_says_that_it_may_have_taken_effect() {
     let submitted = desk.propose("pay-auto", &order(1), None).unwrap();
     assert_eq!(submitted.outcome, Outcome::Failed);
     assert!(submitted.failure.unwrap().contains("may have taken effect"));
+    desk.write("mood", "");
+    assert_eq!(desk.propose("pay-auto", &order(1), None).unwrap().outcome, Outcome::Failed);
+    assert_eq!(desk.read("paid").lines().count(), 1);
+}
+
+#[test]
+fn a_reply_that_cannot_be_printed_does_not_ask_for_the_call_again() {
+    let desk = Desk::paying();
+    for flag in ["", "--json"] {
+        let mut loupe = command(desk.folder.path(), &format!("call pay --input '{}' {flag}", order(1)));
+        let ran = Ran::of(loupe.stdout(std::fs::File::create("/dev/full").unwrap()).output().unwrap());
+        assert!(ran.stderr.contains("do not repeat it") && !ran.stderr.contains("again"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_command_that_fails_while_its_child_works_is_interrupted_and_the_child_is_killed() {
+    for script in
+        ["sleep 600 & kill -9 $$", "sleep 600 & exit 1", "timeout 600 sleep 600 & exit 1", "sh -c 'kill -9 $$'; exit"]
+    {
+        let desk = Desk::paying();
+        desk.write("pay.sh", script);
+        says_it_may_have_run(call(&desk.owner, "pay", &order(1)));
+        desk.until_commands_end();
+    }
 }
 
 #[test]
@@ -147,13 +172,16 @@ fn a_token_ends_with_its_run_even_if_that_cannot_be_stored() {
 
 #[test]
 fn an_item_is_not_rerun_while_a_process_that_left_the_group_lives() {
-    let (desk, mut loupe) = approving(&format!("setsid sh -c '{WAITING}' </dev/null >/dev/null 2>&1 & wait"));
-    loupe.kill().and_then(|()| loupe.wait()).unwrap();
-    let rerun = desk.owner.run(Rerun { id: ItemId(1) });
-    desk.write("go", "");
-    refused(rerun, Code::Conflict, "still alive");
-    desk.until_commands_end();
-    assert_eq!(desk.read("paid"), "paid\n");
+    // One clears its environment, and one closes every file that it has inherited.
+    let closing = "bash -c 'for fd in $(ls /proc/$$/fd); do eval \"exec $fd>&-\"; done; exec sh waiting.sh'";
+    for child in ["env -i /bin/sh waiting.sh", closing] {
+        let (desk, mut loupe) = approving(&format!("echo '{WAITING}' >waiting.sh; setsid {child} & wait"));
+        loupe.kill().and_then(|()| loupe.wait()).unwrap();
+        let rerun = desk.owner.run(Rerun { id: ItemId(1) });
+        desk.write("go", "");
+        refused(rerun, Code::Conflict, "still alive");
+        eventually("it has paid, once", || desk.read("paid") == "paid\n");
+    }
 }
 
 #[test]
@@ -168,12 +196,16 @@ fn a_process_that_a_finished_command_leaves_behind_goes_on() {
 fn a_typescript_method_that_fails_after_a_request_is_interrupted_unless_it_knows_the_outcome() {
     let service = Judge::start(|request, _| match &request.raw {
         raw if raw.contains("/cut") => Reply::CutOff,
+        raw if raw.contains("/slow") => Reply::Status(504, ""),
+        raw if raw.contains("/moved") => Reply::Status(303, "location: /refuse\r\n"),
         raw if raw.contains("/refuse") => Reply::Status(400, ""),
         _ => Reply::Body(serde_json::json!({})),
     });
     let post = |path: &str| format!("await fetch('{}{path}', {{ method: 'POST', body: '{{}}' }});", service.url());
     for (body, status, cause) in [
         (post("/cut"), Status::Interrupted, "acted outside"),
+        (post("/slow") + "throw new Error('It failed.');", Status::Interrupted, "acted outside"),
+        (post("/moved") + "throw new Error('It failed.');", Status::Interrupted, "acted outside"),
         (post("/pay") + "input.missing.key;", Status::Interrupted, "acted outside"),
         (post("/pay") + "await db.table('none').count();", Status::Interrupted, "no table"),
         (post("/pay") + "return 'x'.repeat(2 << 20);", Status::Interrupted, "over the limit"),

@@ -125,3 +125,10 @@ fn a_schema_that_refers_to_itself_in_several_ways_is_not_followed_for_ever() {
     let ran = Ran::of(capped(desk.folder.path(), "ulimit -d 1000000", "submit m --input {} --json").output().unwrap());
     assert_eq!(ran.at("outcome"), "queued");
 }
+
+#[test]
+fn a_chain_of_references_that_would_overflow_the_stack_is_refused() {
+    let links: Vec<String> = (0..20_000).map(|n| format!(r##""d{n}":{{"$ref":"#/$defs/d{}"}}"##, n + 1)).collect();
+    let schema = json(&format!(r##"{{"$ref":"#/$defs/d0","$defs":{{{},"d20000":{{}}}}}}"##, links.join(",")));
+    refused(loupe::types::Schema::try_from(schema), loupe::Code::Limit, "references");
+}

@@ -17,7 +17,7 @@ use crate::support::*;
 const METHODS: &str = r#"
 [[methods]]
 id = "slow"
-command = ["sh", "-c", 'read -r n; echo "start $n" >>log; until [ $n = 0 ] || [ -e go ]; do sleep 0.02; done; echo "end $n" >>log']
+command = ["sh", "-c", 'read -r n; echo "start $n" >>log; until [ "$n" = 0 ] || [ -e go ]; do sleep 0.02; done; echo "end $n" >>log']
 timeout = "10m"
 [[methods]]
 id = "other"
@@ -193,4 +193,24 @@ fn one_actors_unfinished_requests_are_limited_and_others_go_on() {
     bot.ok("POST /api/methods/m/proposals", r#"{"input":1}"#);
     drop(unfinished);
     eventually("it is taken again", || bot.text("POST /api/methods/m/proposals", &large).0 == 200);
+}
+
+#[test]
+fn an_agents_slow_calls_keep_no_memory_from_a_reviewers_edit() {
+    let desk = Desk::new(&METHODS.replace("timeout =", "agents = ['bot']\ntimeout ="));
+    let server = serve(&desk.impatient(Duration::from_secs(30)));
+    let bot = Http::new(server.url(), &desk.token("bot", ActorKind::Agent, &[], Access::Write));
+    let bob = bot.with(&desk.token("bob", ActorKind::Person, &["reviewer"], Access::Write));
+    let (id, numbers) = (desk.queue("m", "1"), |count| vec!["1"; count].join(","));
+    // The first takes all the memory for large requests, and the others all that their actor may have.
+    let calls = [400_000, 20_000, 20_000, 20_000].map(|count| format!(r#"{{"input":[{}]}}"#, numbers(count)));
+    let (status, text) = std::thread::scope(|scope| {
+        calls.iter().for_each(|body| _ = scope.spawn(|| bot.text("POST /api/methods/slow/calls", body.clone())));
+        eventually("they run", || desk.read("log").matches("start").count() >= 2);
+        let edit = format!(r#"{{"action":"approve","input":[{}]}}"#, numbers(20_000));
+        let reply = bob.text(&format!("POST /api/queue/{id}/resolve"), edit);
+        desk.write("go", "");
+        reply
+    });
+    assert_eq!(status, 200, "{text}");
 }

@@ -2,13 +2,14 @@
 
 use loupe::Code;
 use loupe::admin::{DiscardWithheld, ListEvents, ListWithheld, ReleaseWithheld};
-use loupe::guardrail::{AnswerCard, Guard, ShowCard};
+use loupe::guardrail::{AddTask, AnswerCard, Guard, ShowCard};
 use loupe::queue::{Acknowledge, Approve, Dismiss, MarkDone};
 use loupe::tables::InsertRows;
 use loupe::types::{CardId, CardStatus, Outcome, RowId, Span, Status, WithheldKind};
 use loupe::webhooks::ListWebhooks;
 
 use crate::support::paying::{MANIFEST, order};
+use crate::support::scripted::call;
 use crate::support::*;
 
 const A_WHILE: Option<Span> = Some(Span::seconds(3_000));
@@ -63,6 +64,32 @@ fn a_waiting_item_is_interrupted_if_the_replaced_database_knows_that_it_ran() {
 }
 
 #[test]
+fn an_interruption_that_came_after_the_backup_still_holds_its_work_back() {
+    let desk = Desk::paying();
+    desk.cli("backup kept");
+    desk.write("mood", "dies-late");
+    call(&desk.owner, "pay", &order(1)).unwrap_err();
+    desk.propose("pay-auto", &order(2), Some("k")).unwrap();
+    desk.write("mood", "");
+    let (desk, _) = desk.restored(false);
+    let (desk, report) = desk.restored(false);
+    let interrupted = json(&report.at("interrupted"));
+    assert!(interrupted.as_array().unwrap().iter().all(|id| id.as_f64() > Some(1e6)), "{interrupted}");
+    assert_eq!(desk.items(Status::Interrupted).len(), 2);
+    refused(call(&desk.owner, "pay", &order(1)), Code::Conflict, "interrupted");
+    assert_eq!(desk.propose("pay-auto", &order(2), Some("k")).unwrap().outcome, Outcome::Failed);
+}
+
+#[test]
+fn no_task_id_is_reused() {
+    let desk = Desk::paying();
+    desk.cli("backup kept");
+    let add = |desk: &Desk| desk.run(AddTask { agent: "cli".into(), title: "Tidy up".into(), description: None }).id;
+    let lost = add(&desk);
+    assert!(add(&desk.restored(true).0) > lost);
+}
+
+#[test]
 fn rows_that_waited_for_a_jewel_go_to_the_queue_and_new_rows_commit() {
     let desk = Desk::paying();
     desk.leave_rows_waiting();
@@ -99,6 +126,7 @@ fn a_verdict_is_withheld_from_its_proposer_until_an_admin_releases_it() {
     let (desk, _) = desk.restored(true);
     assert!(desk.unacked().is_empty());
     assert_eq!(desk.item(ids[0]).status, Status::Approved);
+    assert_eq!(desk.cli("queue show 1 --wait").status, 1);
     assert!(desk.cli("doctor").stdout.contains("loupe withheld list"));
 
     desk.script.run(Acknowledge { id: ids[2], failed: None }).unwrap();

@@ -1,6 +1,8 @@
 //! Whatever was waiting or about to happen when a backup was made has probably happened since. A restore hands all
 //! of it to people.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use crate::domain::actor::Actor;
@@ -12,10 +14,11 @@ use crate::domain::proposal::{Action, Intent, Proposal, Status};
 use crate::domain::time::{Span, Timestamp};
 use crate::domain::withheld::Withheld;
 use crate::engine::{queue, random_hex};
-use crate::store::{Db, LaterRun, Replaced};
+use crate::store::{Db, KeyRecord, LaterRun, Replaced};
 
 const WAS_RUNNING: &str = "It was running, or about to, when the restored backup was made.";
 const WAS_WAITING: &str = "It was waiting when the restored backup was made, and may have been decided since.";
+const WAS_UNSETTLED: &str = "It started after the restored backup was made, and its outcome was never known.";
 const WAS_UNACKED: &str = "Its proposer may have acted on this verdict after the restored backup was made.";
 
 /// What a restore has left for people to check.
@@ -85,12 +88,14 @@ impl Doubts {
             }
             db.save_proposal(&mut proposal)?;
         }
+        if let Some(replaced) = replaced {
+            carry_unsettled_runs(db, replaced)?;
+        }
         self.interrupted = db.ids_with_status(Status::Interrupted)?;
         Ok(())
     }
 
     fn hold_triggers(&mut self, db: &Db) -> Result<()> {
-        db.mark_rows_restored()?;
         for work in db.all_jobs()? {
             if let Work::Arrive(table, rows) = work
                 && let Some(table) = db.table_by_id(table)?
@@ -119,6 +124,24 @@ impl Doubts {
         }
         Ok(())
     }
+}
+
+/// An interruption that came after the backup still needs a person, and still holds the same work back.
+fn carry_unsettled_runs(db: &Db, replaced: &Replaced) -> Result<()> {
+    let mut known = HashSet::new();
+    for id in db.ids_with_status(Status::Interrupted)? {
+        known.extend(db.listed_proposal(id)?.state.intent.map(|intent| intent.call_id));
+    }
+    for run in replaced.unsettled_runs(db).into_iter().filter(|run| !known.contains(&run.intent.call_id)) {
+        let mut item = Proposal::interrupted_call(&run.method, run.subject, run.intent, WAS_UNSETTLED.into());
+        item.key = run.key.as_ref().map(|(key, ..)| key.clone());
+        item.state.warning = Some(WAS_UNSETTLED.into());
+        db.add_proposal(&mut item)?;
+        if let Some((key, record, expires_at)) = run.key {
+            db.save_key(&run.method, &key, &KeyRecord { proposal: Some(item.id), ..record }, expires_at)?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives a waiting item the decision that the replaced database has for it, so that `queue done` records that one.

@@ -77,9 +77,11 @@ fn prepare(incoming: &Path, private: &Path, has_checksums: bool, by: &str) -> Re
     }
     let replaced = Replaced::open(&workspace::database(private, false));
     let (doubts, marks) = store.write(Topic::Queue, Durability::Synced, |db| {
-        let doubts = Doubts::hold_back(db, replaced.as_ref(), now)?;
+        db.mark_rows_restored()?;
         let marks = next_ids(db, replaced.as_ref(), private)?;
         db.skip_ids_to(&marks)?;
+        // This comes after the skip, since it may add items.
+        let doubts = Doubts::hold_back(db, replaced.as_ref(), now)?;
         db.add_activity(now, by, "restore", "restored a backup")?;
         Ok((doubts, marks))
     })?;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::apply::Application;
-use super::{complete_item, current_item, queued, settle};
+use super::{command, complete_item, current_item, queued, settle};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
@@ -97,11 +97,17 @@ fn interrupted(cx: &Context, db: &Db, id: ItemId) -> Result<(Proposal, Applicati
 /// A command whose loupe has just died is being killed, which gets this long.
 const DYING: Duration = Duration::from_secs(1);
 
-fn wait_for_earlier_run(cx: &Context, id: ItemId) -> Result<()> {
-    let call_id = cx.read(|db| interrupted(cx, db, id))?.1.intent.call_id;
+/// Refuses while a process of the item's earlier run is alive.
+fn check_earlier_run_has_ended(cx: &Context, id: ItemId, call_id: &str) -> Result<()> {
     let started = Instant::now();
-    while cx.core.liveness.still_running(&call_id).is_some() && started.elapsed() < DYING {
-        std::thread::sleep(DYING / 100);
+    while let Some(survivor) = command::survivor(cx.core, call_id) {
+        if started.elapsed() > DYING {
+            return Err(Error::conflict(format!(
+                "A process of item {id}'s earlier run is still alive, and may yet take effect. Wait for it to end, then \
+                 check again. {survivor}"
+            )));
+        }
+        std::thread::sleep(DYING / 50);
     }
     Ok(())
 }
@@ -122,16 +128,12 @@ impl Operation for Rerun {
 
     fn run(self, cx: &Context) -> Result<Item> {
         settle(cx.core)?;
-        wait_for_earlier_run(cx, self.id)?;
+        let (seen, application) = cx.read(|db| interrupted(cx, db, self.id))?;
+        check_earlier_run_has_ended(cx, self.id, &application.intent.call_id)?;
         let started = cx.write(Topic::Queue, |db| {
             let (mut proposal, mut application) = interrupted(cx, db, self.id)?;
-            if let Some(lock) = cx.core.liveness.still_running(&application.intent.call_id) {
-                return Err(Error::conflict(format!(
-                    "A process of item {}'s earlier run is still alive, and may yet take effect. Wait for it to end, \
-                     then check again. This shows it: fuser -v {}",
-                    self.id,
-                    lock.display()
-                )));
+            if proposal.state.revision != seen.state.revision {
+                return Err(Error::conflict(format!("Item {} was run again meanwhile. Look at it again.", self.id)));
             }
             application.method.admit(&application.intent.input)?;
             application.intent.actor = cx.actor.clone();

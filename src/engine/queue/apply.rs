@@ -168,6 +168,16 @@ pub fn check_not_interrupted(db: &Db, method: &Method, subject: Option<&Json>) -
     }
 }
 
+/// With no subject and no key, only the same input from the same actor tells that interrupted work is being retried.
+/// A person who was told of the interruption may do so. One whose loupe died was not told, and that item has a warning.
+pub fn check_not_a_retry(db: &Db, method: &Method, actor: &Actor, input: &Json) -> Result<()> {
+    let earlier = db.interrupted_with_input(&method.id, &actor.name, input)?;
+    match earlier.iter().find(|earlier| !actor.is_person() || earlier.state.warning.is_some()) {
+        Some(earlier) => Err(earlier.taken().at("The same work is in the queue")),
+        None => Ok(()),
+    }
+}
+
 /// Puts the proposal back to wait, with the reviewer's edit and the reason.
 pub fn reject(db: &Db, proposal: &mut Proposal, method: Option<&Method>, reason: &str) -> Result<()> {
     let intent = proposal.state.intent.take();

@@ -6,7 +6,7 @@ use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Action, Intent, Proposal, Status};
+use crate::domain::proposal::{Action, Intent, Status};
 use crate::engine::{About, Context, Operation, jewels};
 
 /// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
@@ -46,12 +46,7 @@ impl Operation for Call {
         let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
         super::settle(cx.core)?;
         let started = cx.write(Topic::Queue, |db| {
-            // With no subject, only the input tells that this is a retry. A person who was told that the earlier call
-            // was interrupted may make it again. One whose loupe died was not told, and that call has a warning.
-            let is_blind_retry = |earlier: &&Proposal| !cx.actor.is_person() || earlier.state.warning.is_some();
-            if let Some(earlier) = db.interrupted_calls(&method.id, &self.input)?.iter().find(is_blind_retry) {
-                return Err(earlier.taken().at("The same call is in the queue"));
-            }
+            apply::check_not_a_retry(db, &method, &cx.actor, &self.input)?;
             let subject = match &method.jewel {
                 Some(_) => jewels::waiting_subject(db, &method, &self.input)?.or(declared),
                 None => declared,

@@ -8,25 +8,33 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use command_fds::CommandFdExt;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::Ran;
 use crate::domain::json::Json;
 use crate::domain::limits::MIB;
 use crate::domain::method::Method;
 use crate::domain::proposal::Intent;
+use crate::engine::handle::Core;
 use crate::engine::liveness::RunLocks;
 use crate::sys::Watchdog;
+use crate::sys::processes::{self, Process};
 
 /// A command that has printed this much is stopped, before it fills the disk.
 const RUNAWAY_BYTES: u64 = 256 * MIB as u64;
 const REASON_BYTES: usize = 4_096;
+const CALL_ID: &str = "LOUPE_CALL_ID";
+/// A shell exits with 128 and the signal's number when its last command is ended by one. These are SIGINT, SIGABRT,
+/// SIGKILL, SIGSEGV and SIGTERM.
+const SIGNAL_EXITS: [i32; 5] = [130, 134, 137, 139, 143];
+/// How long the processes of a command that has failed get to end by themselves, as a pipeline's do.
+const WINDING_DOWN: Duration = Duration::from_millis(500);
 
 /// Its three streams are unnamed files, not pipes: the input is whole even if loupe dies, the command need
 /// not read it, and a process that the command leaves behind holds nothing up.
 ///
-/// If loupe dies, the watchdog kills the command's process group. A process that has left the group still holds the
-/// run's lock, which keeps the item from being run again.
+/// If loupe dies, the watchdog kills the command's process group. A process that has left the group is found by
+/// [`survivor`], which keeps the item from being run again.
 pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: &RunLocks) -> Ran {
     let program = method.command.first().map_or("", String::as_str);
     let start = || -> io::Result<(Child, Watchdog, File, File)> {
@@ -37,11 +45,7 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
         command
             .args(method.command.iter().skip(1))
             .current_dir(folder)
-            .envs([
-                ("LOUPE_ACTOR", intent.actor.name.as_str()),
-                ("LOUPE_TOKEN", token),
-                ("LOUPE_CALL_ID", &intent.call_id),
-            ])
+            .envs([("LOUPE_ACTOR", intent.actor.name.as_str()), ("LOUPE_TOKEN", token), (CALL_ID, &intent.call_id)])
             .stdin(stdin)
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?)
@@ -57,19 +61,60 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
             ));
         }
     };
-    match wait(&mut child, method, [&stdout, &stderr]) {
-        Ok(status) if status.success() => Ran::Applied(output(stdout)),
-        Ok(status) => match (status.signal(), head(stderr, REASON_BYTES).trim()) {
-            (Some(signal), _) => Ran::Interrupted(format!("{program} was ended by signal {signal}.")),
-            (None, "") => Ran::Rejected(format!("{program} ended with {status}, and gave no reason.")),
-            (None, reason) => Ran::Rejected(reason.to_owned()),
+    let why = match wait(&mut child, method, [&stdout, &stderr]) {
+        Ok(status) if status.success() => return Ran::Applied(output(stdout)),
+        Ok(status) => match (status.signal(), status.code()) {
+            (Some(signal), _) => format!("{program} was ended by signal {signal}."),
+            (_, Some(code)) if SIGNAL_EXITS.contains(&code) => {
+                format!("{program} ended with status {code}, as it does when a signal has ended one of its commands.")
+            }
+            _ if goes_on(&child, &intent.call_id) => {
+                format!("{program} ended with {status} while a process that it had started was still at work.")
+            }
+            _ => {
+                return Ran::Rejected(match head(stderr, REASON_BYTES).trim() {
+                    "" => format!("{program} ended with {status}, and gave no reason."),
+                    reason => reason.to_owned(),
+                });
+            }
         },
-        Err(why) => {
-            // The whole group, so that nothing that it started acts later.
-            let _already_gone = kill_process_group(Pid::from_child(&child), Signal::KILL);
-            drop(child.wait());
-            Ran::Interrupted(format!("{program} {why}, and was stopped."))
+        Err(why) => format!("{program} {why}, and was stopped."),
+    };
+    // All that it started, so that nothing acts later.
+    let _already_gone = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    for process in attached(&child, &intent.call_id) {
+        let _already_gone = kill_process(process, Signal::KILL);
+    }
+    drop(child.wait());
+    Ran::Interrupted(why)
+}
+
+/// A run's processes, less the daemons that it has started, such as a shared `ssh` connection.
+fn attached(command: &Child, call_id: &str) -> Vec<Pid> {
+    let is_attached = |process: &Process| {
+        process.group == command.id().cast_signed()
+            || (process.has_variable(CALL_ID, call_id) && process.is_in_this_session())
+    };
+    processes::all().filter(is_attached).map(|process| process.id).collect()
+}
+
+fn goes_on(command: &Child, call_id: &str) -> bool {
+    let started = Instant::now();
+    while !attached(command, call_id).is_empty() {
+        if started.elapsed() > WINDING_DOWN {
+            return true;
         }
+        std::thread::sleep(WINDING_DOWN / 25);
+    }
+    false
+}
+
+/// Words that point to a process of an earlier run with this call id, if one is alive. A process that has closed the
+/// run's lock still has the variable, and one that has cleared its environment still has the lock.
+pub fn survivor(core: &Core, call_id: &str) -> Option<String> {
+    match processes::all().find(|process| process.has_variable(CALL_ID, call_id)) {
+        Some(process) => Some(format!("It is process {}.", process.id.as_raw_nonzero())),
+        None => core.liveness.still_running(call_id).map(|lock| format!("This shows it: fuser -v {}", lock.display())),
     }
 }
 

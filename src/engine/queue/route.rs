@@ -138,6 +138,10 @@ impl Checked {
 fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) -> Result<Option<Started>> {
     let allowed = method.check_roles(&cx.actor).and_then(|()| method.admit(&proposal.proposed));
     let allowed = allowed.and_then(|()| apply::check_not_interrupted(db, method, proposal.subject.as_ref()));
+    let allowed = allowed.and_then(|()| match proposal.key {
+        Some(_) => Ok(()),
+        None => apply::check_not_a_retry(db, method, &cx.actor, &proposal.proposed),
+    });
     if let Err(refusal) = allowed.and_then(|()| apply::check_no_rival_runs(db, proposal)) {
         proposal.state.error = Some(refusal.message);
         return db.save_proposal(proposal).map(|()| None);

@@ -22,6 +22,8 @@ struct Tally {
     unanswered: usize,
     /// Such a request was taken, or it has decided an item or had another method commit.
     has_acted: bool,
+    /// The database has failed it, so whatever it throws may be that failure in its own words.
+    has_met_fault: bool,
 }
 
 impl OutsideEffects {
@@ -45,13 +47,17 @@ impl OutsideEffects {
         (tally.has_reached_out, tally.has_acted) = (true, true);
     }
 
+    pub fn met_fault(&self) {
+        self.0.lock().has_met_fault = true;
+    }
+
     /// The end of a run that made none of its writes.
     pub fn outcome(&self, Thrown { message, stack, origin }: &Thrown) -> Ran {
         let tally = self.0.lock();
         let is_in_doubt = match origin {
             Origin::CutOff => tally.has_reached_out,
             Origin::Uncaught => tally.unanswered > 0 || tally.has_acted,
-            Origin::Script => tally.unanswered > 0,
+            Origin::Script => tally.unanswered > 0 || (tally.has_acted && tally.has_met_fault),
         };
         if is_in_doubt {
             let cause = placed(first_sentence(message), stack);

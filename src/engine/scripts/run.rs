@@ -129,7 +129,13 @@ impl Run {
                     response
                 }) as _
             }),
-            _ => return reply.send(self.answer_now(mirror, op, args)),
+            _ => {
+                let answer = self.answer_now(mirror, op, args);
+                if answer.as_ref().is_err_and(|error| matches!(error.code, Code::Internal | Code::Timeout)) {
+                    self.effects.met_fault();
+                }
+                return reply.send(answer);
+            }
         };
         match slow {
             Ok(work) => drop(std::thread::spawn(move || reply.send(work()))),
