@@ -71,6 +71,7 @@ fn figures(first: String, figures: &Agreement) -> Vec<String> {
         coverage,
         edited,
         figures.queued_count.to_string(),
+        (figures.pairs.agree + figures.pairs.disagree).to_string(),
     ]
 }
 
@@ -86,7 +87,7 @@ fn advice(figures: &Agreement) -> impl Iterator<Item = String> {
 impl Jewels {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, out) = (|| globals.session(), globals.output());
-        let headings = |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued"];
+        let headings = |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued", "graded"];
         match self {
             Self::Authoring(command) => command.run(globals),
             Self::Training(command) => command.run(globals),

@@ -69,6 +69,7 @@ pub struct Drawn {
     pub clicks: Vec<(Rect, Click)>,
     /// Half a screen, in lines. Zero while the terminal is too small to show anything.
     pub page: usize,
+    pub area: Rect,
 }
 
 pub struct Notice {

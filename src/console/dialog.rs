@@ -50,6 +50,8 @@ enum Body {
     },
     Page {
         entries: Vec<Entry>,
+        /// These follow the entries, each under its heading.
+        sections: Vec<(&'static str, Vec<Entry>)>,
         scroll: Scroll,
     },
 }
@@ -147,8 +149,12 @@ impl Dialog {
                 canvas.scrolled(inside, &note, &Scroll::default());
                 form.draw(canvas, below(inside, note.len()));
             }
-            Body::Page { entries, scroll } => {
-                let rows = fields::rows(entries, width);
+            Body::Page { entries, sections, scroll } => {
+                let mut rows = fields::rows(entries, width);
+                for (heading, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
+                    rows.push(fields::heading(heading, width));
+                    rows.extend(fields::rows(entries, width));
+                }
                 let inside = open(canvas, rows.len(), false);
                 canvas.scrolled(inside, &rows, scroll);
             }
@@ -213,7 +219,7 @@ impl App {
     }
 
     pub fn page(&mut self, title: &str, entries: Vec<Entry>) {
-        self.open(title, Body::Page { entries, scroll: Scroll::default() });
+        self.open(title, Body::Page { entries, sections: Vec::new(), scroll: Scroll::default() });
     }
 
     /// This screen's actions, then those of every screen.
@@ -230,11 +236,23 @@ impl App {
             .collect()
     }
 
+    /// This screen's keys, then the terms that it shows, then the keys of every screen.
     pub fn show_help(&mut self) {
-        let typing = || TABLE.iter().filter(|entry| entry.mode == Mode::Typing).map(|entry| entry.action).collect();
-        let actions = if self.mode() == Mode::Typing { typing() } else { self.listed() };
         let entry = |action: Action| Entry::new(self.config.keys.all(action).join(" "), action.entry().help);
-        self.page("Keys", actions.into_iter().map(entry).collect());
+        if self.mode() == Mode::Typing {
+            let typing = TABLE.iter().filter(|key| key.mode == Mode::Typing);
+            let entries = typing.map(|key| entry(key.action)).collect();
+            return self.page("Keys", entries);
+        }
+        let offered: Vec<Action> = self.offers().into_iter().map(|(action, _)| action).collect();
+        let (own, general): (Vec<_>, Vec<_>) = self.listed().into_iter().partition(|action| offered.contains(action));
+        let terms = self.terms_on_screen().into_iter().map(|term| Entry::new(term.name, term.meaning.replace('`', "")));
+        let sections = vec![
+            ("terms on this screen", terms.collect()),
+            ("keys on every screen", general.into_iter().map(entry).collect()),
+        ];
+        let entries = own.into_iter().map(entry).collect();
+        self.open("Keys and terms", Body::Page { entries, sections, scroll: Scroll::default() });
     }
 
     pub fn show_palette(&mut self) {

@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 
 use super::app::{App, Drawn, Screen};
+use super::glossary::{self, Term};
 use super::keys::{Action, Mode};
 use super::paint::{Canvas, Click, Row, Scroll, Text, Tone};
 use super::{agreement, cards, data, queue, settings};
@@ -39,9 +40,17 @@ impl App {
             dialogs: self.dialogs.len(),
             clicks,
             page: usize::from(area.height / 2).saturating_sub(2),
+            area,
         };
         self.drawn = if has_room { drawn } else { Drawn::default() };
         Frame { buffer, cursor }
+    }
+
+    /// The glossary's terms that the screen shows now.
+    pub fn terms_on_screen(&self) -> Vec<&'static Term> {
+        let mut canvas = Canvas::new(self.drawn.area, &self.config.theme);
+        draw(self, &mut canvas, self.drawn.area);
+        glossary::terms_on(&canvas.buffer)
     }
 }
 
@@ -115,7 +124,7 @@ fn welcome(app: &App) -> Option<Text> {
     let [approve, edit, undo, help] =
         [Action::Approve, Action::Edit, Action::Undo, Action::Help].map(|it| app.key_of(it));
     let hint = format!(
-        "{approve} takes what the model proposed, {edit} changes it first, and {undo} takes a decision back. The digits switch screens, and {help} shows every key."
+        "{approve} takes what the model proposed, {edit} changes it first, and {undo} takes a decision back. The digits switch screens, and {help} explains keys and terms."
     );
     (app.config.is_first_run && app.mode() == Mode::Browsing)
         .then(|| Tone::Accent.of("New here? ").and(Tone::Plain, hint))

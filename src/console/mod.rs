@@ -9,6 +9,7 @@ mod data;
 mod dialog;
 mod effects;
 mod frame;
+mod glossary;
 mod items;
 mod keys;
 mod paint;

@@ -7,7 +7,7 @@ use super::effects::Part;
 use super::keys::{Action, Offer};
 use super::paint::fields::{self, Entry};
 use super::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
-use crate::domain::actor::{Actor, Need};
+use crate::domain::actor::{Access, Actor, Need};
 use crate::domain::judge_config::Provider;
 use crate::domain::log::Activity;
 use crate::domain::page::Paging;
@@ -120,6 +120,17 @@ fn judge(app: &App) -> Vec<Entry> {
     ]
 }
 
+/// `person (admin), may change tables`
+fn actor_words(actor: &Actor) -> String {
+    let roles = if actor.roles.is_empty() { String::new() } else { format!(" ({})", actor.roles.join(", ")) };
+    let access = match actor.access {
+        Access::Read => "may only read",
+        Access::Write => "may edit rows",
+        Access::Schema => "may change tables",
+    };
+    format!("{}{roles}, {access}", actor.kind)
+}
+
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (state, settings) = (&app.settings, &app.workspace.settings);
     let [top, bottom] = Layout::vertical([Constraint::Length(11), Constraint::Fill(1)]).areas(area);
@@ -150,11 +161,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let inside = canvas.panel(left, Panel::titled("Actors"));
     let me = &app.workspace.actor;
     let actor = |actor: &Actor| {
-        let about = [actor.kind.to_string(), actor.access.to_string()]
-            .into_iter()
-            .chain(actor.roles.clone())
-            .collect::<Vec<_>>()
-            .join(", ");
+        let about = actor_words(actor);
         let (name, width) = (Tone::Strong.of(&actor.name), usize::from(inside.width));
         let whole = name.clone().and(Tone::Quiet, format!(" {about}")).wrap(width);
         if whole.len() == 1 { whole } else { fields::labelled(&name, 1, width, Tone::Quiet.of(about).wrap(width - 1)) }

@@ -44,6 +44,21 @@ impl Filter {
         Self::Test { field: field.to_owned(), op, value: value.into() }
     }
 
+    /// As a person reads it: `team is "cards" and (amount > 20 or note is empty)`. Values are written as JSON, and so
+    /// are unusual names, so that no text in them can pass for part of the condition.
+    pub(crate) fn words(&self) -> String {
+        let operand = |filter: &Self| match filter {
+            Self::And(_) | Self::Or(_) => format!("({})", filter.words()),
+            Self::Test { .. } | Self::Not(_) => filter.words(),
+        };
+        match self {
+            Self::Test { field, op, value } => test_words(field, *op, value),
+            Self::And(all) => all.iter().map(operand).collect::<Vec<_>>().join(" and "),
+            Self::Or(any) => any.iter().map(operand).collect::<Vec<_>>().join(" or "),
+            Self::Not(inner) => format!("not ({})", inner.words()),
+        }
+    }
+
     fn read(json: &Json) -> Result<Self> {
         let wrong = || Error::invalid(format!("{} is not a filter. {SHAPES}", words::excerpt(&json.to_string())));
         // An empty `and` would match every row, which is never what an update or a delete meant.
@@ -74,6 +89,25 @@ impl Filter {
     }
 }
 
+fn test_words(field: &str, op: Op, value: &Json) -> String {
+    let is_plain = !field.is_empty() && field.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let field = if is_plain { field.to_owned() } else { Json::from(field).to_string() };
+    let relation = match op {
+        Op::IsNull => return format!("{field} is empty"),
+        Op::IsNotNull => return format!("{field} is not empty"),
+        Op::Eq => "is",
+        Op::Neq => "is not",
+        Op::Gt => ">",
+        Op::Gte => ">=",
+        Op::Lt => "<",
+        Op::Lte => "<=",
+        Op::In => "is one of",
+        Op::Contains => "contains",
+        Op::StartsWith => "starts with",
+    };
+    format!("{field} {relation} {value}")
+}
+
 impl TryFrom<Json> for Filter {
     type Error = Error;
 
@@ -102,4 +136,22 @@ pub struct Sort {
     pub field: String,
     #[serde(default)]
     pub descending: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nested_filter_reads_with_its_brackets() {
+        let either = Filter::Or(vec![Filter::test("amount", Op::Gt, 20), Filter::test("note", Op::IsNull, Json::Null)]);
+        let filter = Filter::And(vec![Filter::Not(Box::new(Filter::test("team", Op::Eq, "cards"))), either]);
+        assert_eq!(filter.words(), r#"not (team is "cards") and (amount > 20 or note is empty)"#);
+    }
+
+    #[test]
+    fn a_name_or_a_value_cannot_pass_for_another_condition() {
+        let filter = Filter::test("a is 1 and b", Op::Neq, r#"x" and c is "y"#);
+        assert_eq!(filter.words(), r#""a is 1 and b" is not "x\" and c is \"y""#);
+    }
 }

@@ -119,10 +119,12 @@ impl Standing {
             Stage::Certified => format!("Certified within {bound}: spot checks {measured}{later}"),
             _ if counts.pending > 0 => format!("Nothing is written until it is proven within {bound} error"),
             _ if counts.review == 0 => return None,
+            Stage::TooCostly if self.checks_needed == counts.review => {
+                "Too few rows to automate: the spot checks would cover every row".into()
+            }
             Stage::TooCostly => {
-                let (checks, waiting) = (thousands(self.checks_needed), thousands(counts.review));
-                let part = if checks == waiting { "them all".into() } else { format!("{checks} of the {waiting}") };
-                format!("Too few rows to automate: a proof of {bound} error would need {part}")
+                let (checks, waiting) = (words::count(self.checks_needed, "review"), thousands(counts.review));
+                format!("Too few rows to automate: checks would take {checks}, and {waiting} are left")
             }
             _ => format!("Not yet proven within {bound} error; about {needed} to go"),
         })

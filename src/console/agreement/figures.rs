@@ -72,6 +72,24 @@ pub fn rate(rate: Option<f64>, interval: Option<[f64; 2]>, graded: u64) -> Text 
     Tone::Strong.of(share(rate)).and(Tone::Quiet, detail.unwrap_or_default())
 }
 
+/// A share, followed by what it is a share of.
+fn share_of(part: Option<f64>, whole: &str) -> Text {
+    match part {
+        Some(part) => Text::from(percent(part)).and(Tone::Quiet, format!(" {whole}")),
+        None => share(None).into(),
+    }
+}
+
+/// What happens to a method's proposals.
+fn autonomy_words(level: Autonomy) -> &'static str {
+    match level {
+        Autonomy::Manual => "people only",
+        Autonomy::Shadow => "graded, not run",
+        Autonomy::Approve => "people approve",
+        Autonomy::Auto => "runs by itself",
+    }
+}
+
 impl Summary {
     pub fn of(workspace: &Workspace, subject: &Subject) -> Self {
         match subject {
@@ -144,8 +162,14 @@ impl Summary {
         figures.extend([
             verdict("agree", pairs.agree, Verdict::Agree),
             verdict("disagree", pairs.disagree, Verdict::Disagree),
-            Figure::new("coverage", share(whole.coverage), only(PairFilter::Covered)).titled("covered"),
-            Figure::new("edit rate", share(whole.edit_rate), only(PairFilter::Edited)).titled("edited"),
+            Figure::new(
+                "coverage",
+                share_of(whole.coverage, "of people's runs had a proposal"),
+                only(PairFilter::Covered),
+            )
+            .titled("covered"),
+            Figure::new("edit rate", share_of(whole.edit_rate, "of approvals were edited"), only(PairFilter::Edited))
+                .titled("edited"),
             Figure::new("median wait", wait.map_or("–".into(), Span::rough), only(PairFilter::Reviewed))
                 .titled("reviewed"),
             Figure::new("waiting", thousands(whole.queued_count), only(PairFilter::Waiting)),
@@ -165,7 +189,7 @@ impl Summary {
             name: format!(
                 "{} ({})",
                 method.map_or(&whole.method_id, |method| &method.name),
-                level.map_or("removed", |level| level.as_str())
+                level.map_or("removed", autonomy_words)
             ),
             rate: whole.agreement_rate,
             interval: whole.interval,

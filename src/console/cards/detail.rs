@@ -3,6 +3,7 @@
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
 use crate::domain::card::{Card, CardKind, CardStatus, RowChange};
+use crate::domain::filter::Filter;
 use crate::domain::json::Json;
 use crate::domain::time::Timestamp;
 use crate::domain::words;
@@ -17,6 +18,12 @@ pub fn tone(status: CardStatus) -> Tone {
 
 /// An object's keys become labels. Lists and filters stay on one line, since they can be long.
 fn call(label: &str, value: &Json, kind: CardKind) -> Vec<Entry> {
+    if kind != CardKind::Outside
+        && label == "where"
+        && let Ok(filter) = Filter::try_from(value.clone())
+    {
+        return vec![Entry::new(label, Tone::Strong.of(filter.words()))];
+    }
     let words: Option<Vec<&str>> = value.as_array().and_then(|items| items.iter().map(Json::as_str).collect());
     let command = words.filter(|_| label == "command").and_then(|words| shlex::try_join(words).ok());
     match value {

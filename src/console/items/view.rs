@@ -36,8 +36,13 @@ pub fn age(now: Timestamp, then: Timestamp) -> String {
 pub fn proposal(subject: Option<&Json>, input: &Json) -> String {
     let is_subject = |path: &Path| subject.is_some_and(|subject| !path.0.is_empty() && subject.at(&path.0).is_some());
     let leaves = input.leaves().into_iter().filter(|(path, leaf)| !is_subject(path) && leaf.depth() == 0);
-    let start = |leaf: &Json| leaf.as_str().map_or_else(|| leaf.text(), |text| text.chars().take(200).collect());
-    leaves.take(8).map(|(_, leaf)| start(leaf)).collect::<Vec<_>>().join(" · ")
+    // A text speaks for itself. A number or a `true` says nothing without its name.
+    let start = |(path, leaf): (Path, &Json)| match leaf.as_str() {
+        Some(text) => text.chars().take(200).collect(),
+        None if path.0.is_empty() => leaf.text(),
+        None => format!("{path}: {}", leaf.text()),
+    };
+    leaves.take(8).map(start).collect::<Vec<String>>().join(" · ")
 }
 
 fn list_row(app: &App, item: &Item, width: usize) -> Row {
@@ -101,8 +106,8 @@ pub fn item_panel(app: &App, item: &Item) -> Panel {
     };
     let figures = app.queue.rates.iter().find(|figures| figures.method_id == item.method_id);
     let record = figures.and_then(|figures| {
-        let pairs = words::count(figures.pairs.agree + figures.pairs.disagree, "pair");
-        Some(format!("agrees with the team {} of the time ({pairs})", words::percent(figures.agreement_rate?)))
+        let graded = words::count(figures.pairs.agree + figures.pairs.disagree, "graded proposal");
+        Some(format!("people agreed with {} of {graded}", words::percent(figures.agreement_rate?)))
     });
     Panel { corner, bottom: Tone::Quiet.of(record.unwrap_or_default()), ..Panel::titled(title(app, item)) }
 }

@@ -11,6 +11,7 @@ use crate::domain::settings::Use;
 use crate::domain::standing::Gate;
 use crate::domain::table::{AiColumn, Field, Table};
 use crate::domain::time::Timestamp;
+use crate::domain::words;
 use crate::engine::handle::Core;
 use crate::judge::local::text_of;
 use crate::store::{Db, NewAnswer, StoredRow};
@@ -146,6 +147,9 @@ impl Job {
         if answered + failed == 0 {
             return Ok(());
         }
-        db.add_activity(now, ACTOR, "columns.fill", &format!("{answered} answered, {failed} failed, by {model}"))
+        let failures =
+            if failed > 0 { format!(", and failed on {}", words::thousands(failed as u64)) } else { String::new() };
+        let line = format!("answered {}{failures} (model: {model})", words::count(answered as u64, "cell"));
+        db.add_activity(now, ACTOR, "columns.fill", &line)
     }
 }

@@ -55,9 +55,8 @@ pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions)
         }
     };
     let answered: Vec<&Reply> = replies.iter().flatten().collect();
-    let (asked, model) =
-        (words::count(questions.len() as u64, "question"), answered.first().map_or(judge.model(), |r| &r.model));
-    let line = format!("{asked}: {} answered, {} failed, by {model}", answered.len(), replies.len() - answered.len());
+    let model = answered.first().map_or(judge.model(), |reply| &reply.model);
+    let line = activity_line(questions.len(), replies.len(), replies.len() - answered.len(), model);
     let fingerprints: Vec<String> = questions.values().map(|question| question.fingerprint()).collect();
     cx.core.write(Topic::Judge, |db| {
         let Asking { used_for, is_advisory, .. } = asking;
@@ -139,4 +138,18 @@ fn ask_built_in(
         }
     }
     Ok((replies, has_learned))
+}
+
+/// `asked the judge 2 questions about each of 10 rows; 1 row got no answer (model: jev-1.13.0)`
+fn activity_line(questions: usize, states: usize, failed: usize, model: &str) -> String {
+    let mut line = format!("asked the judge {}", words::count(questions as u64, "question"));
+    if states > 1 {
+        line += &format!(" about each of {}", words::count(states as u64, "row"));
+    }
+    if failed == states {
+        line += ", and got no answer";
+    } else if failed > 0 {
+        line += &format!("; {} got no answer", words::count(failed as u64, "row"));
+    }
+    format!("{line} (model: {model})")
 }
