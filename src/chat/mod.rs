@@ -14,9 +14,7 @@ use crate::domain::chat_model::{Api, ChatModel};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::words;
-use crate::net;
-
-const RETRIES: u32 = 2;
+use crate::net::{self, Failure};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Message {
@@ -89,7 +87,7 @@ pub fn take(turn: &Turn, model: &ChatModel, folder: &Path, backoff: Duration, de
         Ok(authorization.iter().fold(request, |request, header| request.header(AUTHORIZATION, header)))
     };
     let fail = |code: Code, problem: &str| Error::new(code, words::without(&format!("{whose} {problem}"), [key]));
-    let reply = send(&request, backoff, deadline, &fail)?;
+    let reply = net::with_retries(backoff, deadline, || send(request().map_err(Failure::permanent)?, deadline, &fail))?;
     let read = if model.api == Api::Openai { openai::read(&reply) } else { anthropic::read(&reply) };
     read.map_err(|unusable| match unusable {
         Unusable::CutOff => {
@@ -104,40 +102,23 @@ pub fn take(turn: &Turn, model: &ChatModel, folder: &Path, backoff: Duration, de
     })
 }
 
-fn send(
-    request: &dyn Fn() -> Result<RequestBuilder>,
-    backoff: Duration,
-    deadline: Instant,
-    fail: &dyn Fn(Code, &str) -> Error,
-) -> Result<Json> {
-    let mut retries = 0;
-    loop {
-        let broken = |cause: &dyn std::error::Error| match Instant::now() >= deadline {
-            true => fail(Code::Timeout, "did not answer in time."),
-            false => fail(
-                Code::ProviderUnavailable,
-                &format!("cannot be reached: {}. Check that it runs.", net::root_cause(cause)),
-            ),
-        };
-        let (error, wait, is_retried) =
-            match request()?.timeout(deadline.saturating_duration_since(Instant::now())).send() {
-                Err(cause) => (broken(&cause.without_url()), None, true),
-                Ok(response) if response.status().is_success() => match net::body(response) {
-                    Ok(text) => return Ok(Json::parse_request(&text).unwrap_or_default()),
-                    Err(cause) => (broken(&cause), None, true),
-                },
-                Ok(response) => {
-                    let (wait, is_retried) = (net::retry_after(response.headers()), should_retry(&response));
-                    (refusal(response, is_retried, fail), wait, is_retried)
-                }
-            };
-        let pause = wait.unwrap_or(backoff.mul_f64(f64::from(1 << retries) * (1.0 - fastrand::f64() / 4.0)));
-        if !is_retried || retries == RETRIES || Instant::now() + pause >= deadline {
-            return Err(wait.iter().fold(error, |error, wait| error.with("retryAfterSeconds", wait.as_secs())));
-        }
-        std::thread::sleep(pause);
-        retries += 1;
+fn send(request: RequestBuilder, deadline: Instant, fail: &dyn Fn(Code, &str) -> Error) -> Result<Json, Failure> {
+    let broken = |cause: &dyn std::error::Error| {
+        Failure::transient(if Instant::now() >= deadline {
+            fail(Code::Timeout, "did not answer in time.")
+        } else {
+            let problem = format!("cannot be reached: {}. Check that it runs.", net::root_cause(cause));
+            fail(Code::ProviderUnavailable, &problem)
+        })
+    };
+    let request = request.timeout(deadline.saturating_duration_since(Instant::now()));
+    let response = request.send().map_err(|cause| broken(&cause.without_url()))?;
+    if !response.status().is_success() {
+        let (wait, is_transient) = (net::retry_after(response.headers()), should_retry(&response));
+        return Err(Failure { error: refusal(response, is_transient, fail), is_transient, wait });
     }
+    let text = net::body(response).map_err(|cause| broken(&cause))?;
+    Ok(Json::parse_request(&text).unwrap_or_default())
 }
 
 /// As both providers' own clients decide it.
@@ -146,7 +127,7 @@ fn should_retry(response: &Response) -> bool {
     told.unwrap_or(matches!(response.status().as_u16(), 408 | 409 | 429 | 500..))
 }
 
-fn refusal(response: Response, is_passing: bool, fail: &dyn Fn(Code, &str) -> Error) -> Error {
+fn refusal(response: Response, is_transient: bool, fail: &dyn Fn(Code, &str) -> Error) -> Error {
     let status = response.status().as_u16();
     let reply = net::body(response).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
     let (problem, said) = match status {
@@ -156,7 +137,7 @@ fn refusal(response: Response, is_passing: bool, fail: &dyn Fn(Code, &str) -> Er
         500.. => ("is down or overloaded. Try again later", said(&reply)),
         _ => ("refused the request. Check its entry in loupe.toml", said(&reply)),
     };
-    let code = if is_passing { Code::ProviderUnavailable } else { Code::ProviderRejected };
+    let code = if is_transient { Code::ProviderUnavailable } else { Code::ProviderRejected };
     fail(code, &format!("{problem} (HTTP {status}).{said}")).with("status", u64::from(status))
 }
 

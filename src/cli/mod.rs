@@ -37,7 +37,7 @@ use output::Exit;
 use crate::console::{self, Start};
 use crate::domain::error::{Error, Result};
 use crate::domain::safe;
-use crate::script;
+use crate::{script, sys};
 
 const AFTER_HELP: &str = "With no command, loupe opens the console. To look around first: loupe demo
 
@@ -197,6 +197,7 @@ pub fn main() -> ExitCode {
     }
     // A write past `ulimit -f` then fails with an error, as on a full disk. By default it would kill loupe silently.
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
+    start_log();
     let Cli { command, globals } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),
@@ -209,6 +210,15 @@ pub fn main() -> ExitCode {
     let exit = result.unwrap_or_else(|error| globals.output().failure(&error));
     globals.wait_for_jewels();
     exit.into()
+}
+
+/// A mistake in `LOUPE_LOG` stops no command: a hook that failed on it would let its agent's call through.
+fn start_log() {
+    let Some(level) = std::env::var_os("LOUPE_LOG").filter(|level| !level.is_empty()) else { return };
+    match level.to_string_lossy().trim().parse() {
+        Ok(level) => sys::log::start(level),
+        Err(_) => output::note("loupe: LOUPE_LOG is not a level, so nothing is logged. Set it to warn, info or debug."),
+    }
 }
 
 fn usage(mistake: &clap::Error) -> Exit {

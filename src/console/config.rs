@@ -46,6 +46,12 @@ fn set(variable: &str) -> Option<std::ffi::OsString> {
     std::env::var_os(variable).filter(|value| !value.is_empty())
 }
 
+/// Where the console keeps its own files for this user.
+pub fn state_folder() -> Option<PathBuf> {
+    let home = set("XDG_STATE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Some(home?.join("loupe"))
+}
+
 impl Config {
     fn read() -> Result<Self> {
         let base = set("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
@@ -61,11 +67,9 @@ impl Config {
         if set("NO_COLOR").is_some() {
             config.theme = Theme::without_colour()?;
         }
-        let state =
-            set("XDG_STATE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         // Where the note cannot be left, the hint would come every time, so it never does.
         config.is_first_run =
-            state.is_some_and(|state| workspace::write_new(&state.join("loupe/opened"), "") == Ok(true));
+            state_folder().is_some_and(|state| workspace::write_new(&state.join("opened"), "") == Ok(true));
         Ok(config)
     }
 

@@ -71,8 +71,9 @@ impl Error {
     }
 
     /// A failure to `verb` the file at `path`.
-    pub(crate) fn file(verb: &str, path: &std::path::Path, cause: &std::io::Error) -> Self {
+    pub(crate) fn file(verb: &'static str, path: &std::path::Path, cause: &std::io::Error) -> Self {
         use std::io::ErrorKind::*;
+        tracing::warn!(kind = %cause.kind(), "cannot {verb} a file");
         let (code, next) = match cause.kind() {
             NotFound => (Code::NotFound, "Check the path."),
             PermissionDenied | ReadOnlyFilesystem => (Code::Forbidden, "Check its permissions."),
@@ -87,6 +88,14 @@ impl Error {
     /// The message without its advice. After a method has run, advice such as "try again" would be wrong.
     pub(crate) fn cause(&self) -> &str {
         first_sentence(&self.message)
+    }
+
+    /// The code, and a provider's HTTP status. The message is never logged, since it can quote users' text.
+    pub(crate) fn for_log(&self) -> String {
+        match self.details.get("status").and_then(Json::as_f64) {
+            Some(status) => format!("{} (HTTP {status})", self.code),
+            None => self.code.to_string(),
+        }
     }
 
     /// As programs get it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::handle::Core;
 use super::{Engine, Subscription, columns, decisions, guardrail, jewels, queue, webhooks};
@@ -36,10 +36,10 @@ impl Background {
         // Set at first too: whatever stopped a column before, such as a missing key, may be mended by now.
         let reconfigured = Arc::new(AtomicBool::new(true));
         engine.0.pool.take_arrivals(&engine.0, true);
-        let queue = spawn(engine, &stop, |core, _| jewels::adopt(core).and_then(|()| queue::catch_up(core)));
+        let queue = spawn("queue", engine, &stop, |core, _| jewels::adopt(core).and_then(|()| queue::catch_up(core)));
         let retry = reconfigured.clone();
         let mut fills = columns::Fills::default();
-        let fill = spawn(engine, &stop, move |core, stop| {
+        let fill = spawn("columns", engine, &stop, move |core, stop| {
             if retry.swap(false, Ordering::SeqCst) {
                 core.write_lazily(Topic::Data, |db| db.clear_problems())?;
             }
@@ -47,7 +47,7 @@ impl Background {
             fills.tend(core, stop)
         });
         let mut couriers = webhooks::Couriers::default();
-        let post = spawn(engine, &stop, move |core, stop| {
+        let post = spawn("cards and webhooks", engine, &stop, move |core, stop| {
             Ok([guardrail::settle(core)?, couriers.tend(core, stop)?].into_iter().flatten().min())
         });
         let [queue_thread, fill_thread, post_thread] = [&queue, &fill, &post].map(|handle| handle.thread().clone());
@@ -77,12 +77,14 @@ impl Background {
 
 /// `work` returns how soon it wants to run again, if it knows of a reason to.
 fn spawn(
+    name: &'static str,
     engine: &Engine,
     stop: &Arc<AtomicBool>,
     mut work: impl FnMut(&Arc<Core>, &Arc<AtomicBool>) -> Result<Option<Duration>> + Send + 'static,
 ) -> JoinHandle<()> {
     let (core, stop) = (engine.0.clone(), stop.clone());
     std::thread::spawn(move || {
+        let _span = tracing::warn_span!("background", name).entered();
         let mut failing = false;
         while !stop.load(Ordering::SeqCst) {
             let result = work(&core, &stop);
@@ -92,13 +94,21 @@ fn spawn(
             }
             match result {
                 Ok(pause) => std::thread::park_timeout(pause.unwrap_or(SWEEP).min(SWEEP)),
-                // Not woken early: the failed attempt's own commits would start the next one.
-                Err(_) => (0..50)
-                    .take_while(|_| !stop.load(Ordering::SeqCst))
-                    .for_each(|_| std::thread::sleep(AFTER_FAILURE / 50)),
+                Err(error) => {
+                    tracing::warn!(error = %error.for_log(), "background work failed, and will be tried again");
+                    sleep_after_failure(&stop);
+                }
             }
         }
     })
+}
+
+/// Changes do not end this sleep, because the failed attempt's own commits would then start the next one.
+fn sleep_after_failure(stop: &AtomicBool) {
+    let until = Instant::now() + AFTER_FAILURE;
+    while Instant::now() < until && !stop.load(Ordering::SeqCst) {
+        std::thread::sleep(AFTER_FAILURE / 50);
+    }
 }
 
 impl Drop for Background {

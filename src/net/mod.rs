@@ -3,6 +3,7 @@
 mod fetch;
 pub mod hub;
 mod key;
+mod retry;
 
 use std::io::Read;
 use std::time::{Duration, SystemTime};
@@ -13,6 +14,7 @@ use url::{Host, Url};
 
 pub use fetch::{Delivery, Fetch};
 pub use key::{authorization, key_of};
+pub use retry::{Failure, with_retries};
 
 use crate::domain::error::{Error, Result};
 use crate::domain::limits;

@@ -108,6 +108,8 @@ impl From<rusqlite::Error> for Error {
         use rusqlite::ErrorCode::*;
         const DAMAGED: (Code, &str, &str) =
             (Code::Internal, "is damaged", "Put a backup in its place with `loupe restore`.");
+        // The text that comes with SQLite's code can quote a value, so it is not logged.
+        tracing::warn!(sqlite = cause.sqlite_error().map(tracing::field::display), "the database failed");
         let (code, problem, next) = match cause.sqlite_error_code() {
             Some(DatabaseBusy | DatabaseLocked) => {
                 (Code::Timeout, "is locked by another process", "Nothing was changed. Try again when it is done.")

@@ -31,8 +31,22 @@ pub fn require_terminal() -> Result<()> {
     ))
 }
 
+/// Lines on standard error would be drawn over the screen.
+fn move_log_off_terminal() -> Result<()> {
+    if !crate::sys::log::goes_to_terminal() {
+        return Ok(());
+    }
+    let homeless =
+        || Error::invalid("There is no home folder for the log. Redirect standard error, or unset LOUPE_LOG.");
+    let path = super::config::state_folder().ok_or_else(homeless)?.join("console.log");
+    crate::sys::log::continue_in(&path).map_err(|cause| Error::file("write", &path, &cause))?;
+    drop(writeln!(std::io::stderr(), "loupe: The log goes to {}.", safe::line(&path.display().to_string())));
+    Ok(())
+}
+
 pub fn open(session: Session, start: Start) -> Result<()> {
     require_terminal()?;
+    move_log_off_terminal()?;
 
     let config = Config::load()?;
     let lost = |cause: std::io::Error| Error::internal(format!("The terminal failed: {cause}."));

@@ -1,5 +1,6 @@
 use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::{About, Cover, Operation};
 use crate::domain::actor::Actor;
@@ -48,7 +49,11 @@ impl<'a> Context<'a> {
 
     pub(super) fn run<O: Operation>(self, operation: O) -> Result<O::Reply> {
         self.audit.set(operation.audit());
-        operation.run(&self)
+        let _span = tracing::warn_span!("operation", name = O::ABOUT.name).entered();
+        let started = Instant::now();
+        let reply = operation.run(&self);
+        tracing::debug!(error = reply.as_ref().err().map(Error::for_log), took = ?started.elapsed(), "it ended");
+        reply
     }
 
     pub(in crate::engine) fn now(&self) -> Timestamp {

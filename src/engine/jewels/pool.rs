@@ -100,6 +100,7 @@ fn work(core: &Core) {
         }));
         // The job is still stored, for the next engine.
         if let Err(error) = done.unwrap_or_else(|_| Err(Error::internal("A jewel's run broke off."))) {
+            tracing::warn!(error = %error.for_log(), "a jewel's job failed, and is left for the next engine");
             *core.trouble.lock() = Some(error);
             core.changes.announce(Topic::Judge);
         }

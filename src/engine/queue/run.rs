@@ -45,6 +45,8 @@ impl Started {
     /// Runs the method's body. It fails only if the outcome could not be stored, which leaves the run interrupted.
     pub fn complete(self, core: &Core) -> Result<Completed> {
         let Application { method, intent, .. } = &*self.application;
+        let item = self.proposal.map(|(id, _)| id.0);
+        let _span = tracing::warn_span!("method", id = method.id, call = intent.call_id, item).entered();
         let line = Line::begin(core, "method", &method.id, &intent.actor).with("callId", intent.call_id.as_str());
         let (mut ran, script) = match &method.script {
             Some(entry) => Applied::run(core, method, entry, intent),
@@ -60,6 +62,12 @@ impl Started {
             if refusal.code != Code::Timeout {
                 stored = self.store(core, &ran, None);
             }
+        }
+        match (&stored, &ran) {
+            (Err(failure), _) => tracing::warn!(error = %failure.for_log(), "a run's outcome could not be stored"),
+            (Ok(_), Ran::Interrupted(_)) => tracing::warn!("a run was interrupted"),
+            (Ok(_), Ran::Rejected(_)) => tracing::info!("a run rejected its input"),
+            (Ok(_), Ran::Applied(_)) => tracing::info!("a run applied its input"),
         }
         let error = match &ran {
             Ran::Applied(_) => None,

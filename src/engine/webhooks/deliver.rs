@@ -97,6 +97,7 @@ fn round(core: &Core, webhook: &Webhook, signer: &Signer, mut rest: Rest, stop: 
         })?;
         let Some(delivery) = next else { return Ok(rest) };
         if let Err((why, asked)) = send(&client, webhook, signer, &delivery, core.now()) {
+            tracing::warn!(message_id = delivery.message_id, why, "a webhook message was not delivered");
             let again = core.now() + backoff(delivery.attempts).max(asked.min(LONGEST_WAIT));
             core.write_lazily(Topic::Webhooks, |db| db.postpone_delivery(delivery.id, again, &why))?;
             // Shorter than the message's own wait, so that one which is always refused keeps no other back.

@@ -1,4 +1,4 @@
-//! The client of a hosted judge: its address rules, deadlines and retries.
+//! The client of a hosted judge: its address rules and deadlines.
 //! No error made here holds the key, the state, a question or anything that the provider wrote.
 
 mod wire;
@@ -15,9 +15,7 @@ pub use wire::{Reply, request};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::judge_config::{HostedConfig, is_public};
 use crate::domain::question::Questions;
-use crate::net;
-
-const RETRIES: u32 = 2;
+use crate::net::{self, Failure};
 
 /// How long a hosted judge gets.
 #[derive(Clone, Copy, Debug)]
@@ -42,13 +40,6 @@ pub struct Hosted {
     authorization: Option<HeaderValue>,
     deadlines: Deadlines,
     made: Instant,
-}
-
-/// A request that failed, and whether to send it again.
-struct Failure {
-    error: Error,
-    retry: bool,
-    wait: Option<Duration>,
 }
 
 impl Hosted {
@@ -80,24 +71,11 @@ impl Hosted {
 
     /// Sends a body made by [`request`].
     pub fn ask(&self, body: &str, questions: &Questions, deadline: Instant) -> Result<Reply> {
-        let mut retries = 0;
-        loop {
+        let reply = net::with_retries(self.deadlines.backoff, deadline, || {
             let left = deadline.saturating_duration_since(Instant::now());
-            let failure = match self.send(body, left.min(self.deadlines.request)) {
-                Ok(reply) => return wire::reply(&reply, questions, &self.config.model, |name| self.is_key(name)),
-                Err(failure) => failure,
-            };
-            let backoff = self.deadlines.backoff.mul_f64(f64::from(1 << retries) * (1.0 - fastrand::f64() / 4.0));
-            let wait = failure.wait.unwrap_or(backoff);
-            if !failure.retry || retries == RETRIES || Instant::now() + wait >= deadline {
-                return Err(failure
-                    .wait
-                    .iter()
-                    .fold(failure.error, |e, wait| e.with("retryAfterSeconds", wait.as_secs())));
-            }
-            std::thread::sleep(wait);
-            retries += 1;
-        }
+            self.send(body, left.min(self.deadlines.request))
+        })?;
+        wire::reply(&reply, questions, &self.config.model, |name| self.is_key(name))
     }
 
     fn is_key(&self, text: &str) -> bool {
@@ -112,7 +90,7 @@ impl Hosted {
                 true => Error::new(Code::Timeout, "The judge did not answer in time. Try again later."),
                 false => Error::new(Code::ProviderUnavailable, format!("The judge {what}. Try again later.")),
             };
-            Failure { error, retry: true, wait: None }
+            Failure::transient(error)
         };
         let url = format!("{}/v1/systemone", self.config.base_url.as_str().trim_end_matches('/'));
         let mut request = self.client.post(url).timeout(time).body(body.to_owned());
@@ -156,5 +134,5 @@ fn refusal(status: u16, headers: &HeaderMap) -> Failure {
         _ => (Code::ProviderRejected, "refused the request. Check base_url and model under [judge]"),
     };
     let error = Error::new(code, format!("The judge {problem} (HTTP {status}).")).with("status", u64::from(status));
-    Failure { error, retry: code == Code::ProviderUnavailable, wait: net::retry_after(headers) }
+    Failure { error, is_transient: code == Code::ProviderUnavailable, wait: net::retry_after(headers) }
 }

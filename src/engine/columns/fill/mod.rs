@@ -55,6 +55,7 @@ fn work(core: &Core, field: FieldId) -> Result<Work> {
 
 /// One run. Whatever stops it early is kept on the column, for people to see.
 fn run(core: &Core, field: FieldId, judge: &JudgeConfig, stop: &AtomicBool) -> Result<()> {
+    let _span = tracing::warn_span!("fill", %field).entered();
     core.write_lazily(Topic::Judge, |db| {
         db.note_judge(field, judge.model(), matches!(judge, JudgeConfig::Local { .. }))
     })?;
@@ -62,6 +63,10 @@ fn run(core: &Core, field: FieldId, judge: &JudgeConfig, stop: &AtomicBool) -> R
         JudgeConfig::Local { encoder } => local::run(core, field, encoder, stop),
         JudgeConfig::Hosted(config) => hosted::run(core, field, config, stop),
     };
+    match &result {
+        Ok(()) => tracing::info!("a fill ended"),
+        Err(error) => tracing::warn!(error = %error.for_log(), "a fill stopped early"),
+    }
     let problem = result.as_ref().err().map(|error| {
         let asked = error.details.get("retryAfterSeconds").and_then(|seconds| seconds.as_f64());
         (error, core.now() + asked.map_or(REST, |seconds| Duration::from_secs_f64(seconds.max(1.0))))
