@@ -84,7 +84,13 @@ fn asked_directly_it_answers_every_kind_for_review_and_for_free() {
     assert_eq!(answers.values().map(|answer| answer.value.text()).collect::<Vec<_>>(), ["billing", "furious", "true"]);
 }
 
-/// Fetches the default encoder, once. Offline, it checks what loupe does without one.
+fn hub_has_the_default_encoder() -> bool {
+    let hub = std::env::var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+    let url = format!("{hub}/sentence-transformers/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx");
+    reqwest::blocking::Client::new().head(url).send().is_ok_and(|reply| reply.status().is_success())
+}
+
+/// Fetches the default encoder, once. Only where the hub is out of reach does it check the fallback instead.
 #[test]
 fn the_encoder_goes_by_meaning_where_no_word_is_shared() {
     let desk = Desk::new("[judge]\nprovider = 'local'");
@@ -93,6 +99,7 @@ fn the_encoder_goes_by_meaning_where_no_word_is_shared() {
     let column = desk.fill();
     match desk.run(loupe::admin::Describe::default()).judge.unwrap().encoder {
         loupe::decisions::EncoderState::Lacking { message } => {
+            assert!(message.contains("HF_HUB_OFFLINE") || !hub_has_the_default_encoder(), "{message}");
             eprintln!("{message}");
             assert_eq!((column.model.unwrap(), column.counts.review), ("ngrams".into(), 3));
         }

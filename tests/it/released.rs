@@ -46,7 +46,7 @@ export default defineJewel(async () => null, {
 const APP: &str = r#"{"viewers":["dana"],"decisionSets":{"spam":{"table":"t","fields":["text"],
     "questions":{"spam":{"type":"check","statement":"It is spam."}}}}}"#;
 
-fn released() -> PathBuf {
+pub fn released() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")
 }
 
@@ -97,7 +97,7 @@ fn assert_holds(now: &Json, then: &Json, path: &str) {
     }
 }
 
-fn unpacked(path: &Path) -> Vec<u8> {
+pub fn unpacked(path: &Path) -> Vec<u8> {
     zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap()
 }
 
