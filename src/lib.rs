@@ -63,42 +63,42 @@ pub use server::{Listen, Protection, Server};
 
 /// The data that operations take and return.
 pub mod types {
-    pub use crate::domain::acceptance::{Acceptance, Band, Confusion};
     pub use crate::domain::actor::{Access, Actor, ActorKind, Need};
-    pub use crate::domain::agreement::{Agreement, EditedField, PairCounts, PairFilter};
+    pub use crate::domain::answer::question::{Question, QuestionType, Questions};
     pub use crate::domain::answer::{Answer, AnswerStatus};
     pub use crate::domain::app::{App, AppManifest, AppStatus, AppVersion, DecisionSet, Sources};
-    pub use crate::domain::card::{Card, CardKind, CardStatus, GuardrailCounts, RowChange};
-    pub use crate::domain::cell::{Cell, CellStatus, Counts};
+    pub use crate::domain::assurance::{Proof, ProofState, Sample, Spent, Trial, Watch};
+    pub use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
+    pub use crate::domain::columns::cell::{Cell, CellStatus, Counts};
+    pub use crate::domain::columns::standing::{Stage, Standing};
+    pub use crate::domain::config::judge::Provider;
+    pub use crate::domain::config::settings::{Settings, Use};
     pub use crate::domain::event::{Event, Happening};
-    pub use crate::domain::filter::{Filter, Op, Sort};
-    pub use crate::domain::hook::{HookRule, HookRules};
+    pub use crate::domain::guardrail::card::{Card, CardKind, CardStatus, GuardrailCounts, RowChange};
+    pub use crate::domain::guardrail::hook::{HookRule, HookRules};
+    pub use crate::domain::guardrail::risk::Mandate;
+    pub use crate::domain::guardrail::task::Task;
     pub use crate::domain::ids::{
         AppId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
     };
-    pub use crate::domain::item::{Draft, Item, Pair};
-    pub use crate::domain::jewel::{Entry, Jewel, JewelError, JewelMode, JewelRecord, OnInsert, Phase};
     pub use crate::domain::json::{Number, Object};
-    pub use crate::domain::judge_config::Provider;
     pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
-    pub use crate::domain::method::{Autonomy, Method, MethodKind};
     pub use crate::domain::page::{Page, Paging};
-    pub use crate::domain::proof::{Proof, ProofState, Sample, Spent, Trial, Watch};
-    pub use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
-    pub use crate::domain::question::{Question, QuestionType, Questions};
-    pub use crate::domain::readiness::{Advice, Readiness};
-    pub use crate::domain::risk::Mandate;
-    pub use crate::domain::schema::Schema;
-    pub use crate::domain::settings::{Settings, Use};
-    pub use crate::domain::standing::{Stage, Standing};
-    pub use crate::domain::table::{AiColumn, Field, Kind, NewField, Row, Table};
-    pub use crate::domain::task::Task;
+    pub use crate::domain::queue::agreement::{Agreement, EditedField, PairCounts, PairFilter};
+    pub use crate::domain::queue::item::{Draft, Item, Pair};
+    pub use crate::domain::queue::jewel::{Entry, Jewel, JewelError, JewelMode, JewelRecord, OnInsert, Phase};
+    pub use crate::domain::queue::method::{Autonomy, Method, MethodKind};
+    pub use crate::domain::queue::proposal::{Mode, Outcome, Resolution, Status, Verdict};
+    pub use crate::domain::queue::readiness::{Advice, Readiness};
+    pub use crate::domain::queue::schema::Schema;
+    pub use crate::domain::queue::withheld::{Withheld, WithheldKind};
+    pub use crate::domain::tables::filter::{Filter, Op, Sort};
+    pub use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Row, Table};
     pub use crate::domain::time::{Clock, ManualClock, Span, Timestamp};
-    pub use crate::domain::training::{
+    pub use crate::domain::training::run::{
         CandidateScores, DatasetReport, LeftOutCounts, RunLine, RunProgress, RunReport, RunStatus, Score, Selected,
         TrainingRun,
     };
-    pub use crate::domain::tuning::Tuning;
-    pub use crate::domain::withheld::{Withheld, WithheldKind};
+    pub use crate::domain::training::tuning::Tuning;
     pub use crate::files::{Format, ReadOptions};
 }

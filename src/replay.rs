@@ -8,8 +8,9 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{AddColumn, CellChoice, Column, FillColumn, ListReview, ReviewCell};
-use crate::domain::question::UNSURE;
-use crate::domain::{limits, words};
+use crate::domain::answer::question::UNSURE;
+use crate::domain::limits;
+use crate::domain::text::words;
 use crate::ledger::{Cases, ListCases};
 use crate::tables::{CreateTable, DropTable, Import, InsertRows, ListRows, ShowTable};
 use crate::types::{CellStatus, NewField, Page, Paging, Question, QuestionType, RowId, Standing, Use};
@@ -58,7 +59,7 @@ impl Replay {
         watch: impl FnOnce(&Session, (&str, &str), &mut dyn FnMut() -> Result<Replayed>) -> Result<Replayed>,
     ) -> Result<Replayed> {
         let started = Instant::now();
-        crate::domain::proof::check_max_error(self.max_error, self.question.as_ref().and_then(Question::review))?;
+        crate::domain::assurance::check_max_error(self.max_error, self.question.as_ref().and_then(Question::review))?;
         let folder = tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), &cause))?;
         workspace::init(folder.path(), self.encoder.as_deref())?;
         let engine = Engine::open_with(folder.path(), Options::default().throwaway().seed(self.seed))?;

@@ -3,7 +3,7 @@
 use reqwest::blocking::{Client, RequestBuilder};
 
 use super::{Message, ToolCall, Turn, Unusable, present, text};
-use crate::domain::chat_model::ChatModel;
+use crate::domain::config::chat_model::ChatModel;
 use crate::domain::json::Json;
 
 /// The one that `@anthropic-ai/sdk` 1.25 sends.

@@ -10,10 +10,10 @@ use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 
-use crate::domain::chat_model::{Api, ChatModel};
+use crate::domain::config::chat_model::{Api, ChatModel};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::net::{self, Failure};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

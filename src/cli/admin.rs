@@ -9,9 +9,9 @@ use super::arguments::PagingArgs;
 use super::output::table;
 use crate::console::{self, Start};
 use crate::domain::actor::{Access, ActorKind};
+use crate::domain::config::settings::{DAILY_CAP, Use};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
-use crate::domain::settings::{DAILY_CAP, Use};
 use crate::engine::{admin, workspace};
 
 #[derive(Args)]

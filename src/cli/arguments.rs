@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::ids::{CardId, TaskId};
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::page::Paging;
-use crate::domain::risk::Mandate;
 use crate::files::read_text;
 
 /// An argument that is literal, `@file`, or `@-` for standard input.

@@ -7,11 +7,11 @@ use super::ledger::{Window, rate};
 use super::output::record;
 use super::question::QuestionArgs;
 use super::{Globals, progress};
-use crate::domain::cell::Counts;
+use crate::domain::columns::cell::Counts;
+use crate::domain::columns::standing::Stage;
 use crate::domain::error::Result;
 use crate::domain::json::Json;
-use crate::domain::standing::Stage;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::columns::{self, Column};
 use crate::engine::{Session, ledger};
 

@@ -11,7 +11,7 @@ use crate::domain::answer::Answer;
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::decisions::{self, RowDecision};
 
 #[derive(Args)]

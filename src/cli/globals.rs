@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use url::Url;
 
 use super::output::{Output, note};
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::manifest::PRIVATE;
 use crate::engine::{Engine, Identity, Options, Session, workspace};
 use crate::net;
 

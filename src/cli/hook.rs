@@ -16,12 +16,12 @@ use super::Globals;
 use super::arguments::json;
 use super::guardrail::until_answered;
 use super::output::{Exit, note};
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
-use crate::domain::hook::ToolCall;
+use crate::domain::guardrail::hook::ToolCall;
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::ids::TaskId;
 use crate::domain::json::Json;
-use crate::domain::manifest::PRIVATE;
-use crate::domain::risk::Mandate;
 use crate::domain::time::Span;
 use crate::engine::guardrail::{Guard, GuardOutcome, ShowHookRules};
 

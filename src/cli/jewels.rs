@@ -7,7 +7,7 @@ use super::arguments::{json, optional_json};
 use super::output::{note, record};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::jewels::{AddJewel, Propose, RunScenario, TryJewel};
 
 #[derive(Subcommand)]

@@ -4,11 +4,11 @@ use clap::{Args, Subcommand};
 
 use super::Globals;
 use super::arguments::PagingArgs;
-use crate::domain::agreement::Agreement;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
+use crate::domain::queue::agreement::Agreement;
+use crate::domain::text::words::percent;
 use crate::domain::time::Span;
-use crate::domain::words::percent;
 use crate::engine::ledger;
 
 #[derive(Args)]

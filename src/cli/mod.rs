@@ -11,6 +11,7 @@ mod guardrail;
 mod hook;
 mod jewels;
 mod ledger;
+mod maintenance;
 mod manuals;
 mod output;
 mod progress;
@@ -24,7 +25,6 @@ mod submit;
 mod tables;
 mod training;
 mod triage;
-mod upkeep;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ use output::Exit;
 
 use crate::console::{self, Start};
 use crate::domain::error::{Error, Result};
-use crate::domain::safe;
+use crate::domain::text::safe;
 use crate::{script, sys};
 
 const AFTER_HELP: &str = "With no command, loupe opens the console. To look around first: loupe demo
@@ -132,7 +132,7 @@ enum Command {
     /// Show who changed what, the latest first
     Activity(arguments::PagingArgs),
     /// Copy the database and the tuned models to a new folder, even while loupe runs
-    Backup(upkeep::Backup),
+    Backup(maintenance::Backup),
     /// Put a backup in the place of the database, which is kept aside
     Restore(restore::Restore),
     /// List, release and discard the verdicts and webhook messages that a restore holds back
@@ -154,7 +154,7 @@ impl Command {
             Self::Cards(command) => return command.run(globals),
             Self::Guard(command) => return command.run(globals),
             Self::Hook(command) => return command.run(globals),
-            Self::Doctor => return upkeep::doctor(globals),
+            Self::Doctor => return maintenance::doctor(globals),
             Self::Backup(command) => command.run(globals),
             Self::Restore(command) => command.run(globals),
             Self::Withheld(command) => command.run(globals),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::page::Page;
-use crate::domain::{safe, words};
+use crate::domain::text::{safe, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -140,7 +140,7 @@ impl Output {
 pub fn agrees(question: &str, by_default: bool) -> bool {
     drop(write!(io::stderr(), "{question} {} ", if by_default { "[Y/n]" } else { "[y/N]" }));
     let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or("n".into());
-    if answer.trim().is_empty() { by_default } else { crate::domain::value::boolean(&answer) == Some(true) }
+    if answer.trim().is_empty() { by_default } else { crate::domain::tables::value::boolean(&answer) == Some(true) }
 }
 
 /// A value as a table shows it.

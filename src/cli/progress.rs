@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::note;
 use crate::domain::error::Result;
-use crate::domain::safe;
+use crate::domain::text::safe;
 use crate::engine::Session;
 use crate::engine::admin::{Describe, Workspace};
 use crate::engine::decisions::EncoderState;

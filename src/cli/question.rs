@@ -1,10 +1,10 @@
 //! A column's question, as flags.
 
 use super::arguments;
+use crate::domain::answer::question::Question;
+use crate::domain::answer::question_parts::{Options, QuestionParts, options_of};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::question::Question;
-use crate::domain::question_parts::{Options, QuestionParts, options_of};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("kind"))]

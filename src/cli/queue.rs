@@ -9,12 +9,12 @@ use super::arguments::{PagingArgs, optional_json};
 use super::output::{Exit, Output, note};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
 use crate::domain::json::Json;
 use crate::domain::page::Page;
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
+use crate::domain::text::{safe, words};
 use crate::domain::time::Span;
-use crate::domain::{safe, words};
 use crate::engine::{Session, ledger, queue};
 
 #[derive(Subcommand)]

@@ -12,12 +12,11 @@ use super::files::ReadArgs;
 use super::output::record;
 use super::question::QuestionArgs;
 use super::{Globals, progress};
+use crate::domain::columns::standing::Stage;
+use crate::domain::config::manifest::FILE;
 use crate::domain::error::Result;
 use crate::domain::json::Json;
-use crate::domain::judge_config::Provider;
-use crate::domain::manifest::FILE;
-use crate::domain::standing::Stage;
-use crate::domain::words::{fine_percent, thousands};
+use crate::domain::text::words::{fine_percent, thousands};
 use crate::engine::admin::Describe;
 use crate::engine::tables::Repeat;
 use crate::replay::{self, Replayed};
@@ -47,8 +46,7 @@ impl Replay {
         globals.require_local()?;
         let (mut encoder, mut base) = (self.encoder, std::path::PathBuf::from("."));
         if encoder.is_none() && globals.root().join(FILE).is_file() {
-            let judge =
-                globals.session()?.run(Describe::default())?.judge.filter(|judge| judge.provider == Provider::Local);
+            let judge = globals.session()?.run(Describe::default())?.judge.filter(|judge| judge.provider.is_built_in());
             (encoder, base) = (judge.map(|judge| judge.model), globals.root());
         }
         // A folder has to be found from the throwaway workspace too.

@@ -6,12 +6,12 @@ use super::arguments::PagingArgs;
 use super::columns::Named;
 use super::output::{Exit, cell};
 use super::{Globals, progress};
-use crate::domain::cell::shuffled;
+use crate::domain::columns::cell::shuffled;
 use crate::domain::error::Result;
 use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::page::Page;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::columns::{self, CellChoice, Group, Neighbour, ReviewOrder, Waiting};
 
 #[derive(Subcommand)]

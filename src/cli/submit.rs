@@ -10,7 +10,7 @@ use super::output::{Exit, note};
 use super::{Globals, queue::wait};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::proposal::Outcome;
+use crate::domain::queue::proposal::Outcome;
 use crate::domain::time::Span;
 use crate::engine::queue::{self, NewProposal, Submitted};
 use crate::files::read_text;

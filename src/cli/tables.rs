@@ -6,11 +6,11 @@ use super::Globals;
 use super::arguments::{MandateArgs, PagingArgs, json, optional_json};
 use super::output::{cell, table};
 use crate::domain::error::Result;
-use crate::domain::filter::Sort;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::table::{Field, ID, Kind, NewField, Table};
-use crate::domain::{safe, words};
+use crate::domain::tables::filter::Sort;
+use crate::domain::tables::table::{Field, ID, Kind, NewField, Table};
+use crate::domain::text::{safe, words};
 use crate::engine::tables;
 
 #[derive(Subcommand)]

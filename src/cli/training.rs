@@ -16,8 +16,8 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::json::Json;
 use crate::domain::page::Paging;
-use crate::domain::safe;
-use crate::domain::training::{RunStatus, TrainingRun};
+use crate::domain::text::safe;
+use crate::domain::training::run::{RunStatus, TrainingRun};
 use crate::engine::Session;
 use crate::engine::training::{
     CancelRun, DatasetFile, GradeRun, ListDatasetRows, ListRuns, ShowDataset, ShowRun, Train,

@@ -13,8 +13,8 @@ use super::paint::{Click, Text, Tone};
 use super::undo::Undo;
 use super::widgets::Stroke;
 use super::{agreement, cards, data, queue, settings};
-use crate::domain::card::CardStatus;
 use crate::domain::error::{Code, Error};
+use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{CardId, FieldId, ItemId, RowId};
 use crate::domain::log::Topic;
 use crate::domain::time::Timestamp;
@@ -133,17 +133,17 @@ impl App {
     }
 
     /// Follows each batch of events: starts the loads that are due, and returns when to be called again.
-    pub fn settle(&mut self) -> Timestamp {
+    pub fn start_loads(&mut self) -> Timestamp {
         self.notice.take_if(|notice| notice.until <= self.now);
         self.loads.tick(self.now);
         self.load(Part::Workspace, |session| session.run(Describe::default()), Self::take_workspace);
-        queue::settle(self);
+        queue::start_loads(self);
         match self.screen {
             Screen::Queue => {}
-            Screen::Data => data::settle(self),
-            Screen::Cards => cards::settle(self),
-            Screen::Agreement => agreement::settle(self),
-            Screen::Settings => settings::settle(self),
+            Screen::Data => data::start_loads(self),
+            Screen::Cards => cards::start_loads(self),
+            Screen::Agreement => agreement::start_loads(self),
+            Screen::Settings => settings::start_loads(self),
         }
         self.notice.iter().map(|notice| notice.until).fold(self.loads.wake, Timestamp::min)
     }

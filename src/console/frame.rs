@@ -9,7 +9,7 @@ use super::keys::{Action, Mode};
 use super::paint::{Canvas, Click, Row, Scroll, Text, Tone};
 use super::{agreement, cards, data, queue, settings};
 use crate::domain::error::Code;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
 
 const SMALLEST: (u16, u16) = (80, 24);

@@ -30,7 +30,7 @@ const TERMS: &[Term] = &[
     term("bound", &[], "The largest share of wrong answers that you allow among the cells written with no review."),
     term("card", &[], "An agent's risky action, held until an admin allows it once or refuses it."),
     term("certified", &[], "Spot checks have shown that a set of answers is within the bound, so loupe has written the rest of them."),
-    term("confidence", &[], "How likely the judge thinks that its answer is right. It is an estimate, and no promise."),
+    term("confidence", &[], "How sure the judge is of an answer. It ranks answers, and is not the chance of being right."),
     term("control group", &["control"], "The part of an `auto` method's work that people still do, so that agreement can still be measured."),
     term("coverage", &[], "The share of people's runs of a method for which there was also a proposal."),
     term("edit rate", &[], "The share of approved proposals that a person changed first."),

@@ -8,11 +8,10 @@ use super::keys::{Action, Offer};
 use super::paint::fields::{self, Entry};
 use super::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
 use crate::domain::actor::{Access, Actor, Need};
-use crate::domain::judge_config::Provider;
+use crate::domain::config::settings::{DAILY_CAP, Use};
 use crate::domain::log::Activity;
 use crate::domain::page::Paging;
-use crate::domain::settings::{DAILY_CAP, Use};
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::admin::{ListActivity, ListActors, SetSetting};
 use crate::engine::decisions::{DecisionStatus, EncoderState, JudgeStatus};
 use crate::engine::{Operation, Session};
@@ -27,7 +26,7 @@ pub struct State {
     scroll: Scroll,
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let job = |session: &Session| {
         Ok((
             session.run(DecisionStatus::default())?,
@@ -72,7 +71,7 @@ pub fn act(app: &mut App, action: Action) {
     };
     let (value, verb, consequence) = match (app.workspace.settings.is_on(switch), &app.workspace.judge) {
         (true, _) => ("off", "turn off", "Nothing more will be sent to the judge for it. What is stored stays.".into()),
-        (_, Some(judge)) if judge.provider != Provider::Local => {
+        (_, Some(judge)) if !judge.provider.is_built_in() => {
             ("on", "turn on", format!("Its text will be sent to {} ({}).", judge.provider, judge.model))
         }
         (_, Some(_)) => ("on", "turn on", "The built-in judge answers, so nothing leaves this machine.".into()),
@@ -98,7 +97,7 @@ fn judge(app: &App) -> Vec<Entry> {
             if app.workspace.judge.is_some() { "" } else { "none; add a [judge] section to loupe.toml" },
         )];
     };
-    let (budget, is_local) = (status.budget, judge.provider == Provider::Local);
+    let (budget, is_local) = (status.budget, judge.provider.is_built_in());
     let key = match status.key_found {
         None => Tone::Plain.of("none needed"),
         Some(true) => Tone::Good.of("found"),

@@ -9,7 +9,7 @@ use super::paint::{Text, Tone};
 use super::{data, queue};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{ItemId, ReviewId};
-use crate::domain::item::Item;
+use crate::domain::queue::item::Item;
 use crate::domain::time::Timestamp;
 use crate::engine::columns::UndoReview;
 use crate::engine::queue::UndoResolution;

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::domain::answer::question::Question;
+use crate::domain::config::manifest::Source;
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::manifest::Source;
-use crate::domain::question::Question;
 
 pub struct Desk {
     words: Words,

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::desk::{Desk, Ticket};
 use crate::domain::actor::{ActorKind, REVIEWER};
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Code, Result};
-use crate::domain::filter::{Filter, Op};
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::risk::Mandate;
-use crate::domain::settings::Use;
-use crate::domain::table::{Kind, NewField};
+use crate::domain::tables::filter::{Filter, Op};
+use crate::domain::tables::table::{Kind, NewField};
 use crate::domain::time::{ManualClock, Span};
 use crate::engine::admin::{AddActor, SetSetting};
 use crate::engine::columns::{AddColumn, CellChoice, FillColumn, ReviewCell};

@@ -5,8 +5,8 @@ mod history;
 
 use std::path::Path;
 
+use crate::domain::config::manifest::FILE;
 use crate::domain::error::{Error, Result};
-use crate::domain::manifest::FILE;
 use crate::engine::workspace;
 use crate::sys::Partial;
 

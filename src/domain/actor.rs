@@ -118,6 +118,6 @@ pub fn check_identifier(what: &str, name: &str) -> Result<()> {
     }
     Err(Error::invalid(format!(
         "'{}' cannot be {what}. Use up to 100 letters, digits and - _ . @, starting with a letter or a digit.",
-        super::words::excerpt(name)
+        crate::domain::text::words::excerpt(name)
     )))
 }

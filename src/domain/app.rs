@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::actor::{Actor, check_identifier};
+use super::answer::question::{Questions, check_questions};
 use super::error::{Error, Result};
 use super::ids::{AppId, FieldId, TableId};
 use super::limits;
-use super::question::{Questions, check_questions};
 use super::time::Timestamp;
 
 const MOST_SETS: usize = 10;

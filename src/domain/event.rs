@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::card::CardStatus;
+use super::guardrail::card::CardStatus;
 use super::log::Topic;
-use super::proposal::Status;
+use super::queue::proposal::Status;
 
 names! {
     /// Something that happened to an item or a card.

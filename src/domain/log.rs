@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::answer::AnswerStatus;
+use super::answer::question::QuestionType;
+use super::config::settings::Use;
 use super::ids::DecisionId;
 use super::json::Json;
-use super::question::QuestionType;
-use super::settings::Use;
 use super::time::{Span, Timestamp};
 
 /// How long the decision log, the usage counts and the guardrail's holds are kept.

@@ -7,17 +7,17 @@ use std::str::FromStr;
 use proptest::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::answer::question::Question;
 use super::app::AppManifest;
+use super::config::manifest::Manifest;
 use super::error::Error;
-use super::filter::Filter;
-use super::hook::{HookRules, ToolCall};
+use super::guardrail::hook::{HookRules, ToolCall};
 use super::json::Json;
-use super::manifest::Manifest;
-use super::question::Question;
-use super::schema::Schema;
-use super::table::{Field, Kind};
+use super::queue::schema::Schema;
+use super::tables::filter::Filter;
+use super::tables::table::{Field, Kind};
 use super::time::{Span, Timestamp};
-use super::transcript::Transcript;
+use super::training::transcript::Transcript;
 use crate::testing::{mangled, seeded, unless_refused};
 
 const QUESTIONS: &[&str] = &[

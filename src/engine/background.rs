@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::handle::Core;
-use super::{Engine, Subscription, columns, decisions, guardrail, jewels, queue, webhooks};
+use super::{Engine, Subscription, columns, guardrail, jewels, judges, queue, webhooks};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 
@@ -43,12 +43,12 @@ impl Background {
             if retry.swap(false, Ordering::SeqCst) {
                 core.write_lazily(Topic::Data, |db| db.clear_problems())?;
             }
-            decisions::purge(core)?;
+            judges::purge(core)?;
             fills.tend(core, stop)
         });
         let mut couriers = webhooks::Couriers::default();
         let post = spawn("cards and webhooks", engine, &stop, move |core, stop| {
-            Ok([guardrail::settle(core)?, couriers.tend(core, stop)?].into_iter().flatten().min())
+            Ok([guardrail::expire_overdue(core)?, couriers.tend(core, stop)?].into_iter().flatten().min())
         });
         let [queue_thread, fill_thread, post_thread] = [&queue, &fill, &post].map(|handle| handle.thread().clone());
         let subscription = engine.subscribe(move |topic| {

@@ -8,13 +8,13 @@ use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
 use super::webhooks::ListWebhooks;
 use super::{Engine, Identity, backup};
+use crate::domain::config::judge::{JudgeConfig, KeySource, NO_ENCODER};
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
-use crate::domain::judge_config::{JudgeConfig, KeySource, NO_ENCODER};
 use crate::domain::limits::MIB;
-use crate::domain::manifest::PRIVATE;
-use crate::domain::method::Method;
-use crate::domain::words;
-use crate::judge::local::is_on_disk;
+use crate::domain::queue::method::Method;
+use crate::domain::text::words;
+use crate::judge::builtin::is_on_disk;
 use crate::sys::disk;
 use crate::{net, trainer};
 
@@ -72,7 +72,7 @@ impl Engine {
     /// What waits for somebody.
     fn backlog(&self) -> Result<Vec<Finding>> {
         let session = self.session(Identity::Owner(String::new()));
-        super::queue::settle_for_reading(&self.0);
+        super::queue::process_overdue_for_read(&self.0);
         let interrupted =
             Some(session.run(Describe::default())?.interrupted_items).filter(|count| *count > 0).map(|count| {
                 let next = "Check whether each took effect: loupe queue list --status interrupted";
@@ -145,13 +145,13 @@ fn key(check: String, whose: &str, source: Option<&KeySource>, core: &Core) -> F
 }
 
 fn judge(core: &Core, config: &JudgeConfig) -> Finding {
-    match (config, config.model()) {
-        (JudgeConfig::Hosted(hosted), _) => key("judge".into(), "It", hosted.key.as_ref(), core),
-        (_, NO_ENCODER) => Finding::of("judge", Ok(()), "It is built in, and goes by spelling alone."),
-        (_, encoder) if is_on_disk(encoder, &core.root) => {
+    match config.encoder() {
+        None => key("judge".into(), "It", config.key(), core),
+        Some(NO_ENCODER) => Finding::of("judge", Ok(()), "It is built in, and goes by spelling alone."),
+        Some(encoder) if is_on_disk(encoder, &core.root) => {
             Finding::of("judge", Ok(()), "It is built in, and its encoder is on disk.")
         }
-        (_, encoder) => {
+        Some(encoder) => {
             Finding::warning("judge", format!("{encoder} is not on disk. Its first use needs the network."))
         }
     }

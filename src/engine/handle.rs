@@ -8,19 +8,19 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 
 use super::changes::{Changes, Subscription};
-use super::columns::Studies;
-use super::decisions::BuiltIn;
-use super::jewels::{Pool, Task};
+use super::columns::ModelCaches;
+use super::jewels::{Pool, PoolJob};
+use super::judges::BuiltIn;
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
 use super::queue::Lanes;
 use super::{Background, Identity, Session, webhooks, workspace};
+use crate::domain::config::manifest::{Manifest, PRIVATE};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::log::Topic;
-use crate::domain::manifest::{Manifest, PRIVATE};
 use crate::domain::time::{Clock, Timestamp};
-use crate::judge::hosted::Deadlines;
+use crate::judge::Deadlines;
 use crate::script::Host;
 use crate::store::{Db, Durability, LOCK_WAIT, Snapshot, Store, with_wait_limit};
 
@@ -47,6 +47,9 @@ pub struct Options {
     seed: Option<u64>,
     pub(super) worker: Option<PathBuf>,
     script_worker: Option<PathBuf>,
+    /// Answers in the place of whichever hosted judge the manifest names.
+    #[cfg(test)]
+    pub(super) judge: Option<Arc<dyn crate::judge::Judge>>,
 }
 
 impl Default for Options {
@@ -61,6 +64,8 @@ impl Default for Options {
             seed: None,
             worker: None,
             script_worker: None,
+            #[cfg(test)]
+            judge: None,
         }
     }
 }
@@ -131,7 +136,7 @@ pub struct Core {
     pub(super) liveness: Liveness,
     pub(super) changes: Changes,
     pub(super) built_in: BuiltIn,
-    pub(super) studies: Studies,
+    pub(super) model_caches: ModelCaches,
     pub(super) pool: Pool,
     pub(super) lanes: Lanes,
     pub(super) scripts: Host,
@@ -165,7 +170,7 @@ impl Engine {
             scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
             changes: Changes::default(),
             built_in: BuiltIn::default(),
-            studies: Studies::default(),
+            model_caches: ModelCaches::default(),
             random: Mutex::new(options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             trouble: Mutex::default(),
             background: Mutex::default(),
@@ -259,10 +264,10 @@ impl Core {
         self.store.read(work)
     }
 
-    /// Runs `upkeep`, which stores what is overdue. The read that follows has to go on while the database is locked
+    /// Runs `work`, which stores what is overdue. The read that follows has to go on while the database is locked
     /// or its disk is full, so this waits only briefly, and a failure is left for the next write to report.
-    pub(super) fn before_reading<T>(&self, upkeep: impl FnOnce() -> Result<T>) {
-        drop(with_wait_limit(self.brief_wait(), upkeep));
+    pub(super) fn before_reading<T>(&self, work: impl FnOnce() -> Result<T>) {
+        drop(with_wait_limit(self.brief_wait(), work));
     }
 
     /// There is no use in waiting behind writers who have waited this long already.
@@ -293,7 +298,7 @@ impl Core {
             |db: &Db| work(db).and_then(|value| webhooks::store(self, db).map(|()| (value, db.take_jobs())));
         let (value, jobs) = self.store.write(topic, durability, announced)?;
         self.changes.look_now();
-        jobs.into_iter().for_each(|job| self.pool.push(self, Task::job(job)));
+        jobs.into_iter().for_each(|job| self.pool.push(self, PoolJob::job(job)));
         Ok(value)
     }
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::domain::config::manifest::{FILE, Manifest};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::manifest::{FILE, Manifest};
 use crate::files::read_text;
 
 /// Changes whenever a file is written or replaced. `None` if it is missing.

@@ -18,6 +18,7 @@ mod changes;
 pub(crate) mod doctor;
 mod door;
 mod handle;
+mod judges;
 mod live_manifest;
 mod liveness;
 mod scripts;
@@ -35,5 +36,5 @@ pub(crate) use crate::store::{with_read_limit, with_wait_limit};
 fn random_hex<const BYTES: usize>() -> crate::Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(|cause| crate::Error::internal(format!("There is no randomness: {cause}.")))?;
-    Ok(crate::domain::words::hex(&bytes))
+    Ok(crate::domain::text::words::hex(&bytes))
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::backup;
+use crate::domain::config::manifest::{FILE, PRIVATE};
 use crate::domain::error::{Error, Result};
-use crate::domain::manifest::{FILE, PRIVATE};
 use crate::store::{self, Store, companion};
 use crate::sys::Partial;
 

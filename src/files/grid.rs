@@ -4,8 +4,9 @@ use csv::StringRecord;
 
 use super::{Datum, Sink};
 use crate::domain::error::{Error, Result};
-use crate::domain::table::Kind;
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::tables::table::Kind;
+use crate::domain::text::words;
 
 /// How many rows are looked at before the header is chosen.
 const SAMPLE_ROWS: usize = 200;
@@ -111,7 +112,8 @@ impl<'a> Grid<'a> {
         if let Some(below) = block_ends.filter(|below| (0..*below).all(|i| is_title(i, *below))) {
             header = below;
         }
-        let looks_like_data = rows[header].1.iter().filter(|cell| crate::domain::value::number(cell.trim()).is_some());
+        let looks_like_data =
+            rows[header].1.iter().filter(|cell| crate::domain::tables::value::number(cell.trim()).is_some());
         let surely_titles = (0..header).all(|i| width(i) == 1) && !is_prose(header);
         if header > 0 && (looks_like_data.count() > 0 || !(surely_titles || gap_above(header))) {
             let (first, other) = (rows[0].0, rows[header].0);

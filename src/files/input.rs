@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Format, ReadOptions};
 use crate::domain::error::{Error, Result};
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::text::words;
 
 /// A file that can be read more than once. A pipe is copied to a temporary file first, so that a slow
 /// writer on its other end holds no database transaction open.

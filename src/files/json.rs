@@ -11,8 +11,9 @@ use super::input::unreadable;
 use super::{Datum, Format, Input, ReadOptions, Sink};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Object};
-use crate::domain::table::Kind;
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::tables::table::Kind;
+use crate::domain::text::words;
 
 pub fn read(input: &Input, options: &ReadOptions, format: Format, sink: &mut dyn Sink) -> Result<()> {
     // By folded name: the name as first written, and the kind of its values so far.

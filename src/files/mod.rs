@@ -18,7 +18,7 @@ pub use write::{Writer, inert};
 
 use crate::domain::error::Result;
 use crate::domain::json::Json;
-use crate::domain::table::Kind;
+use crate::domain::tables::table::Kind;
 
 names! {
     #[non_exhaustive]

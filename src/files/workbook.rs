@@ -8,7 +8,8 @@ use csv::StringRecord;
 use super::grid::Grid;
 use super::{Input, ReadOptions, Sink};
 use crate::domain::error::{Error, Result};
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::text::words;
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("this is not a readable xlsx workbook ({cause}). Save it again as .xlsx or CSV."))

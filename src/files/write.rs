@@ -7,7 +7,7 @@ use rust_xlsxwriter::{Workbook, XlsxError};
 use super::Format;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Number};
-use crate::domain::table::{Field, Kind};
+use crate::domain::tables::table::{Field, Kind};
 
 pub struct Writer<'a> {
     fields: Vec<Field>,

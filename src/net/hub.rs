@@ -32,7 +32,7 @@ pub fn cache() -> Option<PathBuf> {
 pub fn is_offline() -> bool {
     variable("HF_HUB_OFFLINE")
         .or(variable("TRANSFORMERS_OFFLINE"))
-        .is_some_and(|value| crate::domain::value::boolean(&value) == Some(true))
+        .is_some_and(|value| crate::domain::tables::value::boolean(&value) == Some(true))
 }
 
 /// Whether it has the form `owner/model`.

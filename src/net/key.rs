@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use reqwest::header::HeaderValue;
 
+use crate::domain::config::judge::KeySource;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::judge_config::KeySource;
 
 const COMMAND_TIME: Duration = Duration::from_secs(10);
 

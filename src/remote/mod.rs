@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use url::Url;
 
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::json::Json;
 use crate::domain::limits;
-use crate::domain::risk::Mandate;
 use crate::domain::time::Timestamp;
 use crate::net::{client, root_cause};
 

@@ -22,9 +22,9 @@ pub use worker::{WORKER_ARGUMENT, work};
 
 use self::workers::Workers;
 use crate::domain::error::{Error, Result};
-use crate::domain::jewel::Entry;
 use crate::domain::json::Json;
 use crate::domain::limits;
+use crate::domain::queue::jewel::Entry;
 
 /// How long a script that is being stopped gets to say where it was.
 const LAST_WORD: Duration = Duration::from_millis(200);

@@ -13,9 +13,9 @@ use rquickjs::{Ctx, Exception, Module, WriteOptions};
 
 use super::compile::{self, Compiled};
 use super::{ReadFile, Setup};
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::manifest::PRIVATE;
 
 /// Only these can import each other, or a file by `workspace:` and its path.
 const RUNTIME: [(&str, &str); 5] = [

@@ -7,10 +7,11 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::json::{Argument, Arguments, Json};
-use crate::domain::risk::Mandate;
+use crate::domain::limits;
+use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::domain::{limits, words};
 
 const WAIT: &str = "wait";
 

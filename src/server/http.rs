@@ -19,7 +19,7 @@ use super::routes::ENDPOINTS;
 use super::{files, health, mcp, openapi, stream, systemone};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Arguments;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::admin::Describe;
 use crate::engine::{About, Answered, Engine, Operation, Session, operations};
 

@@ -26,7 +26,8 @@ use super::request::Parsed;
 use super::routes::ENDPOINTS;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Arguments, check_values};
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::text::words;
 use crate::engine::{Cover, Session};
 
 pub const SKILL: &str = include_str!("../../assets/skill/SKILL.md");

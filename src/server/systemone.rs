@@ -9,10 +9,10 @@ use serde::Deserialize;
 use super::http::{Served, json};
 use super::request::Parsed;
 use crate::domain::answer::Answer;
+use crate::domain::answer::question::{Question, QuestionType, UNSURE, is_key};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Arguments, Json, check_values};
-use crate::domain::question::{Question, QuestionType, UNSURE, is_key};
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::decisions::{Decide, DecisionStatus};
 use crate::engine::{Operation, Session};
 

@@ -3,10 +3,10 @@
 use super::Db;
 use super::convert::{Packed, unpack};
 use crate::domain::actor::Actor;
+use crate::domain::config::settings::Settings;
 use crate::domain::error::Result;
-use crate::domain::settings::Settings;
+use crate::domain::text::words::sha256;
 use crate::domain::time::Timestamp;
-use crate::domain::words::sha256;
 
 impl Db<'_> {
     pub fn actor(&self, name: &str) -> Result<Option<Actor>> {

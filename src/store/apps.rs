@@ -5,8 +5,8 @@ use super::convert::{Packed, unpack};
 use crate::domain::app::{App, AppVersion};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{AppId, DecisionId};
+use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::domain::words;
 
 /// One time that a viewer asked.
 pub struct AppCall {

@@ -4,9 +4,9 @@ use rusqlite::Params;
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::card::{Card, CardStatus, Hold};
 use crate::domain::error::Result;
 use crate::domain::event::Happening;
+use crate::domain::guardrail::card::{Card, CardStatus, Hold};
 use crate::domain::ids::CardId;
 use crate::domain::page::{Page, Slice};
 use crate::domain::time::Timestamp;

@@ -5,16 +5,13 @@ use rusqlite::{Params, Row};
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::cell::{Cell, CellStatus, Turn};
+use super::priority::{SET_BY_MARGIN, SET_DEFAULT};
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::priority::ReviewPriority;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::page::Slice;
 use crate::domain::time::Timestamp;
-
-/// The bounds of [`Turn`], for SQL.
-pub(super) const PICK: u16 = Turn::FIRST_PICK.0;
-pub(super) const DOUBT: u16 = Turn::FIRST_DOUBT.0;
-pub(super) const FROZEN: u16 = Turn::FROZEN.0;
 
 const COLUMNS: &str = "row_id, status, revision, suggestion, confidence, runners_up, decision_id, set_by, by_person, \
                        error, updated_at, turn, position";
@@ -23,12 +20,7 @@ const COLUMNS: &str = "row_id, status, revision, suggestion, confidence, runners
 const RESET: &str = formatcp!(
     "status = 'pending', revision = revision + 1, suggestion = NULL, confidence = NULL, runners_up = NULL, \
                      decision_id = NULL, set_by = NULL, by_person = 0, error = NULL, owner = NULL, due_at = NULL, \
-                     turn = {DOUBT}"
-);
-
-/// [`Cell::by_doubt`], in SQL.
-pub(super) const BY_DOUBT: &str = formatcp!(
-    "turn = {DOUBT} + CAST(50 * max(coalesce(confidence, 0) - coalesce(runners_up ->> '$[0][1]', 0), 0) AS INTEGER)"
+                     {SET_DEFAULT}"
 );
 
 /// A cell, and its position among the column's cells of the same status.
@@ -45,7 +37,7 @@ fn read(row: &Row) -> rusqlite::Result<(i64, Cell)> {
         by_person: row.get(8)?,
         error: row.get(9)?,
         updated_at: row.get(10)?,
-        turn: Turn(row.get(11)?),
+        priority: ReviewPriority(row.get(11)?),
     };
     Ok((row.get(12)?, cell))
 }
@@ -91,7 +83,7 @@ impl Db<'_> {
         #[rustfmt::skip]
         let values = (
             cell.status, cell.revision, &cell.suggestion, cell.confidence, Packed(&cell.runners_up),
-            cell.decision_id, &cell.set_by, cell.by_person, &cell.error, cell.updated_at, retry_at, cell.turn.0,
+            cell.decision_id, &cell.set_by, cell.by_person, &cell.error, cell.updated_at, retry_at, cell.priority.0,
             field, cell.row_id,
         );
         self.run(sql, values).map(drop)
@@ -126,7 +118,7 @@ impl Db<'_> {
             )?;
         }
         let taught = "SELECT count(*) FROM cells WHERE field_id = ? AND row_id BETWEEN ? AND ? AND by_person";
-        if self.count(taught, (field, first, last))? > 0 { self.next_lesson(field) } else { Ok(()) }
+        if self.count(taught, (field, first, last))? > 0 { self.advance_training_version(field) } else { Ok(()) }
     }
 
     /// Hands every cell that is not `manual` back to the judge.
@@ -155,7 +147,7 @@ impl Db<'_> {
         );
         self.run(&sql, (now, field, threshold))?;
         let sql = format!(
-            "UPDATE cells SET status = 'review', revision = revision + 1, updated_at = ?1, {BY_DOUBT} WHERE {doubted}"
+            "UPDATE cells SET status = 'review', revision = revision + 1, updated_at = ?1, {SET_BY_MARGIN} WHERE {doubted}"
         );
         self.run(&sql, (now, field, threshold)).map(drop)
     }

@@ -2,19 +2,19 @@
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::cell::{CellStatus, Counts};
+use crate::domain::assurance::{Plan, Spent};
+use crate::domain::columns::cell::{CellStatus, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
-use crate::domain::proof::{Plan, Spent};
-use crate::domain::table::AiColumn;
+use crate::domain::tables::table::AiColumn;
 use crate::domain::time::Timestamp;
 
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     /// Goes up whenever the column's examples change.
-    pub lesson: i64,
-    /// The lesson and the model that all waiting cells were last scored with.
-    pub scored_lesson: i64,
+    pub training_version: i64,
+    /// The version of the training set and the model that all waiting cells were last scored with.
+    pub scored_version: i64,
     pub scored_model: Option<String>,
     /// The manifest's judge that all waiting answers are from.
     pub answered_by: Option<String>,
@@ -80,8 +80,8 @@ impl Db<'_> {
     pub fn progress(&self, field: FieldId) -> Result<Progress> {
         let progress = self.first("SELECT * FROM ai_columns WHERE field_id = ?", [field], |row| {
             Ok(Progress {
-                lesson: row.get("lesson")?,
-                scored_lesson: row.get("scored_lesson")?,
+                training_version: row.get("lesson")?,
+                scored_version: row.get("scored_lesson")?,
                 scored_model: row.get("scored_model")?,
                 answered_by: row.get("answered_by")?,
                 lease: row.get::<_, Option<String>>("owner")?.zip(row.get("due_at")?),
@@ -95,7 +95,7 @@ impl Db<'_> {
     }
 
     /// Notes that the column's examples have changed.
-    pub fn next_lesson(&self, field: FieldId) -> Result<()> {
+    pub fn advance_training_version(&self, field: FieldId) -> Result<()> {
         self.run("UPDATE ai_columns SET lesson = lesson + 1 WHERE field_id = ?", [field]).map(drop)
     }
 
@@ -104,9 +104,9 @@ impl Db<'_> {
         self.run("UPDATE ai_columns SET owner = ?, due_at = ? WHERE field_id = ?", (owner, until, field)).map(drop)
     }
 
-    pub fn mark_scored(&self, field: FieldId, lesson: i64, model: &str) -> Result<()> {
+    pub fn mark_scored(&self, field: FieldId, version: i64, model: &str) -> Result<()> {
         let sql = "UPDATE ai_columns SET scored_lesson = ?, scored_model = ? WHERE field_id = ?";
-        self.run(sql, (lesson, model, field)).map(drop)
+        self.run(sql, (version, model, field)).map(drop)
     }
 
     /// Notes that `judge` is about to answer: every waiting cell if `answers_all`, or else only new ones.

@@ -4,25 +4,25 @@ use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, 
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::read_limit;
-use crate::domain::acceptance::ReviewKind;
 use crate::domain::answer::AnswerStatus;
-use crate::domain::card::CardStatus;
-use crate::domain::cell::CellStatus;
+use crate::domain::answer::question::QuestionType;
+use crate::domain::assurance::ProofState;
+use crate::domain::columns::acceptance::ReviewKind;
+use crate::domain::columns::cell::CellStatus;
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Code, Error};
 use crate::domain::event::Happening;
+use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{
     AppId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
 };
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::memory;
-use crate::domain::proof::ProofState;
-use crate::domain::proposal::{Mode, Outcome, Resolution, Status, Verdict};
-use crate::domain::question::QuestionType;
-use crate::domain::settings::Use;
-use crate::domain::table::Kind;
+use crate::domain::queue::proposal::{Mode, Outcome, Resolution, Status, Verdict};
+use crate::domain::queue::withheld::WithheldKind;
+use crate::domain::tables::table::Kind;
 use crate::domain::time::Timestamp;
-use crate::domain::withheld::WithheldKind;
 
 macro_rules! as_integer {
     ($($name:ident),+) => {$(

@@ -11,8 +11,8 @@ use rusqlite::ToSql;
 use super::convert::{Packed, unpack};
 use super::{Db, PairQuery};
 use crate::domain::error::Result;
-use crate::domain::proposal::{Proposal, Status, Verdict};
-use crate::domain::sums::{Histograms, Sums, Tally};
+use crate::domain::queue::proposal::{Proposal, Status, Verdict};
+use crate::domain::queue::sums::{Histograms, Sums, Tally};
 
 const DAY: i64 = 24;
 

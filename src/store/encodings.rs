@@ -2,7 +2,7 @@
 
 use super::Db;
 use crate::domain::error::Result;
-use crate::domain::words::sha256;
+use crate::domain::text::words::sha256;
 
 fn key(encoder: &str, text: &str) -> [u8; 32] {
     sha256(&format!("{encoder}\n{text}"))

@@ -1,6 +1,6 @@
 //! The stream of changes: what each commit touched, and what happened to which item or card.
 
-use super::{Db, Sequel};
+use super::{AfterCommit, Db};
 use crate::domain::error::Result;
 use crate::domain::event::{Event, Happening};
 use crate::domain::log::Topic;
@@ -26,7 +26,7 @@ impl Db<'_> {
     /// Ends a transaction that changed `topic`.
     pub(super) fn add_events(&self, topic: Topic) -> Result<()> {
         const ADD: &str = "INSERT INTO events (topic, happening, about) VALUES (?, ?, ?)";
-        let Sequel { happenings, topics, .. } = self.1.take();
+        let AfterCommit { happenings, topics, .. } = self.1.take();
         let named = happenings.iter().map(|(happening, about)| (happening.topic(), Some(*happening), Some(*about)));
         let topics: indexmap::IndexSet<Topic> = [topic].into_iter().chain(topics).collect();
         let untold = topics.into_iter().filter(|topic| happenings.iter().all(|(it, _)| it.topic() != *topic));

@@ -4,12 +4,12 @@ use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::Value;
 
-use super::cells::PICK;
+use super::priority::IS_NOT_SPOT_CHECK;
 use crate::domain::error::{Error, Result};
-use crate::domain::filter::{Filter, Op};
 use crate::domain::json::Json;
 use crate::domain::limits;
-use crate::domain::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
+use crate::domain::tables::filter::{Filter, Op};
+use crate::domain::tables::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
 
 pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
@@ -147,7 +147,7 @@ fn shown(field: &Field) -> String {
         (id, None) => format!("f{id}"),
         (id, Some(_)) => format!(
             "coalesce(f{id}, (SELECT suggestion FROM cells
-                 WHERE field_id = {id} AND row_id = _id AND status = 'review' AND turn >= {PICK}))"
+                 WHERE field_id = {id} AND row_id = _id AND status = 'review' AND {IS_NOT_SPOT_CHECK}))"
         ),
     }
 }

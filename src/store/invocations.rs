@@ -4,10 +4,10 @@ use super::Db;
 use super::counts::Way;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::jewel::Follow;
 use crate::domain::json::Json;
-use crate::domain::proposal::Intent;
-use crate::domain::sums::{Sums, Tally};
+use crate::domain::queue::jewel::Follow;
+use crate::domain::queue::proposal::Intent;
+use crate::domain::queue::sums::{Sums, Tally};
 
 impl Db<'_> {
     /// Counts a run, and returns the id of its record if it gets one.

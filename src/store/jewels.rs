@@ -4,8 +4,8 @@ use super::convert::{Packed, unpack};
 use super::{Db, Snapshot};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::jewel::Work;
 use crate::domain::json::Json;
+use crate::domain::queue::jewel::Work;
 
 pub struct Job {
     pub id: i64,

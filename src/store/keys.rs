@@ -3,7 +3,7 @@
 use super::Db;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::proposal::Outcome;
+use crate::domain::queue::proposal::Outcome;
 use crate::domain::time::Timestamp;
 
 /// What the first submission with a key asked, and was told.

@@ -5,7 +5,7 @@ use super::convert::{Packed, unpack};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
-use crate::domain::proposal::Intent;
+use crate::domain::queue::proposal::Intent;
 use crate::domain::time::Timestamp;
 
 const RUNNING: &str =

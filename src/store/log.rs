@@ -2,12 +2,12 @@
 
 use super::Db;
 use crate::domain::answer::Answer;
+use crate::domain::answer::question::MOST_QUESTIONS;
+use crate::domain::config::settings::Use;
 use crate::domain::error::Result;
 use crate::domain::ids::DecisionId;
 use crate::domain::log::{Activity, HumanOutcome, LogEntry, RETENTION};
 use crate::domain::page::{Page, Slice};
-use crate::domain::question::MOST_QUESTIONS;
-use crate::domain::settings::Use;
 use crate::domain::time::Timestamp;
 
 /// An answer to put in the decision log.
@@ -78,7 +78,7 @@ impl Db<'_> {
     }
 
     /// Brings a cell's logged answer up to date with its last rescoring, and sets what a person made of it.
-    pub fn settle_answer(&self, id: DecisionId, answer: &Answer, outcome: Option<HumanOutcome>) -> Result<()> {
+    pub fn update_answer(&self, id: DecisionId, answer: &Answer, outcome: Option<HumanOutcome>) -> Result<()> {
         let sql = "UPDATE decision_log SET value = ?, confidence = ?, status = ?, outcome = ? WHERE id = ?";
         self.run(sql, (&answer.value, answer.confidence, answer.status, outcome, id)).map(drop)
     }

@@ -23,6 +23,7 @@ mod log;
 mod open;
 mod overlay;
 mod presence;
+mod priority;
 mod proofs;
 mod proposals;
 mod read_limit;
@@ -70,11 +71,11 @@ use crate::domain::event::Happening;
 use crate::domain::log::Topic;
 
 /// One open transaction.
-pub struct Db<'a>(&'a Connection, RefCell<Sequel>);
+pub struct Db<'a>(&'a Connection, RefCell<AfterCommit>);
 
 /// What a transaction leaves for its end, and what others have to hear of once it has committed.
 #[derive(Default)]
-struct Sequel {
+struct AfterCommit {
     counts: counts::Uncounted,
     /// To items and cards.
     happenings: Vec<(Happening, i64)>,

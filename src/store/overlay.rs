@@ -9,7 +9,7 @@ use super::{Db, StoredRow};
 use crate::domain::error::Result;
 use crate::domain::ids::{RowId, TableId};
 use crate::domain::json::Json;
-use crate::domain::table::Table;
+use crate::domain::tables::table::Table;
 
 /// The rows that have been written, with `None` for one that was deleted.
 pub type Overlay = BTreeMap<RowId, Option<StoredRow>>;

@@ -4,7 +4,7 @@ use super::Db;
 use super::convert::{Packed, unpack};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Draft;
+use crate::domain::queue::item::Draft;
 use crate::domain::time::Timestamp;
 
 impl Db<'_> {

@@ -4,12 +4,12 @@ use const_format::formatcp;
 use indexmap::IndexMap;
 
 use super::Db;
-use super::cells::{BY_DOUBT, DOUBT, FROZEN, PICK};
 use super::convert::{Packed, unpack};
-use crate::domain::cell::Turn;
+use super::priority::{SET_BY_MARGIN, SET_DEFAULT, SET_FROM_DRAW};
+use crate::domain::assurance::{Proof, ProofState};
+use crate::domain::columns::priority::ReviewPriority;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, ProofId, RowId, TableId};
-use crate::domain::proof::{Proof, ProofState};
 use crate::domain::time::Timestamp;
 
 /// The two kinds of answer that a proof stands for.
@@ -122,7 +122,7 @@ impl Db<'_> {
         let entry = self.first(sql, (proof, part as u8, number), |row| <(RowId, i64)>::try_from(row))?;
         let Some((row, revision)) = entry else { return Ok(()) };
         let sql = "UPDATE cells SET status = 'review', turn = ? WHERE field_id = ? AND row_id = ? AND revision = ?";
-        if self.run(sql, (Turn::check(number).0, field, row, revision))? > 0 {
+        if self.run(sql, (ReviewPriority::spot_check(number).0, field, row, revision))? > 0 {
             let sql = format!(
                 "UPDATE t{table} SET f{field} = NULL, _revision = _revision + 1 WHERE _id = ? AND f{field} IS NOT NULL"
             );
@@ -146,10 +146,10 @@ impl Db<'_> {
         self.all(sql, (proof, number, most), |row| row.get(0))
     }
 
-    /// Gives the set's waiting cells their turns: spot checks first, the others last.
+    /// Gives the set's waiting cells their priorities: spot checks first, the others last.
     pub fn hold_set(&self, field: FieldId, proof: ProofId) -> Result<()> {
         let sql = formatcp!(
-            "UPDATE cells SET turn = iif(drawn, min(number, {PICK} - 1), {FROZEN}) FROM frozen f
+            "UPDATE cells SET {SET_FROM_DRAW} FROM frozen f
                    WHERE proof_id = ? AND later = 0 AND field_id = ? AND cells.row_id = f.row_id
                        AND cells.revision = f.revision AND +status = 'review'"
         );
@@ -177,7 +177,7 @@ impl Db<'_> {
              FROM (SELECT decision_id, suggestion, confidence FROM cells WHERE {waiting}) c WHERE id = c.decision_id"
         );
         self.run(&sql, (field, proof, Part::Set as u8, 0))?;
-        let sql = format!("UPDATE cells SET status = 'auto', turn = {DOUBT}, updated_at = ?5 WHERE {waiting}");
+        let sql = format!("UPDATE cells SET status = 'auto', {SET_DEFAULT}, updated_at = ?5 WHERE {waiting}");
         self.run(&sql, (field, proof, Part::Set as u8, 0, now)).map(|written| written as u64)
     }
 
@@ -196,7 +196,7 @@ impl Db<'_> {
         );
         let written = self.run(&sql, values)?;
         let sql = format!(
-            "UPDATE cells SET status = 'review', updated_at = ?5, {BY_DOUBT} WHERE field_id = ?1 AND row_id IN ({UNTOUCHED})"
+            "UPDATE cells SET status = 'review', updated_at = ?5, {SET_BY_MARGIN} WHERE field_id = ?1 AND row_id IN ({UNTOUCHED})"
         );
         self.run(&sql, values)?;
         let sql = "DELETE FROM frozen WHERE proof_id = ? AND later = 1 AND ? AND number >= ? AND upheld IS NULL";
@@ -205,7 +205,7 @@ impl Db<'_> {
 
     /// Makes plain suggestions of the proof's spot checks that still wait.
     pub fn drop_checks(&self, field: FieldId, proof: ProofId) -> Result<()> {
-        let sql = format!("UPDATE cells SET {BY_DOUBT} WHERE field_id = ?1 AND row_id IN ({UNTOUCHED} AND drawn)");
+        let sql = format!("UPDATE cells SET {SET_BY_MARGIN} WHERE field_id = ?1 AND row_id IN ({UNTOUCHED} AND drawn)");
         self.run(&sql, (field, proof, Part::Later as u8, 0)).map(drop)
     }
 

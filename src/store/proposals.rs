@@ -11,15 +11,15 @@ use super::Db;
 use super::convert::{Packed, unpack};
 use super::counts::Way;
 use super::read_limit;
-use crate::domain::agreement::{PairFilter, hour_start};
 use crate::domain::error::{Error, Result};
 use crate::domain::event::Happening;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Slice};
-use crate::domain::proposal::{Action, Intent, Proposal, State, Status, Verdict};
+use crate::domain::queue::agreement::{PairFilter, hour_start};
+use crate::domain::queue::proposal::{Action, Intent, Proposal, State, Status, Verdict};
+use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::domain::words;
 
 const GRADED: &str = "verdict IN ('agree', 'disagree')";
 

@@ -9,10 +9,10 @@ use super::convert::unpack;
 use super::{Db, KeyRecord, open};
 use crate::domain::error::Result;
 use crate::domain::ids::{ItemId, RowId, TableId};
-use crate::domain::jewel::Work;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Intent, Proposal, Status};
+use crate::domain::queue::jewel::Work;
+use crate::domain::queue::proposal::{Intent, Proposal, Status};
 use crate::domain::time::Timestamp;
 
 /// The highest id that has been given out, for each sequence. The rows of table N are under `rows:N`.

@@ -6,12 +6,12 @@ use rusqlite::{Params, named_params};
 
 use super::Db;
 use super::convert::{Packed, unpack};
-use crate::domain::acceptance::{Confusion, ReviewKind, band_of};
-use crate::domain::agreement::hour_start;
-use crate::domain::cell::Cell;
+use crate::domain::columns::acceptance::{Confusion, ReviewKind, band_of};
+use crate::domain::columns::cell::Cell;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, ReviewId, RowId};
 use crate::domain::page::Slice;
+use crate::domain::queue::agreement::hour_start;
 use crate::domain::time::Timestamp;
 
 #[derive(Clone, Debug)]

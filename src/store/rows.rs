@@ -11,12 +11,12 @@ use super::overlay::{Overlay, laid_over};
 use super::read_limit;
 use crate::domain::actor::Actor;
 use crate::domain::error::Result;
-use crate::domain::filter::Sort;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::memory;
 use crate::domain::page::PageBudget;
-use crate::domain::table::{Field, Kind, Table};
+use crate::domain::tables::filter::Sort;
+use crate::domain::tables::table::{Field, Kind, Table};
 use crate::domain::time::Timestamp;
 
 /// A row with the stored text of each of its table's fields, in their order.

@@ -5,7 +5,7 @@ use super::convert::{Packed, unpack};
 use crate::domain::error::Result;
 use crate::domain::ids::RunId;
 use crate::domain::page::{Page, Slice};
-use crate::domain::training::{RunLine, TrainingRun};
+use crate::domain::training::run::{RunLine, TrainingRun};
 
 impl Db<'_> {
     /// Stores a new run, and gives it its id.

@@ -6,9 +6,9 @@ use super::Db;
 use super::convert::{Packed, unpack};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, TableId};
-use crate::domain::table::{Field, Table};
+use crate::domain::tables::table::{Field, Table};
+use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::domain::words;
 
 fn read(row: &Row) -> rusqlite::Result<Table> {
     let (id, name, rows, created_at) = row.try_into()?;

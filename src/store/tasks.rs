@@ -3,9 +3,9 @@
 use super::Db;
 use super::convert::{Packed, unpack};
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::task::Task;
 use crate::domain::ids::TaskId;
 use crate::domain::page::{Page, Slice};
-use crate::domain::task::Task;
 
 impl Db<'_> {
     pub fn next_task_id(&self) -> Result<TaskId> {

@@ -3,15 +3,13 @@
 use const_format::formatcp;
 
 use super::Db;
-use super::cells::{BY_DOUBT, DOUBT, FROZEN, PICK};
 use super::convert::Packed;
-use crate::domain::cell::{Cell, Turn};
+use super::priority::{IS_FREE, IS_NOT_FROZEN, IS_NOT_SPOT_CHECK, IS_PICK, SET_BY_MARGIN, SPOT_CHECKS_FIRST};
+use crate::domain::columns::cell::Cell;
+use crate::domain::columns::priority::ReviewPriority;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::page::Slice;
-
-/// Waiting, and in no frozen set.
-const FREE: &str = formatcp!("status = 'review' AND position >= {PICK} << 32 AND position < {FROZEN} << 32");
 
 impl Db<'_> {
     /// By confidence. Spot checks come first, or are left out if only one `suggestion` is asked for.
@@ -23,8 +21,8 @@ impl Db<'_> {
         slice: Slice,
     ) -> Result<Vec<Cell>> {
         let rest = formatcp!(
-            "WHERE field_id = ?1 AND status = 'review' AND (?2 IS NULL OR (suggestion = ?2 AND turn >= {PICK}))
-                    ORDER BY min(turn, {PICK}), confidence * ?3, row_id LIMIT ?4 OFFSET ?5"
+            "WHERE field_id = ?1 AND status = 'review' AND (?2 IS NULL OR (suggestion = ?2 AND {IS_NOT_SPOT_CHECK}))
+                    ORDER BY {SPOT_CHECKS_FIRST}, confidence * ?3, row_id LIMIT ?4 OFFSET ?5"
         );
         let sign = if is_surest_first { -1 } else { 1 };
         let cells = self.cells(rest, (field, suggestion, sign, slice.limit, slice.offset))?;
@@ -35,14 +33,14 @@ impl Db<'_> {
     pub fn waiting_groups(&self, field: FieldId) -> Result<Vec<(String, u64, Option<f64>)>> {
         let sql = formatcp!(
             "SELECT suggestion, count(*), avg(confidence) FROM cells
-                   WHERE field_id = ? AND status = 'review' AND turn >= {PICK} GROUP BY 1 ORDER BY 2 DESC, 1"
+                   WHERE field_id = ? AND status = 'review' AND {IS_NOT_SPOT_CHECK} GROUP BY 1 ORDER BY 2 DESC, 1"
         );
         self.all(sql, [field], |row| row.try_into())
     }
 
     pub fn free_count(&self, field: FieldId) -> Result<u64> {
         self.count(
-            &format!("SELECT count(*) FROM cells INDEXED BY cells_by_status WHERE field_id = ? AND {FREE}"),
+            &format!("SELECT count(*) FROM cells INDEXED BY cells_by_status WHERE field_id = ? AND {IS_FREE}"),
             [field],
         )
     }
@@ -50,7 +48,7 @@ impl Db<'_> {
     /// The next cells after `row` that the judge may rescore.
     pub fn cells_to_rescore(&self, field: FieldId, row: RowId, most: usize) -> Result<Vec<Cell>> {
         let rest = formatcp!(
-            "WHERE field_id = ? AND row_id > ? AND +status = 'review' AND turn >= {PICK} AND turn < {FROZEN}
+            "WHERE field_id = ? AND row_id > ? AND +status = 'review' AND {IS_NOT_FROZEN}
                         AND set_by IS NULL ORDER BY row_id LIMIT ?"
         );
         Ok(self.cells(rest, (field, row, most))?.into_iter().map(|(_, cell)| cell).collect())
@@ -61,28 +59,30 @@ impl Db<'_> {
         let sql = formatcp!(
             "UPDATE cells SET suggestion = ?, confidence = ?, runners_up = ?, updated_at = ?, turn = ?
                    WHERE field_id = ? AND row_id = ? AND revision = ? AND status = 'review'
-                       AND turn >= {PICK} AND turn < {FROZEN}"
+                       AND {IS_NOT_FROZEN}"
         );
-        let Cell { suggestion, confidence, runners_up, updated_at, turn, row_id, revision, .. } = cell;
-        self.run(sql, (suggestion, confidence, Packed(runners_up), updated_at, turn.0, field, row_id, revision))
+        let Cell { suggestion, confidence, runners_up, updated_at, priority, row_id, revision, .. } = cell;
+        self.run(sql, (suggestion, confidence, Packed(runners_up), updated_at, priority.0, field, row_id, revision))
             .map(drop)
     }
 
     /// Puts these rows next after the spot checks, in place of the last picks.
     pub fn set_picks(&self, field: FieldId, rows: &[RowId]) -> Result<()> {
         let sql = format!(
-            "UPDATE cells INDEXED BY cells_by_status SET {BY_DOUBT}
-             WHERE field_id = ? AND status = 'review' AND position >= {PICK} << 32 AND position < {DOUBT} << 32"
+            "UPDATE cells INDEXED BY cells_by_status SET {SET_BY_MARGIN}
+             WHERE field_id = ? AND {IS_PICK}"
         );
         self.run(&sql, [field])?;
-        let sql = format!("UPDATE cells SET turn = ? WHERE field_id = ? AND row_id = ? AND {FREE}");
-        rows.iter().enumerate().try_for_each(|(i, row)| self.run(&sql, (Turn::pick(i).0, field, row)).map(drop))
+        let sql = format!("UPDATE cells SET turn = ? WHERE field_id = ? AND row_id = ? AND {IS_FREE}");
+        rows.iter()
+            .enumerate()
+            .try_for_each(|(i, row)| self.run(&sql, (ReviewPriority::pick(i).0, field, row)).map(drop))
     }
 
     /// Each confidence of a waiting answer that could be written, with its count, highest first.
     pub fn writable_confidences(&self, field: FieldId, unsure: Option<&str>) -> Result<Vec<(f64, u64)>> {
         let sql = formatcp!(
-            "SELECT confidence, count(*) FROM cells WHERE field_id = ? AND +status = 'review' AND turn >= {PICK}
+            "SELECT confidence, count(*) FROM cells WHERE field_id = ? AND +status = 'review' AND {IS_NOT_SPOT_CHECK}
                        AND confidence IS NOT NULL AND suggestion IS NOT ? GROUP BY 1 ORDER BY 1 DESC"
         );
         self.all(sql, (field, unsure), |row| row.try_into())
@@ -91,7 +91,7 @@ impl Db<'_> {
     /// The rows of those answers, from `threshold` on.
     pub fn writable_rows(&self, field: FieldId, unsure: Option<&str>, threshold: f64) -> Result<Vec<RowId>> {
         let sql = formatcp!(
-            "SELECT row_id FROM cells WHERE field_id = ? AND +status = 'review' AND turn >= {PICK}
+            "SELECT row_id FROM cells WHERE field_id = ? AND +status = 'review' AND {IS_NOT_SPOT_CHECK}
                        AND confidence >= ? AND suggestion IS NOT ?"
         );
         self.all(sql, (field, threshold, unsure), |row| row.get(0))

@@ -4,8 +4,8 @@ use super::Db;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::page::{Page, Slice};
+use crate::domain::queue::withheld::{Withheld, WithheldKind};
 use crate::domain::time::Timestamp;
-use crate::domain::withheld::{Withheld, WithheldKind};
 
 fn read(row: &rusqlite::Row) -> rusqlite::Result<Withheld> {
     let (id, kind, about, summary) = row.try_into()?;

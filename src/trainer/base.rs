@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::tuning::{Room, known_base, stated_size};
-use crate::domain::words;
+use crate::domain::text::words;
+use crate::domain::training::tuning::{Room, known_base, stated_size};
 use crate::net::{self, hub};
 
 pub struct Base {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::{REQUIREMENTS, Report, follow};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::net::hub;
 
 /// Written last, so that half an environment is never taken for a whole one.

@@ -11,7 +11,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use url::Url;
 
 use super::process::last_words;
-use crate::domain::chat_model::ChatModel;
+use crate::domain::config::chat_model::ChatModel;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::net;

@@ -10,14 +10,14 @@ use crate::console::keys::Action;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Canvas, Click, Panel, Scroll, Text, Tone};
 use crate::console::{cards, data, trace};
-use crate::domain::agreement::PairFilter;
-use crate::domain::card::{Card, CardStatus};
 use crate::domain::error::Result;
-use crate::domain::item::Pair;
+use crate::domain::guardrail::card::{Card, CardStatus};
 use crate::domain::page::{Page, Paging};
-use crate::domain::proposal::Verdict;
+use crate::domain::queue::agreement::PairFilter;
+use crate::domain::queue::item::Pair;
+use crate::domain::queue::proposal::Verdict;
+use crate::domain::text::words::{percent, thousands};
 use crate::domain::time::{Span, Timestamp};
-use crate::domain::words::{percent, thousands};
 use crate::engine::Session;
 use crate::engine::guardrail::ListCards;
 use crate::engine::ledger::{Case, ListCases, ListPairs};
@@ -80,7 +80,7 @@ fn read(session: &Session, query: Query, paging: Paging) -> Result<Page<Line>> {
     })
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let Some(behind) = app.agreement.behind.as_ref().filter(|it| it.cursor + NEAR >= it.lines.len()) else { return };
     let Some((query, paging)) = behind.next.clone().map(|paging| (behind.query.clone(), paging)) else { return };
     let is_first = behind.lines.is_empty();

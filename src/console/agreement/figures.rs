@@ -2,14 +2,14 @@
 
 use super::Subject;
 use crate::console::paint::{Text, Tone};
-use crate::domain::agreement::{Agreement, PairFilter};
-use crate::domain::card::CardStatus;
-use crate::domain::cell::CellStatus;
-use crate::domain::method::Autonomy;
-use crate::domain::proposal::Verdict;
+use crate::domain::columns::cell::CellStatus;
+use crate::domain::guardrail::card::CardStatus;
+use crate::domain::queue::agreement::{Agreement, PairFilter};
+use crate::domain::queue::method::Autonomy;
+use crate::domain::queue::proposal::Verdict;
+use crate::domain::text::words::{count, fine_percent, percent, thousands};
 use crate::domain::time::Span;
-use crate::domain::training::TrainingRun;
-use crate::domain::words::{count, fine_percent, percent, thousands};
+use crate::domain::training::run::TrainingRun;
 use crate::engine::admin::Workspace;
 use crate::engine::guardrail::{GuardrailFigures, ListCards};
 use crate::engine::ledger::{Cases, ColumnAcceptance, ListCases, ListPairs};

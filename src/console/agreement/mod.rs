@@ -13,10 +13,10 @@ use super::app::App;
 use super::effects::Part;
 use super::keys::{Action, Offer};
 use super::paint::Scroll;
-use crate::domain::agreement::Agreement;
 use crate::domain::error::Result;
+use crate::domain::queue::agreement::Agreement;
 use crate::domain::time::Span;
-use crate::domain::training::TrainingRun;
+use crate::domain::training::run::TrainingRun;
 use crate::engine::Session;
 use crate::engine::guardrail::{GuardrailFigures, GuardrailOverview};
 use crate::engine::ledger::{ColumnAcceptance, ColumnOverview, MethodOverview, Timeseries};
@@ -90,7 +90,7 @@ fn read(session: &Session, window: usize) -> Result<Vec<Subject>> {
     session.run(MethodOverview { window, brief: false })?.items.into_iter().map(method).chain(rest).collect()
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let window = app.agreement.window;
     app.load(
         Part::Agreement,
@@ -103,7 +103,7 @@ pub fn settle(app: &mut App) {
             app.agreement.step(0);
         },
     );
-    behind::settle(app);
+    behind::start_loads(app);
 }
 
 pub fn offers(app: &App) -> Vec<Offer> {

@@ -10,9 +10,9 @@ use super::view::{chart, line};
 use crate::console::app::App;
 use crate::console::paint::fields::Entry;
 use crate::console::paint::{Canvas, Text, Tone};
-use crate::domain::agreement::PairFilter;
 use crate::domain::error::Result;
-use crate::domain::training::{RunStatus, Score, TrainingRun};
+use crate::domain::queue::agreement::PairFilter;
+use crate::domain::training::run::{RunStatus, Score, TrainingRun};
 use crate::engine::Session;
 use crate::engine::ledger::ListPairs;
 use crate::engine::training::{ListRuns, ShowRun};
@@ -98,7 +98,7 @@ pub fn draw_loss(canvas: &mut Canvas, area: Rect, run: &TrainingRun) {
     let names = [format!("{first} loss"), if first == last { String::new() } else { format!("{last} loss") }];
     let across = Axis::default()
         .bounds([0.0, (losses.len() - 1).max(1) as f64])
-        .labels(names.map(|name| crate::domain::safe::line(&name)));
+        .labels(names.map(|name| crate::domain::text::safe::line(&name)));
     let up = Axis::default().bounds([0.0, top]).labels([0.0, top / 2.0, top].map(|loss| format!("{loss:.2}")));
     chart(canvas, area, lines, [across, up]);
 }

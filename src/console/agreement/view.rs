@@ -7,7 +7,7 @@ use super::{State, WINDOWS, behind, training};
 use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
-use crate::domain::words::{percent, thousands};
+use crate::domain::text::words::{percent, thousands};
 
 /// The width of a figure's label.
 const INDENT: usize = 13;

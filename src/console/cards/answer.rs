@@ -7,9 +7,9 @@ use crate::console::items;
 use crate::console::keys::Action;
 use crate::console::paint::Tone;
 use crate::console::undo::Step;
-use crate::domain::card::{Card, CardKind, CardStatus};
-use crate::domain::item::Item;
-use crate::domain::proposal::Status;
+use crate::domain::guardrail::card::{Card, CardKind, CardStatus};
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
 
 use crate::engine::Operation;
 use crate::engine::guardrail::{AnswerCard, CloseCard};

@@ -2,11 +2,11 @@
 
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
-use crate::domain::card::{Card, CardKind, CardStatus, RowChange};
-use crate::domain::filter::Filter;
+use crate::domain::guardrail::card::{Card, CardKind, CardStatus, RowChange};
 use crate::domain::json::Json;
+use crate::domain::tables::filter::Filter;
+use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::domain::words;
 
 pub fn tone(status: CardStatus) -> Tone {
     match status {

@@ -12,11 +12,11 @@ use super::effects::Part;
 use super::keys::{Action, Offer};
 use super::paint::Scroll;
 use crate::domain::actor::Need;
-use crate::domain::card::{Card, CardKind, CardStatus};
 use crate::domain::error::Result;
-use crate::domain::item::Item;
+use crate::domain::guardrail::card::{Card, CardKind, CardStatus};
 use crate::domain::page::Paging;
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
 use crate::engine::Session;
 use crate::engine::guardrail::{ListCards, ShowCard};
 use crate::engine::queue::{ListItems, ShowItem};
@@ -106,7 +106,7 @@ impl State {
     }
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let (resolved, held) = (app.cards.is_history, app.cards.entry().cloned());
     let job = move |session: &Session| {
         let cards = session.run(ListCards { resolved, paging: Paging::first(LISTED), ..ListCards::default() })?.items;

@@ -4,7 +4,7 @@ use super::{Entry, detail};
 use crate::console::app::App;
 use crate::console::items;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone};
-use crate::domain::card::CardStatus;
+use crate::domain::guardrail::card::CardStatus;
 use crate::domain::json::Json;
 use crate::domain::time::Span;
 

@@ -4,13 +4,12 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields::Entry;
 use crate::console::paint::{Text, Tone};
-use crate::domain::cell::{Cell, CellStatus, shuffled};
+use crate::domain::columns::cell::{Cell, CellStatus, shuffled};
+use crate::domain::columns::standing::Stage;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::judge_config::Provider;
-use crate::domain::standing::Stage;
-use crate::domain::table::{AiColumn, Field, Row};
-use crate::domain::words::{self, percent, thousands};
+use crate::domain::tables::table::{AiColumn, Field, Row};
+use crate::domain::text::words::{self, percent, thousands};
 use crate::engine::columns::Waiting;
 
 /// `Suggested: refund (72%)`. An agent's suggestion has its name in place of a confidence.
@@ -94,7 +93,7 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
 /// Which fields go to which judge.
 pub fn route(app: &App, column: &AiColumn) -> String {
     let judge = app.workspace.judge.as_ref().map_or("no judge".into(), |judge| match judge.provider {
-        Provider::Local => "built-in judge".into(),
+        provider if provider.is_built_in() => "built-in judge".into(),
         provider => format!("{provider} {}", judge.model),
     });
     format!("{} → {judge}{}", words::some_of(&column.source_fields), if column.advisory { " (advisory)" } else { "" })

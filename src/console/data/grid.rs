@@ -9,11 +9,11 @@ use crate::console::effects::Part;
 use crate::console::keys::Action;
 use crate::console::paint::Scroll;
 use crate::console::paint::fields::Entry;
-use crate::domain::cell::CellStatus;
+use crate::domain::columns::cell::CellStatus;
 use crate::domain::error::Code;
-use crate::domain::filter::{Filter, Op, Sort};
 use crate::domain::ids::{FieldId, RowId};
-use crate::domain::table::{Row, Table};
+use crate::domain::tables::filter::{Filter, Op, Sort};
+use crate::domain::tables::table::{Row, Table};
 use crate::engine::tables::{Anchor, BrowseRows, RowWindow};
 
 /// Rows read on each side of the cursor.
@@ -75,7 +75,7 @@ fn read_filter(table: &Table, text: &str) -> (Option<Filter>, Option<String>) {
     (test, search)
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let (Some(table), grid) = (table(app), &app.data.grid) else { return };
     let (filter, search) = read_filter(table, &grid.filter);
     let sort = grid.sort.clone().filter(|sort| table.find(&sort.field).is_some());

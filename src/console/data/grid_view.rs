@@ -6,8 +6,8 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone, keep_in_view};
-use crate::domain::table::{Field, Kind, Table};
-use crate::domain::words::{self, thousands};
+use crate::domain::tables::table::{Field, Kind, Table};
+use crate::domain::text::words::{self, thousands};
 
 const GAP: usize = 2;
 /// A column gives way to others down to this width; past it, the grid scrolls sideways.

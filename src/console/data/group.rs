@@ -9,7 +9,7 @@ use crate::console::effects::Lane;
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Scroll, Text, Tone, fields};
 use crate::console::widgets::{Choice, Picker};
-use crate::domain::words::{self, percent};
+use crate::domain::text::words::{self, percent};
 use crate::engine::columns::{Group, ListGroups, Waiting};
 
 pub fn is_open(app: &App) -> bool {

@@ -23,10 +23,10 @@ use super::effects::Part;
 use super::keys::{self, Action, Offer};
 use super::paint::{Canvas, Panel, Text, Tone};
 use super::widgets::{Choice, Picker};
+use crate::domain::columns::standing::{Stage, Standing};
 use crate::domain::ids::{FieldId, RowId, TableId};
-use crate::domain::standing::{Stage, Standing};
-use crate::domain::table::{AiColumn, Field, Table};
-use crate::domain::words;
+use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::text::words;
 use crate::engine::admin::Workspace;
 use crate::engine::tables::Anchor;
 
@@ -117,8 +117,8 @@ pub fn show_cell(app: &mut App, table: &str, field: &str, row: RowId) {
     grid::jump(app, Anchor::Around(row));
 }
 
-pub fn settle(app: &mut App) {
-    if app.data.triage.is_some() { triage::settle(app) } else { grid::settle(app) }
+pub fn start_loads(app: &mut App) {
+    if app.data.triage.is_some() { triage::start_loads(app) } else { grid::start_loads(app) }
 }
 
 pub fn select(app: &mut App, row: usize, column: Option<usize>) {

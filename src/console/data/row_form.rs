@@ -9,7 +9,7 @@ use crate::console::widgets::Form;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
 use crate::domain::json::{Json, Object};
-use crate::domain::table::{Field, Kind, Row, Table};
+use crate::domain::tables::table::{Field, Kind, Row, Table};
 use crate::engine::Session;
 use crate::engine::tables::{Anchor, DeleteRows, InsertRows, Rows, ShowRow, UpdateRows};
 

@@ -8,7 +8,7 @@ use crate::console::effects::{Lane, Part};
 use crate::console::keys::Action;
 use crate::console::paint::Scroll;
 use crate::console::widgets::{Choice, Picker};
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::ids::RowId;
 use crate::domain::limits;
 use crate::domain::page::Paging;
@@ -115,7 +115,7 @@ pub fn close(app: &mut App) {
     grid::jump(app, shown.or(app.data.grid.current).map_or(Anchor::Start, Anchor::Around));
 }
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let Some(((table, field, _), triage)) = column(app).zip(app.data.triage.as_ref()) else { return close(app) };
     let (table, field, kind) = (table.name.clone(), field.name.clone(), triage.list.clone());
     let shown = triage.current().map(|cell| ShowRow { table: table.clone(), id: cell.row_id });

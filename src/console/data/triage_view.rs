@@ -6,9 +6,9 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields;
 use crate::console::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
-use crate::domain::question::QuestionType;
-use crate::domain::table::{AiColumn, Field, Table};
-use crate::domain::words::{percent, thousands};
+use crate::domain::answer::question::QuestionType;
+use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::text::words::{percent, thousands};
 use crate::engine::columns::{Decided, Neighbour, ReviewOrder, Waiting};
 use crate::engine::decisions::EncoderState;
 

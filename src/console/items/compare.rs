@@ -1,8 +1,8 @@
 //! A resolved item: proposed, edited and final, side by side.
 
 use crate::console::paint::{Row, Text, Tone, fields};
-use crate::domain::item::Item;
 use crate::domain::json::Json;
+use crate::domain::queue::item::Item;
 
 pub fn rows(item: &Item, width: usize) -> Vec<Row> {
     let mut leaves = fields::aligned([Some(&item.proposed), item.edited.as_ref(), item.final_input.as_ref()]);

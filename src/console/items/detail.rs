@@ -6,10 +6,10 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
-use crate::domain::item::Item;
 use crate::domain::json::Json;
-use crate::domain::proposal::Status;
-use crate::domain::words;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
+use crate::domain::text::words;
 
 /// The edit that an approval would run with, if there is one.
 fn working_input(item: &Item) -> Option<&Json> {

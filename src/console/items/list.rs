@@ -5,8 +5,8 @@ use crate::console::keys::Action;
 use crate::console::paint::Scroll;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
 use crate::domain::page::{Page, Paging};
+use crate::domain::queue::item::Item;
 use crate::engine::Session;
 use crate::engine::queue::{ListItems, ShowItem};
 

@@ -4,8 +4,8 @@ use super::view::proposal;
 use crate::console::data::gist;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
-use crate::domain::item::Pair;
-use crate::domain::safe;
+use crate::domain::queue::item::Pair;
+use crate::domain::text::safe;
 use crate::engine::ledger::Similar;
 
 /// One line on what it was about, and then what the person changed.

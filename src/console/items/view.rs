@@ -4,11 +4,11 @@ use super::{ItemList, detail, has_edit};
 use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
-use crate::domain::item::Item;
 use crate::domain::json::{Json, Path};
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
+use crate::domain::text::words;
 use crate::domain::time::{Span, Timestamp};
-use crate::domain::words;
 
 fn method_name(app: &App, item: &Item) -> String {
     let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
@@ -68,7 +68,7 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
     let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40));
     let marks = marks.and(
         if colleague.is_some() { Tone::Warning } else { Tone::Quiet },
-        person.map(|name| format!(" {}", crate::domain::safe::fit(name, (width / 4).max(5)))).unwrap_or_default(),
+        person.map(|name| format!(" {}", crate::domain::text::safe::fit(name, (width / 4).max(5)))).unwrap_or_default(),
     );
     let marks =
         marks.fit(width / 2).then(Tone::Quiet.of(age(app.now, item.resolved_at.unwrap_or(item.proposed_at))).right(4));

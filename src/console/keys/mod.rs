@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 pub use actions::{Action, Mode, Offer, TABLE, offers};
 
 use crate::domain::error::{Error, Result};
-use crate::domain::words;
+use crate::domain::text::words;
 
 const NAMED: [(&str, KeyCode); 15] = [
     ("Enter", KeyCode::Enter),

@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::{Row, Text, Theme, Tone};
 use crate::console::keys::Action;
-use crate::domain::words;
+use crate::domain::text::words;
 
 /// What the mouse finds at a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_width::UnicodeWidthStr;
 
 use super::Tone;
-use crate::domain::safe::{self, Glyph};
+use crate::domain::text::safe::{self, Glyph};
 
 /// Any text, a user's included.
 #[derive(Clone, Debug, Default)]

@@ -8,8 +8,8 @@ use crate::console::paint::Tone;
 use crate::console::undo::Step;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
-use crate::domain::words::count;
+use crate::domain::queue::item::Item;
+use crate::domain::text::words::count;
 use crate::engine::queue::{Approve, Dismiss};
 use crate::engine::{Operation, Session};
 

@@ -8,9 +8,9 @@ use crate::console::paint::{Text, Tone};
 use crate::console::undo::Step;
 use crate::console::widgets::{Choice, Picker};
 use crate::domain::actor::Need;
-use crate::domain::item::Item;
 use crate::domain::json::Json;
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
 use crate::engine::Operation;
 use crate::engine::queue::{Approve, Dismiss};
 

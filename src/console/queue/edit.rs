@@ -8,7 +8,7 @@ use crate::console::items::{self, has_edit};
 use crate::console::keys::Action;
 use crate::console::widgets::{Form, Handed, Stroke};
 use crate::domain::ids::ItemId;
-use crate::domain::item::Draft;
+use crate::domain::queue::item::Draft;
 use crate::engine::Operation;
 use crate::engine::queue::SaveDraft;
 

@@ -6,15 +6,15 @@ use crate::console::items::{self, Fetched};
 use crate::console::keys::Action;
 
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
 use crate::engine::ledger::{ListSimilar, MethodOverview};
 use crate::engine::queue::{Claim, ListItems, ShowItem};
 
 /// How many decisions are watched for a late failure, such as a proposer's `ack --failed`.
 const WATCHED: usize = 50;
 
-pub fn settle(app: &mut App) {
+pub fn start_loads(app: &mut App) {
     let sent = app.queue.sent.clone();
     let job = move |session: &crate::engine::Session| {
         let sent = sent.into_iter().map(|id| session.run(ShowItem { id })).collect::<crate::Result<Vec<Item>>>()?;

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 
 pub use decide::restore;
 pub use edit::{save_edits, type_into_edit};
-pub use load::settle;
+pub use load::start_loads;
 pub use view::draw;
 
 use super::app::{App, Screen};
@@ -20,10 +20,10 @@ use super::items::{ItemList, has_edit};
 use super::keys::{self, Action, Offer};
 use super::paint::{Row, Scroll};
 use super::widgets::Form;
-use crate::domain::agreement::Agreement;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Draft;
-use crate::domain::proposal::Status;
+use crate::domain::queue::agreement::Agreement;
+use crate::domain::queue::item::Draft;
+use crate::domain::queue::proposal::Status;
 use crate::domain::time::Timestamp;
 use crate::engine::ledger::Similar;
 

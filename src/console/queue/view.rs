@@ -5,10 +5,10 @@ use crate::console::items;
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Panel, Row, Scroll, Text, Tone, fields};
 use crate::console::widgets::Form;
-use crate::domain::item::Item;
-use crate::domain::method::Autonomy;
-use crate::domain::proposal::Status;
-use crate::domain::words;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::method::Autonomy;
+use crate::domain::queue::proposal::Status;
+use crate::domain::text::words;
 
 /// From this width on, the list stays beside an edit or a comparison.
 const WIDE: u16 = 130;

@@ -15,8 +15,8 @@ use super::app::{App, Start};
 use super::config::Config;
 use super::effects::{Effect, Lane};
 use crate::domain::error::{Error, Result};
-use crate::domain::proposal::Status;
-use crate::domain::safe;
+use crate::domain::queue::proposal::Status;
+use crate::domain::text::safe;
 use crate::engine::admin::Describe;
 use crate::engine::queue::{Claim, EndUndoWindows, ShowItem};
 use crate::engine::{Engine, Session};
@@ -94,7 +94,7 @@ fn run(app: &mut App, session: &Session, terminal: &mut Terminal, inbox: &mut In
     // Signals from the keyboard while the editor had it were meant for the editor.
     let mut was_editing = false;
     loop {
-        let wake = app.settle();
+        let wake = app.start_loads();
         for effect in std::mem::take(&mut app.effects) {
             match effect {
                 Effect::Run(lane, job) => inbox.run(lane, job),

@@ -79,7 +79,7 @@ impl Sitting {
         let config = Config::parse(config, folder.path()).unwrap();
         let app = App::new(config, session.run(Describe::default()).unwrap(), Start::Anywhere, session.now());
         let mut sitting = Self { app, session, clock, folder, size: (80, 24), editor: |text| text, bells: 0 };
-        sitting.settle();
+        sitting.run_effects();
         sitting
     }
 
@@ -165,8 +165,8 @@ impl Sitting {
     }
 
     /// Carries out effects until there are none, and draws.
-    fn settle(&mut self) {
-        self.app.settle();
+    fn run_effects(&mut self) {
+        self.app.start_loads();
         while !self.app.effects.is_empty() {
             for effect in std::mem::take(&mut self.app.effects) {
                 match effect {
@@ -176,7 +176,7 @@ impl Sitting {
                     _ => {}
                 }
             }
-            self.app.settle();
+            self.app.start_loads();
         }
         self.screen();
     }
@@ -186,7 +186,7 @@ impl Sitting {
         self.clock.advance(time);
         self.app.now = self.session.now();
         Topic::ALL.iter().for_each(|topic| self.app.loads.changed(*topic));
-        self.settle();
+        self.run_effects();
         self
     }
 
@@ -209,7 +209,7 @@ impl Sitting {
     fn keys(&mut self, keys: &str) -> &mut Self {
         for event in Self::events(keys) {
             self.app.event(event);
-            self.settle();
+            self.run_effects();
             self.pass(Duration::from_millis(100));
         }
         self

@@ -1,6 +1,6 @@
 use super::*;
 use crate::columns::{CellChoice, ListReview, ReviewCell, ShowColumn, Waiting};
-use crate::domain::cell::shuffled;
+use crate::domain::columns::cell::shuffled;
 use crate::tables::InsertRows;
 use crate::types::{Paging, RowId, Stage};
 

@@ -9,9 +9,9 @@ use super::form_jump::Find;
 use super::{Choice, Picker, Stroke};
 use crate::console::keys::{Action, Offer, offers};
 use crate::console::paint::{Scroll, fields};
-use crate::domain::item::Draft;
 use crate::domain::json::{Json, Path, Step};
-use crate::domain::schema::Schema;
+use crate::domain::queue::item::Draft;
+use crate::domain::queue::schema::Schema;
 
 pub struct Form {
     pub(super) original: Json,

@@ -2,8 +2,8 @@
 
 use super::TextArea;
 use crate::domain::json::{Json, Number, Path, Step};
-use crate::domain::schema::Schema;
-use crate::domain::value;
+use crate::domain::queue::schema::Schema;
+use crate::domain::tables::value;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {

@@ -8,7 +8,7 @@ use ratatui::layout::{Position, Rect};
 use super::{Stroke, TextArea};
 use crate::console::keys::Action;
 use crate::console::paint::{Canvas, Click, Row, Scroll, Tone};
-use crate::domain::words;
+use crate::domain::text::words;
 
 pub struct Choice {
     pub name: String,

@@ -10,7 +10,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Stroke;
 use crate::console::keys::{Action, Key};
 use crate::console::paint::{Row, Tone, break_rows};
-use crate::domain::safe::{self, Glyph};
+use crate::domain::text::safe::{self, Glyph};
 
 /// The oldest undo steps go when they hold more than this together.
 const UNDO_BYTES: usize = 32 << 20;

@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 
 use super::{Json, Number};
 use crate::domain::error::{Error, Result};
-use crate::domain::{limits, words};
+use crate::domain::limits;
+use crate::domain::text::words;
 
 /// Text from a user.
 pub(super) fn limited(text: &str) -> Result<Json> {

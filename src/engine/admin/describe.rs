@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::ListMethods;
 use crate::domain::actor::{Actor, Need};
+use crate::domain::columns::standing::Standing;
+use crate::domain::config::judge::Provider;
+use crate::domain::config::settings::Settings;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
-use crate::domain::judge_config::Provider;
-use crate::domain::method::Method;
-use crate::domain::proposal::Status;
-use crate::domain::settings::Settings;
-use crate::domain::standing::Standing;
-use crate::domain::table::{Field, Table};
+use crate::domain::queue::method::Method;
+use crate::domain::queue::proposal::Status;
+use crate::domain::tables::table::{Field, Table};
 use crate::engine::decisions::EncoderState;
 use crate::engine::{About, Context, Operation, columns};
 
@@ -58,7 +58,7 @@ impl Operation for Describe {
         let judge = cx.manifest.judge.as_ref().map(|judge| JudgeSummary {
             provider: judge.provider(),
             model: judge.model().to_owned(),
-            encoder: if judge.provider() == Provider::Local { cx.core.built_in.state() } else { EncoderState::Unused },
+            encoder: if judge.encoder().is_some() { cx.core.built_in.state() } else { EncoderState::Unused },
         });
         cx.read(|db| {
             let tables = db.tables()?;

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::{Need, check_identifier};
+use crate::domain::config::manifest::{FILE, Manifest};
 use crate::domain::error::{Error, Result};
 use crate::domain::log::Topic;
-use crate::domain::manifest::{FILE, Manifest};
-use crate::domain::method::Method;
 use crate::domain::page::Page;
+use crate::domain::queue::method::Method;
 use crate::engine::handle::Core;
 use crate::engine::{About, Context, Operation};
 

@@ -2,10 +2,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
+use crate::domain::config::settings::Settings;
 use crate::domain::error::Result;
 use crate::domain::log::{Activity, Topic};
 use crate::domain::page::{Page, Paging};
-use crate::domain::settings::Settings;
 use crate::engine::{About, Context, Operation};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -10,7 +10,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
-use crate::domain::withheld::{Withheld, WithheldKind};
+use crate::domain::queue::withheld::{Withheld, WithheldKind};
 use crate::engine::tables::Affected;
 use crate::engine::{About, Context, Operation};
 

@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::app::{App, AppVersion};
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, LogEntry, Topic};
-use crate::domain::settings::Use;
-use crate::domain::table::{Field, Table};
+use crate::domain::tables::table::{Field, Table};
+use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::domain::words;
-use crate::engine::decisions::{self, Asking, Decision};
+use crate::engine::decisions::Decision;
+use crate::engine::judges::{self, Asking};
 use crate::engine::{About, Context, Operation, tables};
 use crate::store::{AppCall, Db};
 
@@ -57,7 +58,7 @@ impl Operation for AppDecide {
                 })?;
             let (table, fields) = super::sources(db, &self.set, sources)?;
             db.settings()?.require(Use::Apps)?;
-            decisions::configured(&cx.manifest)?;
+            judges::configured(&cx.manifest)?;
             let state = self.state(db, &table, &fields)?;
             if db.app_calls_since(app.id, &cx.actor.name, cx.now() - RATE.1)? >= RATE.0 {
                 let (most, seconds) = (RATE.0, RATE.1.as_secs());
@@ -72,7 +73,7 @@ impl Operation for AppDecide {
             Ok((call, state, set.clone()))
         })?;
         let asking = Asking { is_advisory: set.advisory, ..Asking::of(Use::Apps) };
-        let decision = decisions::ask_one(cx, asking, state, &set.questions)?;
+        let decision = judges::ask_one(cx, asking, state, &set.questions)?;
         cx.core.write_lazily(Topic::Judge, |db| db.answer_app_call(call, decision.decision_id))?;
         Ok(decision)
     }

@@ -10,7 +10,7 @@ pub use versions::{AddApp, AppDetail, ListApps, ShowApp};
 
 use crate::domain::app::Sources;
 use crate::domain::error::{Error, Result};
-use crate::domain::table::{Field, Table};
+use crate::domain::tables::table::{Field, Table};
 use crate::store::Db;
 
 /// The table and the fields that a set reads. A later table or field of the same name is not one of them.

@@ -5,13 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::app::{App, AppStatus};
-use crate::domain::card::CardKind;
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::card::CardKind;
+use crate::domain::guardrail::risk::Risk;
 use crate::domain::json::Json;
-use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::Topic;
-use crate::domain::risk::Risk;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
 
@@ -87,10 +86,7 @@ fn go_live(
     choose: impl Fn(&mut App) -> Result<()>,
 ) -> Result<App> {
     let judge = match &cx.manifest.judge {
-        Some(JudgeConfig::Hosted(hosted)) => {
-            format!("{} at {}", hosted.model, hosted.base_url.origin().ascii_serialization())
-        }
-        Some(JudgeConfig::Local { .. }) => "the built-in judge, on the workspace's machine".into(),
+        Some(judge) => judge.recipient(),
         None => "whichever judge is set later".into(),
     };
     let plan = |db: &Db| -> Result<Launch> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::MODELS;
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::workspace;
 use crate::sys::disk;
 

@@ -6,13 +6,13 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use crate::domain::actor::Actor;
-use crate::domain::card::CardStatus;
 use crate::domain::error::Result;
+use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{CardId, ItemId, RowId};
-use crate::domain::jewel::Work;
-use crate::domain::proposal::{Action, Intent, Proposal, Status};
+use crate::domain::queue::jewel::Work;
+use crate::domain::queue::proposal::{Action, Intent, Proposal, Status};
+use crate::domain::queue::withheld::Withheld;
 use crate::domain::time::{Span, Timestamp};
-use crate::domain::withheld::Withheld;
 use crate::engine::{queue, random_hex};
 use crate::store::{Db, KeyRecord, LaterRun, Replaced};
 

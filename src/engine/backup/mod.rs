@@ -15,8 +15,8 @@ pub use restore::{Restored, restore};
 pub(super) use swap::{finish_restore, is_restore_unfinished};
 
 use super::{Engine, workspace};
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
-use crate::domain::manifest::PRIVATE;
 use crate::store::Db;
 use crate::sys::{Partial, disk};
 

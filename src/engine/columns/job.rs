@@ -1,20 +1,19 @@
 //! A column as a run or a decision sees it, and how an answer becomes a cell.
 
-use super::settle;
-use crate::domain::answer::Reading;
-use crate::domain::cell::{Cell, CellStatus};
+use super::update_logged_answer;
+use crate::domain::answer::Prediction;
+use crate::domain::answer::question::{Question, UNSURE, is_key};
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::standing::Gate;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
-use crate::domain::question::{Question, UNSURE, is_key};
-use crate::domain::settings::Use;
-use crate::domain::standing::Gate;
-use crate::domain::table::{AiColumn, Field, Table};
+use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::domain::words;
 use crate::engine::handle::Core;
-use crate::judge::local::text_of;
-use crate::store::{Db, NewAnswer, StoredRow};
+use crate::judge::builtin::text_of;
+use crate::store::{Db, StoredRow};
 
 /// Who the fill is, in the logs and in the rows that it writes.
 pub const ACTOR: &str = "(judge)";
@@ -94,24 +93,17 @@ impl Job {
     }
 
     /// The cell with the judge's suggestion in it.
-    pub fn suggest(&self, asked: &Cell, reading: &Reading, now: Timestamp) -> Cell {
+    pub fn suggest(&self, asked: &Cell, prediction: &Prediction, now: Timestamp) -> Cell {
         Cell {
             status: CellStatus::Review,
-            suggestion: Some(reading.label.clone()),
-            confidence: Some(reading.confidence),
-            runners_up: reading.runners_up(self.question(), RUNNERS_UP),
+            suggestion: Some(prediction.label.clone()),
+            confidence: Some(prediction.confidence),
+            runners_up: prediction.runners_up(self.question(), RUNNERS_UP),
             error: None,
             updated_at: now,
             ..asked.clone()
         }
-        .by_doubt()
-    }
-
-    /// Logs a new answer, and gives the cell its id.
-    pub fn log(&self, db: &Db, cell: &mut Cell, reading: Reading, (model, fingerprint): (&str, &str)) -> Result<()> {
-        let (at, key, answer) = (cell.updated_at, self.key(), &reading.answer(self.question(), self.gate.threshold()));
-        let new = NewAnswer { at, used_for: Use::AiColumns, actor: ACTOR, model, key, fingerprint, answer };
-        db.log_answer(None, &new).map(|id| cell.decision_id = Some(id))
+        .prioritised_by_margin()
     }
 
     /// Stores a suggestion, as the row's value too if the judge is sure enough.
@@ -138,7 +130,7 @@ impl Job {
     pub fn write(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<()> {
         let cell = Cell { status: CellStatus::Auto, updated_at: now, ..cell };
         db.update_row(self.table.id, cell.row_id, &[(self.field.id, cell.suggestion.clone())], (ACTOR, false), now)?;
-        settle(db, self.question(), &cell, None)?;
+        update_logged_answer(db, self.question(), &cell, None)?;
         db.save_cell(self.field.id, &cell, None)
     }
 

@@ -2,15 +2,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::cell::{CellStatus, Counts};
+use crate::domain::answer::question::Question;
+use crate::domain::columns::cell::{CellStatus, Counts};
+use crate::domain::columns::standing::{Gate, Standing};
+use crate::domain::config::judge::{JudgeConfig, Provider};
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
-use crate::domain::judge_config::{JudgeConfig, Provider};
 use crate::domain::page::Slice;
-use crate::domain::question::Question;
-use crate::domain::settings::Use;
-use crate::domain::standing::{Gate, Standing};
-use crate::domain::table::Kind;
-use crate::engine::{About, Context, Operation, decisions};
+use crate::domain::tables::table::Kind;
+use crate::engine::{About, Context, Operation, judges};
 use crate::store::Db;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -59,7 +59,7 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
     let table = db.table(table)?;
     let (field, column) = table.column(field)?;
     let judge = cx.manifest.judge.as_ref();
-    let paused = db.settings()?.require(Use::AiColumns).and_then(|()| decisions::configured(&cx.manifest)).err();
+    let paused = db.settings()?.require(Use::AiColumns).and_then(|()| judges::configured(&cx.manifest)).err();
     let failed = db.cells_with(field.id, CellStatus::Error, Slice { limit: 1, after: None, offset: 0 })?.pop();
     Ok(Column {
         table: table.name.clone(),

@@ -4,17 +4,17 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ask::{Asking, ask, ask_one};
 use crate::domain::actor::Need;
 use crate::domain::answer::Answer;
+use crate::domain::answer::question::Questions;
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::page::Page;
-use crate::domain::question::Questions;
-use crate::domain::settings::Use;
-use crate::domain::table::Field;
+use crate::domain::tables::table::Field;
+use crate::engine::judges::ask::{Asking, ask, ask_one};
 use crate::engine::{About, Context, Operation, tables};
 
 /// Asks the judge about a text or a JSON object.

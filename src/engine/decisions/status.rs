@@ -2,11 +2,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
+use crate::domain::config::judge::{JudgeConfig, Provider};
 use crate::domain::error::Result;
-use crate::domain::judge_config::{JudgeConfig, Provider};
 use crate::domain::log::LogEntry;
 use crate::domain::page::{Page, Paging};
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, judges};
 use crate::net;
 
 /// Whether a direct decision can be made now, and by which judge.
@@ -48,13 +48,9 @@ impl Operation for DecisionStatus {
         let (settings, used) = cx.read(|db| Ok((db.settings()?, db.requests_on(cx.now().day())?)))?;
         let budget = Budget { cap: settings.daily_cap, used, remaining: settings.daily_cap.saturating_sub(used) };
         let judge = cx.manifest.judge.as_ref();
-        let (key_found, has_room) = match judge {
-            Some(JudgeConfig::Hosted(config)) => (
-                config.key.as_ref().map(|source| net::authorization("The judge", source, &cx.core.root).is_ok()),
-                budget.remaining > 0,
-            ),
-            _ => (None, true),
-        };
+        let key = judge.and_then(JudgeConfig::key);
+        let key_found = key.map(|source| net::authorization("The judge", source, &cx.core.root).is_ok());
+        let has_room = budget.remaining > 0 || !judge.is_some_and(JudgeConfig::is_metered);
         let configured = judge.is_some() && key_found != Some(false);
         Ok(JudgeStatus {
             available: settings.agents && configured && has_room,
@@ -80,7 +76,7 @@ impl Operation for DecisionLog {
     const ABOUT: About = About::new("decisions.log", Need::READ, "read the decision log");
 
     fn run(self, cx: &Context) -> Result<Page<LogEntry>> {
-        super::purge(cx.core)?;
+        judges::purge(cx.core)?;
         cx.read(|db| db.decision_log(self.paging.slice()?))
     }
 }

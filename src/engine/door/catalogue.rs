@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::{About, Operation, Session, Watched};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Argument, Arguments, Json};
-use crate::domain::words;
+use crate::domain::text::words;
 use crate::engine::{
     admin::*, apps::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*, training::*,
     webhooks::*,

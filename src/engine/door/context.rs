@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use super::{About, Cover, Operation};
 use crate::domain::actor::Actor;
+use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::Mandate;
 use crate::domain::log::Topic;
-use crate::domain::manifest::Manifest;
-use crate::domain::risk::Mandate;
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
 use crate::store::{Db, Snapshot};

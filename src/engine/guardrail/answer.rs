@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cards::{existing, shown};
 use crate::domain::actor::Need;
-use crate::domain::card::{Card, CardKind, CardStatus, DAY, SHIFT};
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::card::{Card, CardKind, CardStatus, DAY, SHIFT};
 use crate::domain::ids::CardId;
 use crate::domain::limits;
 use crate::domain::log::Topic;

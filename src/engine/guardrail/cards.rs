@@ -3,15 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::settle;
+use super::expire_overdue;
 use crate::domain::actor::Need;
-use crate::domain::agreement::{self, hour_start};
-use crate::domain::card::{Card, CardStatus, GuardrailCounts, Hold, RowChange};
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::card::{Card, CardStatus, GuardrailCounts, Hold, RowChange};
 use crate::domain::ids::CardId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
+use crate::domain::queue::agreement::{self, hour_start};
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, Watched};
 use crate::store::{CardQuery, Db};
@@ -68,7 +68,7 @@ impl Operation for ListCards {
     const ABOUT: About = About::new("cards.list", Need::READ, "read cards");
 
     fn run(self, cx: &Context) -> Result<Page<Card>> {
-        cx.core.before_reading(|| settle(cx.core));
+        cx.core.before_reading(|| expire_overdue(cx.core));
         let statuses = match &self.status[..] {
             [] if self.resolved => CardStatus::RESOLVED,
             [] => &[CardStatus::Pending],
@@ -101,7 +101,7 @@ impl Operation for ShowCard {
     const ABOUT: About = About::new("cards.show", Need::READ, "read cards");
 
     fn run(self, cx: &Context) -> Result<Card> {
-        cx.core.before_reading(|| settle(cx.core));
+        cx.core.before_reading(|| expire_overdue(cx.core));
         cx.read(|db| {
             let mut hold = existing(cx, db, self.id)?;
             while let Some(next) = hold.card.replaced_by.filter(|_| hold.card.status == CardStatus::Replaced) {
@@ -138,7 +138,7 @@ impl Operation for GuardrailOverview {
     const ABOUT: About = About::new("cards.overview", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<GuardrailFigures> {
-        cx.core.before_reading(|| settle(cx.core));
+        cx.core.before_reading(|| expire_overdue(cx.core));
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let count = |hours: &std::ops::Range<i64>| {

@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use super::judge::{self, Finding};
 use super::tasks;
-use crate::domain::card::{Card, CardKind, CardStatus, DAY, Hold};
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::card::{Card, CardKind, CardStatus, DAY, Hold};
+use crate::domain::guardrail::risk::{self, Affected, Risk};
 use crate::domain::ids::{CardId, RowId, TableId};
-use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::{RETENTION, Topic};
-use crate::domain::risk::{self, Affected, Risk};
 use crate::engine::{Context, Cover};
 use crate::store::Db;
 
@@ -177,8 +176,8 @@ impl Check<'_> {
             _ if !self.is_on => "The guardrail switch is off, so the judge is not asked.",
             _ if !has_task => "It names no task that the judge could check it against.",
             None => "No judge is set that could check it.",
-            Some(JudgeConfig::Local { .. }) => "The built-in judge only sorts text, so a person checks each action.",
-            Some(JudgeConfig::Hosted(_)) => return None,
+            Some(judge) if judge.can_screen_actions() => return None,
+            Some(_) => "The built-in judge only sorts text, so a person checks each action.",
         };
         Some(why.into())
     }

@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::card::CardKind;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::hook::HookRules;
+use crate::domain::guardrail::card::CardKind;
+use crate::domain::guardrail::hook::HookRules;
+use crate::domain::guardrail::risk::Risk;
 use crate::domain::ids::CardId;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::risk::Risk;
 use crate::engine::{About, Context, Cover, Operation};
 
 /// Asks whether an action may be taken now. Act only on `pass` or `allowed`.

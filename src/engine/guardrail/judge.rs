@@ -5,13 +5,13 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::domain::answer::Answer;
-use crate::domain::card::Card;
+use crate::domain::config::settings::Use;
 use crate::domain::error::Result;
+use crate::domain::guardrail::card::Card;
+use crate::domain::guardrail::risk;
 use crate::domain::ids::CardId;
-use crate::domain::risk;
-use crate::domain::settings::Use;
 use crate::engine::Context;
-use crate::engine::decisions::{self, Asking};
+use crate::engine::judges::{self, Asking};
 
 const DEADLINE: Duration = Duration::from_secs(12);
 
@@ -24,8 +24,7 @@ pub struct Finding {
 
 pub fn ask(cx: &Context, card: &Card) -> Finding {
     let asking = Asking { within: Some(DEADLINE), ..Asking::of(Use::Guardrail) };
-    let answers =
-        || -> Result<_> { Ok(decisions::ask_one(cx, asking, risk::state(card), &risk::questions()?)?.answers) };
+    let answers = || -> Result<_> { Ok(judges::ask_one(cx, asking, risk::state(card), &risk::questions()?)?.answers) };
     match answers() {
         Ok(answers) => Finding { card: card.id, objection: risk::objection(&answers), answers },
         Err(error) => {

@@ -16,13 +16,13 @@ use std::time::Duration;
 
 use super::Context;
 use super::handle::Core;
-use crate::domain::card::CardStatus;
 use crate::domain::error::Result;
+use crate::domain::guardrail::card::CardStatus;
 use crate::domain::log::Topic;
 use crate::store::Db;
 
 /// Expires the cards that nobody answered. Returns how soon the next one is due.
-pub(super) fn settle(core: &Core) -> Result<Option<Duration>> {
+pub(super) fn expire_overdue(core: &Core) -> Result<Option<Duration>> {
     let next = core.read(|db| db.next_card_expiry())?;
     if next.is_some_and(|expiry| expiry <= core.now()) {
         core.write_lazily(Topic::Cards, |db| expire(core, db))?;

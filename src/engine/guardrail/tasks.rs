@@ -3,11 +3,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::{Actor, Need};
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::guardrail::task::Task;
 use crate::domain::ids::TaskId;
+use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
-use crate::domain::task::Task;
-use crate::domain::{limits, words};
+use crate::domain::text::words;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 

@@ -2,12 +2,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::{Need, check_identifier};
+use crate::domain::config::manifest::{self, FILE};
 use crate::domain::error::{Error, Result};
-use crate::domain::jewel::Entry;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::manifest::{self, FILE};
-use crate::domain::method::Method;
+use crate::domain::queue::jewel::Entry;
+use crate::domain::queue::method::Method;
 use crate::engine::admin::edit_manifest;
 use crate::engine::{About, Context, Operation, workspace};
 

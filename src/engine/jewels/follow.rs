@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::understudy::{Grade, Understudy};
+use super::jewel_run::{Grade, JewelRun};
 use crate::domain::actor::Actor;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::jewel::{Follow, JewelRecord, Work};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::method::Method;
-use crate::domain::proposal::{Mode, Proposal, Verdict};
+use crate::domain::queue::jewel::{Follow, JewelRecord, Work};
+use crate::domain::queue::method::Method;
+use crate::domain::queue::proposal::{Mode, Proposal, Verdict};
 use crate::engine::handle::Core;
 use crate::engine::queue::Application;
 use crate::store::{Db, Snapshot};
@@ -28,7 +28,7 @@ pub fn run(core: &Core, job: i64, mut call: Follow, before: Option<Snapshot>) ->
     let nothing = || end(Topic::Presence, &|_| Ok(()));
     let Some(method) = method(core, &call) else { return nothing() };
     let is_lost = before.is_none();
-    let mut jewel = Understudy::of(core, &method, before)?;
+    let mut jewel = JewelRun::of(core, &method, before)?;
     jewel.is_background = true;
     let subject = call.pairs.is_empty().then(|| jewel.shadow(&call.intent.input)).flatten();
     if let Some(subject) = &subject {
@@ -67,13 +67,14 @@ fn join(core: &Core, job: i64, method: &Arc<Method>, call: &mut Follow, subject:
         return Ok(());
     }
     core.write(Topic::Queue, |db| {
-        call.pairs = Application::of(method.clone(), call.intent.clone()).settle(db, waiting(db)?, &call.output)?;
+        call.pairs =
+            Application::of(method.clone(), call.intent.clone()).record_resolutions(db, waiting(db)?, &call.output)?;
         call.pairs.first().map_or(Ok(()), |pair| db.cover_invocation(call, *pair))?;
         db.save_job(job, &Work::Follow(Box::new(call.clone())))
     })
 }
 
-fn grades(core: &Core, mut jewel: Understudy, call: &Follow) -> Result<Vec<(ItemId, Grade)>> {
+fn grades(core: &Core, mut jewel: JewelRun, call: &Follow) -> Result<Vec<(ItemId, Grade)>> {
     let pairs: Vec<Option<Proposal>> = core.read(|db| call.pairs.iter().map(|id| db.proposal(*id)).collect())?;
     let grade = |pair: Proposal| Some((pair.id, jewel.grade(&pair.proposed, &call.intent.input)?));
     let grades: Vec<(ItemId, Grade)> = pairs.into_iter().flatten().filter_map(grade).collect();

@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::{Propose, Task, follow};
+use super::{PoolJob, Propose, follow};
 use crate::domain::actor::Actor;
 use crate::domain::error::{Code, Result};
 use crate::domain::ids::{RowId, TableId};
-use crate::domain::jewel::Work;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::Outcome;
+use crate::domain::queue::jewel::Work;
+use crate::domain::queue::proposal::Outcome;
 use crate::domain::time::Span;
 use crate::engine::Context;
 use crate::engine::handle::Core;
@@ -62,7 +62,7 @@ fn arrive(core: &Core, id: i64, table: TableId, rows: RangeInclusive<RowId>) -> 
     }
     let work = Work::Arrive(table.id, RowId(row.0 + 1)..=*rows.end());
     core.write_lazily(Topic::Presence, |db| db.save_job(id, &work))?;
-    core.pool.push(core, Task::job(Job { id, work, before: None }));
+    core.pool.push(core, PoolJob::job(Job { id, work, before: None }));
     Ok(())
 }
 

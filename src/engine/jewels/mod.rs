@@ -2,19 +2,19 @@
 
 mod add;
 mod follow;
+mod jewel_run;
 mod jobs;
 mod pool;
 mod propose;
 mod scenario;
 mod subjects;
 mod trial;
-mod understudy;
 
 pub use add::{AddJewel, AddedJewel};
+pub(super) use jewel_run::Grader;
 pub(super) use jobs::{adopt, has_lost, note_lost, pin};
-pub(super) use pool::{Pool, Task};
+pub(super) use pool::{Pool, PoolJob};
 pub use propose::Propose;
 pub use scenario::RunScenario;
 pub(super) use subjects::{Subjects, check_subject_kept, waiting_subject};
 pub use trial::TryJewel;
-pub(super) use understudy::Grader;

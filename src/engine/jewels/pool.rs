@@ -7,21 +7,21 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use crate::domain::error::Error;
-use crate::domain::jewel::Work;
 use crate::domain::log::Topic;
+use crate::domain::queue::jewel::Work;
 use crate::engine::handle::Core;
 use crate::store::Job;
 
 /// They mostly wait for models.
 const WORKERS: usize = 4;
 
-pub enum Task {
+pub enum PoolJob {
     /// With when it was handed over.
     Job(Job, Instant),
     Other(Box<dyn FnOnce(&Core) + Send>),
 }
 
-impl Task {
+impl PoolJob {
     pub fn job(job: Job) -> Self {
         Self::Job(job, Instant::now())
     }
@@ -40,14 +40,14 @@ pub struct Pool {
 #[derive(Default)]
 struct State {
     /// These go first: they hold a snapshot or a script, and an arrival holds nothing.
-    urgent: VecDeque<Task>,
-    arrivals: VecDeque<Task>,
+    urgent: VecDeque<PoolJob>,
+    arrivals: VecDeque<PoolJob>,
     leaves_arrivals: bool,
     workers: usize,
 }
 
 impl Pool {
-    pub fn push(&self, core: &Core, task: Task) {
+    pub fn push(&self, core: &Core, task: PoolJob) {
         let mut state = self.state.lock();
         if task.is_arrival() {
             state.arrivals.push_back(task)
@@ -71,7 +71,7 @@ impl Pool {
     }
 
     /// With none left, the worker is counted as gone.
-    fn next(&self) -> Option<Task> {
+    fn next(&self) -> Option<PoolJob> {
         let state = &mut *self.state.lock();
         let task = state.urgent.pop_front().or_else(|| state.arrivals.pop_front_if(|_| !state.leaves_arrivals));
         if task.is_none() {
@@ -92,8 +92,8 @@ fn hire(core: &Core, state: &mut State) {
 fn work(core: &Core) {
     while let Some(task) = core.pool.next() {
         let done = catch_unwind(AssertUnwindSafe(|| match task {
-            Task::Job(job, since) => super::jobs::run(core, job, since.elapsed()),
-            Task::Other(work) => {
+            PoolJob::Job(job, since) => super::jobs::run(core, job, since.elapsed()),
+            PoolJob::Other(work) => {
                 work(core);
                 Ok(())
             }

@@ -6,15 +6,15 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::understudy::Understudy;
+use super::jewel_run::JewelRun;
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
-use crate::domain::jewel::{JewelRecord, Phase, picked};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::method::{Autonomy, Method};
-use crate::domain::proposal::{Mode, Outcome, Proposal, Resolution, Verdict};
-use crate::domain::words;
+use crate::domain::queue::jewel::{JewelRecord, Phase, picked};
+use crate::domain::queue::method::{Autonomy, Method};
+use crate::domain::queue::proposal::{Mode, Outcome, Proposal, Resolution, Verdict};
+use crate::domain::text::words;
 use crate::engine::queue::{self, Checked, NewProposal, Routed, Submitted};
 use crate::engine::{About, Context, Operation};
 use crate::script::Thrown;
@@ -57,8 +57,8 @@ impl Operation for Propose {
         };
         new.check_limits()?;
         let moment = Checked { new, request_hash, traces: Vec::new() };
-        queue::settle(cx.core)?;
-        let mut jewel = Understudy::of(cx.core, &method, None)?;
+        queue::process_overdue(cx.core)?;
+        let mut jewel = JewelRun::of(cx.core, &method, None)?;
         // `propose`, and twice `subject`.
         let time = jewel.limit.0 * 3 + GRACE;
         if let Some(told) = cx.core.write_lazily(Topic::Presence, |db| claim(cx, db, &method, &moment, time))? {
@@ -105,7 +105,7 @@ fn claim(cx: &Context, db: &Db, method: &Method, moment: &Checked, time: Duratio
 }
 
 /// The proposal has to fit the schema and be about the moment. If it is to run, it gets the subject's fields that it left out.
-fn check(jewel: &mut Understudy, method: &Method, moment: &Checked, subject: &Json) -> Result<(), Thrown> {
+fn check(jewel: &mut JewelRun, method: &Method, moment: &Checked, subject: &Json) -> Result<(), Thrown> {
     let input = jewel.record.proposed.clone();
     if input.is_null() {
         return Ok(());

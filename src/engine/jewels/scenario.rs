@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::{Need, check_identifier};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::jewel::placed;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::Page;
-use crate::domain::table::{Field, Table};
+use crate::domain::queue::jewel::placed;
+use crate::domain::tables::table::{Field, Table};
+use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::domain::words;
-use crate::engine::scripts::Run;
+use crate::engine::scripts::ScriptRun;
 use crate::engine::tables::{Fate, Mirror};
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
@@ -53,7 +53,7 @@ impl Operation for RunScenario {
             [Topic::Queue, Topic::Cards, Topic::Settings].into_iter().for_each(|topic| db.touch(topic));
             db.save_settings(&settings).and_then(|()| copy_shapes(cx, db, &tables))
         })?;
-        let mut run = Run::start(cx.core, &cx.actor, false)?;
+        let mut run = ScriptRun::start(cx.core, &cx.actor, false)?;
         run.is_seeding = true;
         let mut mirror = Mirror::new(cx.core.engine()?, cx.actor.clone(), Fate::Immediate, None);
         run.call(&mut mirror, "scenario", &Json::object([("path", path.into())]), TIME).map_err(|thrown| {

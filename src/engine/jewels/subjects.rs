@@ -1,11 +1,11 @@
 //! Subjects on a method that has a jewel, whose projection takes the place of the manifest's `subject`.
 
-use super::understudy::Understudy;
+use super::jewel_run::JewelRun;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
-use crate::domain::jewel::{JewelError, Phase, picked};
 use crate::domain::json::Json;
-use crate::domain::method::{self, Method};
+use crate::domain::queue::jewel::{JewelError, Phase, picked};
+use crate::domain::queue::method::{self, Method};
 use crate::domain::time::Span;
 use crate::engine::Context;
 use crate::engine::handle::Core;
@@ -15,11 +15,11 @@ use crate::store::Db;
 const EDIT_CHECK: Span = Span::seconds(1);
 
 /// Finds the subjects of ready-made proposals.
-pub struct Subjects<'a>(&'a Method, Option<Understudy<'a>>);
+pub struct Subjects<'a>(&'a Method, Option<JewelRun<'a>>);
 
 impl<'a> Subjects<'a> {
     pub fn of(core: &'a Core, method: &'a Method) -> Self {
-        Self(method, Understudy::of(core, method, None).ok())
+        Self(method, JewelRun::of(core, method, None).ok())
     }
 
     /// One that is `stated` must agree with the input.
@@ -46,7 +46,7 @@ pub fn check_subject_kept(cx: &Context, id: ItemId, edit: &Json) -> Result<()> {
     let is_computed = |subject: &&Json| picked(&proposal.proposed, subject).is_none_or(|picked| !picked.same(subject));
     let subject = proposal.subject.as_ref().filter(is_computed).filter(|_| !edit.same(&proposal.proposed));
     let (Some(subject), Ok(method)) = (subject, cx.manifest.method(&proposal.method_id)) else { return Ok(()) };
-    let Ok(mut jewel) = Understudy::of(cx.core, &method, None) else { return Ok(()) };
+    let Ok(mut jewel) = JewelRun::of(cx.core, &method, None) else { return Ok(()) };
     jewel.limit = EDIT_CHECK;
     match jewel.project(edit) {
         Ok(moved) if !moved.same(subject) => Err(Error::invalid(

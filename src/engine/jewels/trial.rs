@@ -1,12 +1,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::understudy::Understudy;
+use super::jewel_run::JewelRun;
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
-use crate::domain::jewel::JewelRecord;
 use crate::domain::json::Json;
-use crate::domain::method::Method;
+use crate::domain::queue::jewel::JewelRecord;
+use crate::domain::queue::method::Method;
 use crate::engine::{About, Context, Operation};
 
 /// Runs a jewel on a mirror and returns its record. It runs no method, changes no data and records no pair.
@@ -27,7 +27,7 @@ impl Operation for TryJewel {
 
     fn run(self, cx: &Context) -> Result<JewelRecord> {
         let method = cx.manifest.method(&self.method)?;
-        let mut jewel = Understudy::of(cx.core, &method, None)?;
+        let mut jewel = JewelRun::of(cx.core, &method, None)?;
         let subject = match (self.human_input, self.subject) {
             (Some(input), None) => method.admit(&input).map(|()| jewel.shadow(&input))?,
             (None, Some(subject)) => Some(subject),

@@ -1,13 +1,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::acceptance::{Acceptance, Band, Confusion};
 use crate::domain::actor::Need;
-use crate::domain::agreement;
-use crate::domain::cell::Counts;
+use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
+use crate::domain::columns::cell::Counts;
+use crate::domain::columns::standing::Standing;
 use crate::domain::error::Result;
 use crate::domain::page::Page;
-use crate::domain::standing::Standing;
+use crate::domain::queue::agreement;
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, columns};
 

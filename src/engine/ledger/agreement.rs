@@ -5,13 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::agreement::{self, Agreement, EditedField};
 use crate::domain::error::Result;
-use crate::domain::method::{Autonomy, Method};
 use crate::domain::page::Page;
-use crate::domain::proposal::Status;
-use crate::domain::readiness::Readiness;
-use crate::domain::sums::{Histograms, Sums};
+use crate::domain::queue::agreement::{self, Agreement, EditedField};
+use crate::domain::queue::method::{Autonomy, Method};
+use crate::domain::queue::proposal::Status;
+use crate::domain::queue::readiness::Readiness;
+use crate::domain::queue::sums::{Histograms, Sums};
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, queue};
 use crate::store::Db;
@@ -58,7 +58,7 @@ impl Operation for MethodOverview {
     const ABOUT: About = About::new("jewels.overview", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Agreement>> {
-        queue::settle_for_reading(cx.core);
+        queue::process_overdue_for_read(cx.core);
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
@@ -100,7 +100,7 @@ impl Operation for Timeseries {
     const ABOUT: About = About::new("jewels.timeseries", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Agreement>> {
-        queue::settle_for_reading(cx.core);
+        queue::process_overdue_for_read(cx.core);
         let buckets = agreement::buckets(&agreement::hours(cx.now(), self.window), self.buckets)?;
         cx.read(|db| {
             super::check_known(cx, db, &self.method)?;

@@ -1,12 +1,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::agreement;
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Paging, Slice};
+use crate::domain::queue::agreement;
 use crate::domain::time::{Span, Timestamp};
 use crate::engine::{About, Context, Operation};
 use crate::store::{Db, Part, ReviewQuery};

@@ -2,12 +2,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::agreement::{self, PairFilter};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
-use crate::domain::item::Pair;
 use crate::domain::page::{Page, Paging};
-use crate::domain::proposal::{Proposal, Verdict};
+use crate::domain::queue::agreement::{self, PairFilter};
+use crate::domain::queue::item::Pair;
+use crate::domain::queue::proposal::{Proposal, Verdict};
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, queue};
 use crate::store::{Db, PairQuery};
@@ -32,7 +32,7 @@ impl Operation for ListPairs {
     const ABOUT: About = About::new("pairs.list", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Page<Pair>> {
-        queue::settle_for_reading(cx.core);
+        queue::process_overdue_for_read(cx.core);
         let verdict = if self.ungraded { Some(None) } else { self.verdict.map(Some) };
         let hours = self.window.map(|window| agreement::hours(cx.now(), Some(window)));
         let hours = super::dev_hours(cx).or(hours);
@@ -54,7 +54,7 @@ impl Operation for ShowPair {
     const ABOUT: About = About::new("pairs.show", Need::READ, "read the ledger");
 
     fn run(self, cx: &Context) -> Result<Pair> {
-        queue::settle_for_reading(cx.core);
+        queue::process_overdue_for_read(cx.core);
         let missing = || Error::not_found(format!("There is no pair {}. `loupe jewels pairs` lists them.", self.id));
         cx.read(|db| pair(cx, db, db.proposal(self.id)?.ok_or_else(missing)?))
     }

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Pair;
 use crate::domain::json::Json;
-use crate::domain::likeness;
 use crate::domain::page::Page;
+use crate::domain::queue::item::Pair;
+use crate::domain::queue::likeness;
 use crate::engine::{About, Context, Operation, queue};
 
 /// It looks at this many of the method's latest decisions, and at this many characters of a context and of a proposal.

@@ -10,10 +10,10 @@ use super::run::Started;
 use crate::domain::actor::Actor;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::jewel::{Follow, Work};
 use crate::domain::json::Json;
-use crate::domain::method::{Method, MethodKind};
-use crate::domain::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
+use crate::domain::queue::jewel::{Follow, Work};
+use crate::domain::queue::method::{Method, MethodKind};
+use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
 use crate::engine::admin::new_token;
 use crate::engine::handle::Core;
 use crate::engine::{jewels, random_hex};
@@ -99,7 +99,7 @@ impl Application {
             waiting.extend(db.unresolved_on_subject(&method.id, subject)?.into_iter().filter(Proposal::is_waiting));
         }
         waiting.dedup_by_key(|proposal| proposal.id);
-        let pairs = self.settle(db, waiting, output)?;
+        let pairs = self.record_resolutions(db, waiting, output)?;
         if intent.action == Action::Commit {
             return Ok(());
         }
@@ -114,11 +114,11 @@ impl Application {
     }
 
     /// Ends the proposals that the run answers: their resolution, their grades, and the end of every rival.
-    pub fn settle(&self, db: &Db, mut settled: Vec<Proposal>, output: &Json) -> Result<Vec<ItemId>> {
+    pub fn record_resolutions(&self, db: &Db, mut resolved: Vec<Proposal>, output: &Json) -> Result<Vec<ItemId>> {
         let Self { method, intent, .. } = self;
         let by_person = intent.action != Action::Commit;
         let mut told_a_proposer = false;
-        for proposal in &mut settled {
+        for proposal in &mut resolved {
             proposal.applied(method, intent, output);
             // The method ran once, so only one waiting program may be told to go ahead.
             if proposal.state.status.is_some() && std::mem::replace(&mut told_a_proposer, true) {
@@ -130,7 +130,7 @@ impl Application {
                 db.save_draft(&intent.actor.name, proposal.id, None)?;
             }
         }
-        for winner in &settled {
+        for winner in &resolved {
             for mut rival in db.rivals(winner)? {
                 let queued = matches!(rival.state.status, Some(Status::Pending | Status::Scheduled));
                 if queued || (by_person && rival.is_waiting()) {
@@ -146,7 +146,7 @@ impl Application {
                 }
             }
         }
-        Ok(settled.iter().map(|proposal| proposal.id).collect())
+        Ok(resolved.iter().map(|proposal| proposal.id).collect())
     }
 }
 

@@ -6,7 +6,7 @@ use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Action, Intent, Status};
+use crate::domain::queue::proposal::{Action, Intent, Status};
 use crate::engine::{About, Context, Operation, jewels};
 
 /// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
@@ -44,7 +44,7 @@ impl Operation for Call {
         method.admit(&self.input)?;
         let declared = method.subject_of(&self.input, self.subject.as_ref())?;
         let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
-        super::settle(cx.core)?;
+        super::process_overdue(cx.core)?;
         let started = cx.write(Topic::Queue, |db| {
             apply::check_not_a_retry(db, &method, &cx.actor, &self.input)?;
             let subject = match &method.jewel {

@@ -1,9 +1,10 @@
 //! Proposals on their way to a decision: routing, the queue, and running a method exactly once.
 
-mod aftermath;
 mod apply;
 mod call;
 mod command;
+mod follow_up;
+mod overdue;
 mod presence;
 mod read;
 mod resolve;
@@ -11,11 +12,11 @@ mod route;
 mod run;
 mod scheduled;
 mod submit;
-mod upkeep;
 
-pub use aftermath::{Acknowledge, MarkDone, Rerun, Withdraw};
 pub(super) use apply::Application;
 pub use call::{Call, Called};
+pub use follow_up::{Acknowledge, MarkDone, Rerun, Withdraw};
+pub(super) use overdue::{catch_up, process_overdue, process_overdue_for_read};
 pub use presence::{Claim, ClaimNext, Claimed, SaveDraft};
 pub use read::{ListItems, ShowItem};
 pub(crate) use resolve::decide_each;
@@ -24,13 +25,12 @@ pub(super) use route::{Checked, Routed};
 pub(super) use run::{Ran, interrupt_call};
 pub(super) use scheduled::{Lanes, flush};
 pub use submit::{NewProposal, Submit, SubmitBatch, Submitted};
-pub(super) use upkeep::{catch_up, settle, settle_for_reading};
 
 use super::Context;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
-use crate::domain::proposal::Proposal;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Proposal;
 use crate::store::Db;
 
 fn missing(id: ItemId) -> Error {

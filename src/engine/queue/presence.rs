@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::{Draft, Item};
 use crate::domain::limits;
 use crate::domain::log::Topic;
+use crate::domain::queue::item::{Draft, Item};
 use crate::engine::{About, Context, Operation, ledger};
 
 /// Claims an item for a short while, in place of the caller's last one. A claim guides colleagues; it forbids nothing.
@@ -61,7 +61,7 @@ impl Operation for ClaimNext {
     const ABOUT: About = About::new("queue.next", Need::Reviewer, "claim an item");
 
     fn run(self, cx: &Context) -> Result<Option<Item>> {
-        super::settle(cx.core)?;
+        super::process_overdue(cx.core)?;
         cx.core.write_lazily(Topic::Presence, |db| {
             self.method.iter().try_for_each(|method| ledger::check_known(cx, db, method))?;
             db.release_claim(&cx.actor.name)?;

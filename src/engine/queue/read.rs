@@ -3,14 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{current_item, item, settle_for_reading};
+use super::{current_item, item, process_overdue_for_read};
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
-use crate::domain::proposal::Status;
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::Status;
 
 use crate::engine::{About, Context, Operation, Watched, ledger};
 use crate::store::ItemQuery;
@@ -36,7 +36,7 @@ impl Operation for ListItems {
     const ABOUT: About = About::new("queue.list", Need::READ, "read the queue");
 
     fn run(self, cx: &Context) -> Result<Page<Item>> {
-        settle_for_reading(cx.core);
+        process_overdue_for_read(cx.core);
         let status = self.status.or((!self.resolved && !self.unacked).then_some(Status::Pending));
         let query =
             ItemQuery { method: self.method.as_deref(), status, unacked: self.unacked, search: self.search.as_deref() };
@@ -58,7 +58,7 @@ impl Operation for ShowItem {
     const ABOUT: About = About::new("queue.show", Need::READ, "read the queue");
 
     fn run(self, cx: &Context) -> Result<Item> {
-        settle_for_reading(cx.core);
+        process_overdue_for_read(cx.core);
         current_item(cx, self.id)
     }
 

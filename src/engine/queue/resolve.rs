@@ -5,16 +5,16 @@ use std::ops::ControlFlow::{Break, Continue};
 use serde::{Deserialize, Serialize};
 
 use super::apply::{self, Application};
-use super::upkeep::settle_for_deciding;
+use super::overdue::process_overdue_for_item;
 use super::{complete_item, current_item, item, queued};
 use crate::domain::actor::Need;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
-use crate::domain::item::Item;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Action, Intent, Proposal, Status};
+use crate::domain::queue::item::Item;
+use crate::domain::queue::proposal::{Action, Intent, Proposal, Status};
 use crate::domain::time::Span;
 use crate::engine::{About, Context, Operation, jewels};
 use crate::store::Db;
@@ -41,7 +41,7 @@ impl Operation for Approve {
 
     fn run(self, cx: &Context) -> Result<Item> {
         self.undo_window.map(limits::check_undo_window).transpose()?;
-        settle_for_deciding(cx.core, self.id)?;
+        process_overdue_for_item(cx.core, self.id)?;
         let has_jewels = cx.manifest.methods.iter().any(|method| method.jewel.is_some());
         let moved =
             self.input.as_ref().filter(|_| has_jewels).map(|edit| jewels::check_subject_kept(cx, self.id, edit));
@@ -100,7 +100,7 @@ impl Operation for Dismiss {
         let reason = self.reason.filter(|reason| !reason.trim().is_empty());
         limits::check_bytes("The reason", reason.as_ref().map_or(0, String::len), limits::PROPOSAL_BYTES)?;
         self.undo_window.map(limits::check_undo_window).transpose()?;
-        settle_for_deciding(cx.core, self.id)?;
+        process_overdue_for_item(cx.core, self.id)?;
         cx.write(Topic::Queue, |db| {
             let mut proposal = pending(cx, db, self.id, self.revision)?;
             let intent = Intent {

@@ -7,10 +7,10 @@ use super::run::Started;
 use super::{NewProposal, Submitted};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
-use crate::domain::method::{Autonomy, Method};
-use crate::domain::proposal::{Action, Mode, Outcome, Proposal, Resolution, Status, how_to_settle};
+use crate::domain::queue::method::{Autonomy, Method};
+use crate::domain::queue::proposal::{Action, Mode, Outcome, Proposal, Resolution, Status, how_to_settle};
+use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::domain::words;
 use crate::engine::{Context, random_hex};
 use crate::store::{Db, KeyRecord};
 

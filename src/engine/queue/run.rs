@@ -9,7 +9,7 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::proposal::{Proposal, Status, how_to_settle};
+use crate::domain::queue::proposal::{Proposal, Status, how_to_settle};
 use crate::engine::handle::Core;
 use crate::engine::liveness::RunLocks;
 use crate::engine::scripts::{Applied, Line};

@@ -9,10 +9,11 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::method::{Autonomy, Method};
 use crate::domain::page::{Page, PageBudget};
-use crate::domain::proposal::Outcome;
-use crate::domain::{limits, memory, words};
+use crate::domain::queue::method::{Autonomy, Method};
+use crate::domain::queue::proposal::Outcome;
+use crate::domain::text::words;
+use crate::domain::{limits, memory};
 use crate::engine::jewels::Subjects;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
@@ -99,7 +100,7 @@ fn submit(
         checked.push(check(&method, &mut subjects, new).map_err(|error| locate(error, i))?);
     }
     drop(subjects);
-    super::settle(cx.core)?;
+    super::process_overdue(cx.core)?;
     // A commit cannot be taken back, so a batch's keys are all checked before the first one runs.
     cx.read(|db| {
         let mut in_batch = std::collections::HashMap::new();

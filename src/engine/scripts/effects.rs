@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::domain::error::first_sentence;
-use crate::domain::jewel::placed;
+use crate::domain::queue::jewel::placed;
 use crate::engine::queue::Ran;
 use crate::net::Delivery;
 use crate::script::{Origin, Thrown};

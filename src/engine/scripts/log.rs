@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::time::Instant;
 
 use crate::domain::actor::Actor;
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::json::Json;
 use crate::domain::limits::MIB;
-use crate::domain::manifest::PRIVATE;
 use crate::engine::handle::Core;
 
 /// A full log becomes `requests.1.ndjson`, in place of the one before.

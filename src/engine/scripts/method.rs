@@ -1,22 +1,22 @@
 //! A TypeScript method: its run, the commit of its writes, and what it leaves to go on afterwards.
 
-use super::{Line, Run};
+use super::{Line, ScriptRun};
 use crate::domain::error::Result;
-use crate::domain::jewel::{Entry, placed};
 use crate::domain::json::Json;
 use crate::domain::limits;
-use crate::domain::method::Method;
-use crate::domain::proposal::Intent;
+use crate::domain::queue::jewel::{Entry, placed};
+use crate::domain::queue::method::Method;
+use crate::domain::queue::proposal::Intent;
 use crate::domain::time::Span;
 use crate::engine::Context;
 use crate::engine::handle::Core;
-use crate::engine::jewels::Task;
+use crate::engine::jewels::PoolJob;
 use crate::engine::queue::Ran;
 use crate::engine::tables::{Fate, Mirror};
 use crate::script::{Origin, Thrown};
 use crate::store::Db;
 
-impl Run {
+impl ScriptRun {
     /// Returns the output, and whether the method has left work to `waitUntil`. `is_final`: a commit will follow.
     pub(super) fn method(
         &mut self,
@@ -37,14 +37,14 @@ impl Run {
 
 /// A run whose writes have yet to be committed.
 pub struct Applied {
-    run: Run,
+    run: ScriptRun,
     mirror: Mirror,
     lingers: bool,
 }
 
 impl Applied {
     pub fn run(core: &Core, method: &Method, entry: &Entry, intent: &Intent) -> (Ran, Option<Self>) {
-        let mut run = match Run::start(core, &intent.actor, false) {
+        let mut run = match ScriptRun::start(core, &intent.actor, false) {
             Ok(run) => run,
             Err(error) => return (Ran::Rejected(error.message), None),
         };
@@ -87,6 +87,6 @@ impl Applied {
             let error = failures.into_iter().next().or(thrown.map(|thrown| placed(&thrown.message, &thrown.stack)));
             line.end(core, error.as_deref(), &run.console());
         };
-        core.pool.push(core, Task::Other(Box::new(linger)));
+        core.pool.push(core, PoolJob::Other(Box::new(linger)));
     }
 }

@@ -9,4 +9,4 @@ mod run;
 
 pub use log::Line;
 pub use method::Applied;
-pub use run::Run;
+pub use run::ScriptRun;

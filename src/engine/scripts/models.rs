@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Run;
+use super::ScriptRun;
 use crate::chat::{self, Turn};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::jewel::{Entry, placed};
 use crate::domain::json::Json;
-use crate::domain::method::Method;
-use crate::domain::schema::{Schema, json_in};
+use crate::domain::queue::jewel::{Entry, placed};
+use crate::domain::queue::method::Method;
+use crate::domain::queue::schema::{Schema, json_in};
 use crate::domain::time::Span;
 use crate::engine::tables::Mirror;
 use crate::engine::training;
@@ -19,7 +19,7 @@ use crate::engine::training;
 const DEPTH: usize = 3;
 
 #[derive(Deserialize)]
-struct Task {
+struct TaskRequest {
     tools: Vec<Tool>,
     /// Read here so that a mistake in it costs no request.
     #[serde(rename = "schema")]
@@ -47,7 +47,7 @@ struct Answer {
     text: String,
 }
 
-impl Run {
+impl ScriptRun {
     pub(super) fn chat(&self, args: &Json) -> Result<Box<dyn FnOnce() -> Result<Json> + Send>> {
         let (turn, engine, deadline): (Turn, _, _) = (args.to()?, self.engine.clone(), self.deadline);
         let manifest = self.manifest.clone();
@@ -85,7 +85,7 @@ impl Run {
             ]);
             Ok(Json::object([("type", "function".into()), ("function", function)]))
         };
-        args.to::<Task>()?.tools.into_iter().map(offer).collect::<Result<_>>().map(Json::Array)
+        args.to::<TaskRequest>()?.tools.into_iter().map(offer).collect::<Result<_>>().map(Json::Array)
     }
 
     /// What a model has a tool write is never committed: no person has seen it.

@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 
-use super::Run;
+use super::ScriptRun;
 use crate::domain::error::{Error, Result};
-use crate::domain::filter::{Filter, Op, Sort};
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
+use crate::domain::tables::filter::{Filter, Op, Sort};
 use crate::engine::tables::{self, Listing, Mirror};
 
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ struct Request {
     limit: Option<usize>,
 }
 
-impl Run {
+impl ScriptRun {
     pub(super) fn rows(&self, mirror: &mut Mirror, op: &str, args: &Json) -> Result<Json> {
         let Request { table, id, values, filter, order_by, limit } = args.to()?;
         let id = || -> Result<RowId> { id.as_ref().map_or("undefined".into(), Json::text).parse() };

@@ -7,14 +7,14 @@ use serde::Deserialize;
 
 use super::effects::OutsideEffects;
 use crate::domain::actor::{Actor, REVIEWER};
+use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
-use crate::domain::manifest::Manifest;
 use crate::domain::page::Paging;
-use crate::domain::proposal::Outcome;
+use crate::domain::queue::proposal::Outcome;
+use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::domain::words;
 use crate::engine::decisions::Decide;
 use crate::engine::handle::Core;
 use crate::engine::jewels::Propose;
@@ -24,7 +24,7 @@ use crate::engine::{Context, Engine, Operation};
 use crate::net::Fetch;
 use crate::script::{Ask, Reply, Script, Setup, Step, Thrown};
 
-pub struct Run {
+pub struct ScriptRun {
     pub(super) engine: Engine,
     pub(super) actor: Actor,
     pub(super) manifest: Arc<Manifest>,
@@ -58,7 +58,7 @@ struct Resolving {
     reason: Option<String>,
 }
 
-impl Run {
+impl ScriptRun {
     pub fn start(core: &Core, actor: &Actor, is_background: bool) -> Result<Self> {
         let manifest = core.manifest();
         let env: Vec<(&str, String)> =

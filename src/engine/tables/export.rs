@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::cell::CellStatus;
+use crate::domain::columns::cell::CellStatus;
 use crate::domain::error::Result;
-use crate::domain::filter::Filter;
 use crate::domain::json::Json;
-use crate::domain::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
+use crate::domain::tables::filter::Filter;
+use crate::domain::tables::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
 use crate::engine::{About, Context, Operation};
 use crate::files::{Format, Writer};
 use crate::remote::Request;

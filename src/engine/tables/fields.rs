@@ -3,11 +3,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::Risk;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::risk::Risk;
-use crate::domain::table::{Field, Kind, NewField, Table, check_name};
+use crate::domain::tables::table::{Field, Kind, NewField, Table, check_name};
 use crate::domain::time::Timestamp;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;

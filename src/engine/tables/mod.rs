@@ -20,12 +20,12 @@ pub use read::{Anchor, BrowseRows, ListRows, RowWindow, ShowRow};
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
 pub use write::{Affected, DeleteRows, InsertRows, Inserted, Rows, UpdateRows};
 
-use crate::domain::card::Patch;
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::card::Patch;
+use crate::domain::guardrail::risk::SAMPLE;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::risk::SAMPLE;
-use crate::domain::table::Table;
+use crate::domain::tables::table::Table;
 use crate::store::{Db, RowQuery, StoredRow};
 
 pub(super) fn existing_row(db: &Db, table: &Table, id: RowId) -> Result<StoredRow> {

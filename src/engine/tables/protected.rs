@@ -2,10 +2,10 @@
 //! that takes an admin's card, whether the guardrail is on or off.
 
 use crate::domain::error::Result;
+use crate::domain::guardrail::risk::Risk;
 use crate::domain::json::Json;
-use crate::domain::risk::Risk;
-use crate::domain::table::Field;
-use crate::domain::words;
+use crate::domain::tables::table::Field;
+use crate::domain::text::words;
 use crate::store::Db;
 
 /// The risk of removing `fields`.

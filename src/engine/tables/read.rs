@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
-use crate::domain::filter::{Filter, Sort};
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::page::{Page, Paging};
-use crate::domain::table::{Row, Table};
+use crate::domain::tables::filter::{Filter, Sort};
+use crate::domain::tables::table::{Row, Table};
 use crate::engine::{About, Context, Operation};
 use crate::store::{Db, RowQuery, Selection, StoredRow};
 

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::{add_field, protected};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::{Affected, Risk};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::Page;
-use crate::domain::risk::{Affected, Risk};
-use crate::domain::table::{NewField, Table, check_name};
-use crate::domain::words;
+use crate::domain::tables::table::{NewField, Table, check_name};
+use crate::domain::text::words;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
 

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::write_row::{check_relation, note_added, write_row};
 use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
-use crate::domain::filter::{Filter, Op};
+use crate::domain::guardrail::risk::{self, Risk, SAMPLE, SMALL};
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::json::Json;
+use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::risk::{self, Risk, SAMPLE, SMALL};
-use crate::domain::table::{Field, ID, Table, is_system_field};
-use crate::domain::{limits, words};
+use crate::domain::tables::filter::{Filter, Op};
+use crate::domain::tables::table::{Field, ID, Table, is_system_field};
+use crate::domain::text::words;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::{Db, RowQuery, Selection};
 
@@ -230,7 +231,7 @@ impl Operation for DeleteRows {
 pub(super) fn delete(db: &Db, table: &Table, ids: &[RowId]) -> Result<u64> {
     let deleted = db.delete_rows(table, ids)?;
     check_nothing_points_to(db, table, ids)?;
-    table.ai_columns().try_for_each(|(field, _)| db.next_lesson(field.id)).map(|()| deleted)
+    table.ai_columns().try_for_each(|(field, _)| db.advance_training_version(field.id)).map(|()| deleted)
 }
 
 fn check_nothing_points_to(db: &Db, table: &Table, ids: &[RowId]) -> Result<()> {

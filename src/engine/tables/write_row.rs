@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId};
-use crate::domain::jewel::Work;
-use crate::domain::table::{AiColumn, Field, Table};
+use crate::domain::queue::jewel::Work;
+use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::engine::{Context, columns};
 use crate::store::{Db, StoredRow};
 
@@ -66,7 +66,7 @@ pub fn write_row(
             columns::altered(cx.core, db, table, field, &cell)?;
         }
         if cell.by_person || next.by_person {
-            db.next_lesson(field.id)?;
+            db.advance_training_version(field.id)?;
         }
         changes.push((field.id, value.map(str::to_owned)));
     }

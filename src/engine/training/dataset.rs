@@ -4,15 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::agreement;
 use crate::domain::error::Result;
-use crate::domain::example::{Example, LeftOut, Split};
 use crate::domain::json::Json;
 use crate::domain::memory;
-use crate::domain::method::Method;
 use crate::domain::page::{Page, Paging};
+use crate::domain::queue::agreement;
+use crate::domain::queue::method::Method;
 use crate::domain::time::Span;
-use crate::domain::training::DatasetReport;
+use crate::domain::training::example::{Example, LeftOut, Split};
+use crate::domain::training::run::DatasetReport;
 use crate::engine::{About, Context, Operation, ledger, queue};
 use crate::store::{Db, PairQuery};
 
@@ -38,7 +38,7 @@ pub(super) fn scan(
     method: &Method,
     mut each: impl FnMut(&Example) -> Result<()>,
 ) -> Result<DatasetReport> {
-    queue::settle_for_reading(cx.core);
+    queue::process_overdue_for_read(cx.core);
     cx.read(|db| {
         let mut report = DatasetReport { method_id: method.id.clone(), ..DatasetReport::default() };
         let mut paging = Some(Paging::default());

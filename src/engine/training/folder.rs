@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
-use crate::domain::example::{Example, Split};
 use crate::domain::json::Json;
-use crate::domain::manifest::PRIVATE;
-use crate::domain::training::TrainingRun;
+use crate::domain::training::example::{Example, Split};
+use crate::domain::training::run::TrainingRun;
 
 pub const JOB: &str = "job";
 /// The validation and held-out examples.

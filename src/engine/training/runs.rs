@@ -10,7 +10,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
-use crate::domain::training::{RunLine, TrainingRun};
+use crate::domain::training::run::{RunLine, TrainingRun};
 use crate::engine::handle::Core;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
@@ -47,7 +47,7 @@ pub(super) fn end(core: &Core, id: RunId, error: Option<String>) -> Result<()> {
 }
 
 /// Fails the runs whose worker has gone.
-pub(super) fn settle(core: &Core) -> Result<()> {
+pub(super) fn fail_orphaned_runs(core: &Core) -> Result<()> {
     let is_left = |(run, owner): &(TrainingRun, Option<String>)| {
         owner.as_ref().map_or(run.created_at + TO_START < core.now(), |owner| !core.liveness.is_alive(owner))
     };
@@ -72,7 +72,7 @@ impl Operation for ListRuns {
     const ABOUT: About = About::new("runs.list", Need::READ, "read training runs");
 
     fn run(self, cx: &Context) -> Result<Page<TrainingRun>> {
-        cx.core.before_reading(|| settle(cx.core));
+        cx.core.before_reading(|| fail_orphaned_runs(cx.core));
         cx.read(|db| {
             self.method.iter().try_for_each(|method| crate::engine::ledger::check_known(cx, db, method))?;
             db.training_runs(self.method.as_deref(), self.paging.slice()?)
@@ -91,7 +91,7 @@ impl Operation for ShowRun {
     const ABOUT: About = About::new("runs.show", Need::READ, "read training runs");
 
     fn run(self, cx: &Context) -> Result<TrainingRun> {
-        cx.core.before_reading(|| settle(cx.core));
+        cx.core.before_reading(|| fail_orphaned_runs(cx.core));
         cx.read(|db| with_log(db, self.id))
     }
 }

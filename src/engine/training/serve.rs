@@ -5,12 +5,12 @@ use std::process::Command;
 use std::time::Instant;
 
 use super::folder::{self, SERVING};
-use crate::domain::chat_model::{Api, ChatModel};
+use crate::domain::config::chat_model::{Api, ChatModel};
+use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::manifest::Manifest;
-use crate::domain::training::TrainingRun;
-use crate::domain::tuning::TUNED;
-use crate::domain::words;
+use crate::domain::text::words;
+use crate::domain::training::run::TrainingRun;
+use crate::domain::training::tuning::TUNED;
 use crate::engine::handle::Core;
 use crate::trainer::{self, Environment};
 

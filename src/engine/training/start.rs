@@ -12,8 +12,8 @@ use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::training::{DatasetReport, RunProgress, RunStatus, TrainingRun};
-use crate::domain::tuning::Tuning;
+use crate::domain::training::run::{DatasetReport, RunProgress, RunStatus, TrainingRun};
+use crate::domain::training::tuning::Tuning;
 use crate::engine::handle::Core;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
@@ -47,7 +47,7 @@ impl Operation for Train {
     fn run(self, cx: &Context) -> Result<TrainingStarted> {
         let (method, root) = (cx.manifest.method(&self.method)?, &cx.core.root);
         let tuning = method.tuning.clone().unwrap_or_default();
-        runs::settle(cx.core)?;
+        runs::fail_orphaned_runs(cx.core)?;
         cx.read(|db| check_none_open(db, &method.id))?;
         let home = root.join(folder::of_method(&method.id));
         let failed = |cause: std::io::Error| Error::file("write", &home, &cause);

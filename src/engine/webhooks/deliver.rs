@@ -9,11 +9,11 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::header::CONTENT_TYPE;
 
+use crate::domain::config::webhook::{Signer, Webhook};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
+use crate::domain::text::words;
 use crate::domain::time::{Span, Timestamp};
-use crate::domain::webhook::{Signer, Webhook};
-use crate::domain::words;
 use crate::engine::handle::Core;
 use crate::net;
 use crate::store::Delivery;

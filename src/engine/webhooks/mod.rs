@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::handle::Core;
 use super::{About, Context, Operation, random_hex};
 use crate::domain::actor::Need;
+use crate::domain::config::webhook::{Signer, Webhook};
 use crate::domain::error::Result;
 use crate::domain::event::Happening;
 use crate::domain::ids::{CardId, ItemId};
-use crate::domain::item::Item;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::Page;
+use crate::domain::queue::item::Item;
 use crate::domain::time::Timestamp;
-use crate::domain::webhook::{Signer, Webhook};
 use crate::store::Db;
 
 /// Stores the messages for what this transaction has done.

@@ -1,7 +1,8 @@
 //! The fill. What is left to do is read off the cells, so any engine can take it up at any time.
 
-mod hosted;
-mod local;
+mod by_batch;
+mod by_cell;
+mod record;
 mod rescore;
 
 use std::collections::HashMap;
@@ -16,15 +17,16 @@ use super::job::Job;
 use super::proof;
 use super::show::{Column, show};
 use crate::domain::actor::Need;
+use crate::domain::assurance::ProofState;
+use crate::domain::config::judge::JudgeConfig;
+use crate::domain::config::settings::Use;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
-use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::Topic;
-use crate::domain::proof::ProofState;
-use crate::domain::settings::Use;
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
-use crate::engine::{About, Context, Operation, decisions};
+use crate::engine::judges::registry::Answerer;
+use crate::engine::{About, Context, Operation, judges};
 
 /// How often to look whether the engine that has the work is done, or dead.
 const WATCH: Duration = Duration::from_millis(500);
@@ -44,10 +46,10 @@ enum Work {
 fn work(core: &Core, field: FieldId) -> Result<Work> {
     let (settings, progress) = core.read(|db| Ok((db.settings()?, db.progress(field)?)))?;
     let Some(judge) = core.manifest().judge.clone().filter(|_| settings.ai_columns) else { return Ok(Work::Done) };
-    let cells = match (&judge, progress.retry_at) {
+    let cells = match (core.answerer(&judge), progress.retry_at) {
         (_, Some(retry_at)) if retry_at > core.now() => Work::Resting(retry_at),
-        (JudgeConfig::Local { encoder }, _) => local::work(core, field, encoder.clone(), &progress)?,
-        (hosted, _) => hosted::work(core, field, hosted.clone())?,
+        (Answerer::Learner { encoder }, _) => by_batch::work(core, field, &judge, encoder, &progress)?,
+        (Answerer::Judge(_), _) => by_cell::work(core, field, &judge)?,
     };
     let is_idle = matches!(cells, Work::Done | Work::Resting(_));
     Ok(if is_idle && core.read(|db| proof::is_due(core, db, field, &judge))? { Work::Proof } else { cells })
@@ -56,12 +58,10 @@ fn work(core: &Core, field: FieldId) -> Result<Work> {
 /// One run. Whatever stops it early is kept on the column, for people to see.
 fn run(core: &Core, field: FieldId, judge: &JudgeConfig, stop: &AtomicBool) -> Result<()> {
     let _span = tracing::warn_span!("fill", %field).entered();
-    core.write_lazily(Topic::Judge, |db| {
-        db.note_judge(field, judge.model(), matches!(judge, JudgeConfig::Local { .. }))
-    })?;
-    let result = match judge {
-        JudgeConfig::Local { encoder } => local::run(core, field, encoder, stop),
-        JudgeConfig::Hosted(config) => hosted::run(core, field, config, stop),
+    core.write_lazily(Topic::Judge, |db| db.note_judge(field, judge.model(), judge.learns()))?;
+    let result = match core.answerer(judge) {
+        Answerer::Learner { encoder } => by_batch::run(core, field, encoder, stop),
+        Answerer::Judge(asked) => by_cell::run(core, field, judge, &*asked, stop),
     };
     match &result {
         Ok(()) => tracing::info!("a fill ended"),
@@ -142,11 +142,11 @@ impl Operation for FillColumn {
         let field = cx.core.write_lazily(Topic::Data, |db| {
             let field = db.table(&self.table)?.column(&self.field)?.0.id;
             db.settings()?.require(Use::AiColumns)?;
-            decisions::configured(&cx.manifest)?;
+            judges::configured(&cx.manifest)?;
             db.set_problem(field, None)?;
             db.retry_failed_cells(field).map(|()| field)
         })?;
-        decisions::purge(cx.core)?;
+        judges::purge(cx.core)?;
         let never = AtomicBool::new(false);
         loop {
             match work(cx.core, field)? {

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::local::write;
+use super::by_batch::write;
+use super::record::Recorder;
 use super::{Job, proof};
-use crate::domain::cell::{Cell, CellStatus};
+use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::page::Slice;
-use crate::domain::table::AiColumn;
+use crate::domain::tables::table::AiColumn;
 use crate::engine::columns::job::RUNNERS_UP;
-use crate::engine::columns::study::Student;
+use crate::engine::columns::learn::learner::Learner;
 use crate::engine::handle::Core;
-use crate::judge::local::{Model, spread};
+use crate::judge::builtin::{Model, spread};
 use crate::store::{Db, Progress};
 
 /// Small enough that a reviewer's decision is not kept waiting behind its transaction.
@@ -24,9 +25,9 @@ const PICKS: (usize, usize) = (120, 900);
 
 pub struct Pass {
     column: AiColumn,
-    lesson: i64,
+    training_version: i64,
     /// Another model scored the cells last, so each answer is a new one in the log.
-    new_model: Option<String>,
+    is_new_model: bool,
     name: String,
     /// Learned when the first cell needs it.
     model: Option<Arc<Model>>,
@@ -39,8 +40,8 @@ impl Pass {
     pub fn new(job: &Job, progress: &Progress, name: &str) -> Self {
         Self {
             column: job.column.clone(),
-            lesson: progress.lesson,
-            new_model: (progress.scored_model.as_deref() != Some(name)).then(|| job.question().fingerprint()),
+            training_version: progress.training_version,
+            is_new_model: progress.scored_model.as_deref() != Some(name),
             name: name.to_owned(),
             model: None,
             after: None,
@@ -57,8 +58,8 @@ impl Pass {
     }
 
     /// Rescores a batch. Returns the pass unless it has ended.
-    pub fn step(mut self, core: &Core, student: &Student) -> Result<Option<Self>> {
-        let job = student.job;
+    pub fn step(mut self, core: &Core, learner: &Learner) -> Result<Option<Self>> {
+        let job = learner.job;
         let (cells, texts): (Vec<Cell>, Vec<String>) = core.read(|db| {
             self.next_cells(db, job)?
                 .into_iter()
@@ -67,34 +68,31 @@ impl Pass {
         })?;
         let is_head = self.after.is_none();
         if cells.is_empty() && !is_head {
-            return self.end(core, student).map(|()| None);
+            return self.end(core, learner).map(|()| None);
         }
         self.after = cells.last().filter(|_| !is_head).map(|cell| cell.row_id).or(Some(RowId(0)));
         if cells.is_empty() {
-            return self.step(core, student);
+            return self.step(core, learner);
         }
-        let model = self.model.insert(self.model.clone().map_or_else(|| student.model(), Ok)?);
+        let model = self.model.insert(self.model.clone().map_or_else(|| learner.model(), Ok)?);
         let (now, mut changed) = (core.now(), Vec::new());
-        for (old, reading) in cells.into_iter().zip(student.read(model, &texts, RUNNERS_UP)?) {
-            let mut new = job.suggest(&old, &reading, now);
-            self.closest.extend((!is_head).then_some((new.lead(), new.row_id)));
+        for (old, prediction) in cells.into_iter().zip(learner.read(model, &texts, RUNNERS_UP)?) {
+            let mut new = job.suggest(&old, &prediction, now);
+            self.closest.extend((!is_head).then_some((new.margin(), new.row_id)));
             // Picks keep their places until the new ones are known.
-            new.turn = if old.turn.is_pick() { old.turn } else { new.turn };
-            if self.new_model.is_some() || job.is_sure(&new) || looks_different(&new, &old) {
-                changed.push((new, old, reading));
+            new.priority = if old.priority.is_pick() { old.priority } else { new.priority };
+            if self.is_new_model || job.is_sure(&new) || looks_different(&new, &old) {
+                changed.push((new, old, prediction));
             }
         }
         self.closest.sort_by(|a, b| a.0.total_cmp(&b.0));
         self.closest.truncate(4 * picks(job));
         write(core, job, |db, job| {
-            changed.into_iter().try_for_each(|(mut new, old, reading)| match &self.new_model {
-                None if !job.is_sure(&new) => db.rescore_cell(job.field.id, &new),
-                _ if db.cell(job.field.id, old.row_id)?.as_ref() != Some(&old) => Ok(()),
-                None => job.store(db, new),
-                Some(fingerprint) => {
-                    job.log(db, &mut new, reading, (&self.name, fingerprint)).and_then(|()| job.store(db, new))
-                }
-            })
+            let recorder = Recorder::new(core, db, job, &self.name);
+            for (new, old, prediction) in changed {
+                recorder.revise(&old, new, prediction, self.is_new_model)?;
+            }
+            Ok(())
         })?;
         Ok(Some(self))
     }
@@ -102,28 +100,28 @@ impl Pass {
     fn next_cells(&self, db: &Db, job: &Job) -> Result<Vec<Cell>> {
         match self.after {
             Some(row) => db.cells_to_rescore(job.field.id, row, BATCH),
-            None if self.new_model.is_some() => Ok(Vec::new()),
+            None if self.is_new_model => Ok(Vec::new()),
             None => {
                 let head =
                     db.cells_with(job.field.id, CellStatus::Review, Slice { limit: HEAD, after: None, offset: 0 })?;
                 let head = head.into_iter().map(|(_, cell)| cell);
-                Ok(head.filter(|cell| !cell.turn.is_frozen() && cell.set_by.is_none()).collect())
+                Ok(head.filter(|cell| !cell.priority.is_frozen() && cell.set_by.is_none()).collect())
             }
         }
     }
 
     /// Close calls teach most, but two that are alike teach little more than one.
-    fn end(self, core: &Core, student: &Student) -> Result<()> {
-        let (job, mut picked) = (student.job, Vec::new());
+    fn end(self, core: &Core, learner: &Learner) -> Result<()> {
+        let (job, mut picked) = (learner.job, Vec::new());
         if let Some(model) = &self.model {
             let texts: Vec<String> =
                 core.read(|db| self.closest.iter().map(|(_, row)| job.text(db, *row)).collect())?;
-            let points = student.points(model.pool(), &texts)?;
+            let points = learner.points(model.pool(), &texts)?;
             picked = spread(&points, picks(job)).into_iter().map(|i| self.closest[i].1).collect();
         }
         let is_stored = write(core, job, |db, job| {
             db.set_picks(job.field.id, &picked)?;
-            db.mark_scored(job.field.id, self.lesson, &self.name).map(|()| true)
+            db.mark_scored(job.field.id, self.training_version, &self.name).map(|()| true)
         })?;
         if is_stored { proof::tend(core, job.field.id, self.model.as_deref()) } else { Ok(()) }
     }

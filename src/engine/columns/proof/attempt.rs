@@ -1,10 +1,10 @@
 //! One attempt, from freezing its set to writing it or giving it up.
 
 use super::announce;
+use crate::domain::assurance::{Finding, Proof, ProofState, Sample, Trial, Watch};
 use crate::domain::error::Result;
 use crate::domain::ids::{ProofId, RowId};
-use crate::domain::proof::{Finding, Proof, ProofState, Sample, Trial, Watch};
-use crate::domain::words::{self, fine_percent};
+use crate::domain::text::words::{self, fine_percent};
 use crate::engine::columns::job::{ACTOR, Job};
 use crate::engine::handle::Core;
 use crate::store::{Db, Part};
@@ -115,7 +115,7 @@ pub fn end(core: &Core, db: &Db, job: &Job, mut proof: Proof, state: ProofState,
     release(core, db, job, &proof)?;
     db.drop_frozen(proof.id)?;
     db.drop_model(proof.id)?;
-    db.next_lesson(job.field.id)?;
+    db.advance_training_version(job.field.id)?;
     let proof = Proof {
         state,
         checks_left: 0,

@@ -11,12 +11,12 @@ pub use verdicts::{altered, record, retract};
 pub use watch::{certificate, covers, write_later};
 
 use super::job::{ACTOR, Job};
+use crate::domain::assurance::{Proof, ProofState};
+use crate::domain::columns::standing::{Gate, Standing};
+use crate::domain::config::judge::JudgeConfig;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
-use crate::domain::judge_config::JudgeConfig;
-use crate::domain::proof::{Proof, ProofState};
-use crate::domain::standing::{Gate, Standing};
-use crate::domain::table::AiColumn;
+use crate::domain::tables::table::AiColumn;
 use crate::engine::handle::Core;
 use crate::store::Db;
 

@@ -1,15 +1,15 @@
 //! Deciding when to attempt a proof. It runs with the fill, whenever a column has changed.
 
 use super::{advance, attempt};
+use crate::domain::answer::question::UNSURE;
+use crate::domain::assurance::{Calibration, Plan, ProofState, Trial};
+use crate::domain::config::judge::JudgeConfig;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
-use crate::domain::judge_config::JudgeConfig;
 use crate::domain::log::Topic;
-use crate::domain::proof::{Calibration, Plan, ProofState, Trial};
-use crate::domain::question::UNSURE;
 use crate::engine::columns::job::Job;
 use crate::engine::handle::Core;
-use crate::judge::local::Model;
+use crate::judge::builtin::Model;
 use crate::store::{Db, Progress};
 
 /// A judge's confidence is not believed before this many reviews, at first and after each setback.
@@ -20,7 +20,7 @@ const PLENTY: u64 = 30_000;
 /// All that a plan depends on.
 fn circumstances(job: &Job, progress: &Progress, judge: &JudgeConfig) -> String {
     let (counts, is_stopped) = (job.column.counts, job.column.problem.is_some());
-    format!("{} {counts:?} {is_stopped} {:?} {}", progress.lesson, job.gate, judge.model())
+    format!("{} {counts:?} {is_stopped} {:?} {}", progress.training_version, job.gate, judge.model())
 }
 
 pub fn is_due(core: &Core, db: &Db, field: FieldId, judge: &JudgeConfig) -> Result<bool> {
@@ -42,7 +42,7 @@ fn plan(db: &Db, job: &Job, judge: &JudgeConfig) -> Result<Plan> {
     let floor = (surprise / 2.0).clamp(0.0, max_error / 4.0);
     let calibration = Calibration::fit(&db.judged_confidences(field, Calibration::REVIEWS)?, floor);
     let (answers, stake) = (db.writable_confidences(field, unsure(job))?, db.progress(field)?.spent.next_stake());
-    let examples = matches!(judge, JudgeConfig::Local { .. }).then_some(counts.manual);
+    let examples = judge.learns().then_some(counts.manual);
     let plan = Plan::of(&answers, counts.review, &calibration, examples, (max_error, stake));
     let is_filled = counts.pending == 0 || job.column.problem.is_some() || counts.review >= PLENTY;
     let is_ready = is_filled && db.reviews_since_setback(field, FIRST_REVIEWS)? == FIRST_REVIEWS;
@@ -66,8 +66,8 @@ pub fn tend(core: &Core, field: FieldId, scorer: Option<&Model>) -> Result<()> {
         db.set_plan(field, planned, &made_for)?;
         let (job, progress, is_on) = (load(db)?, db.progress(field)?, db.settings()?.ai_columns);
         let Some(job) = job.filter(|_| is_on && planned.freeze.is_some()) else { return Ok(()) };
-        if matches!(judge, JudgeConfig::Local { .. }) && scorer.is_none() {
-            return db.next_lesson(field);
+        if judge.learns() && scorer.is_none() {
+            return db.advance_training_version(field);
         }
         let Some(((threshold, expected_error), max_error)) = plan(db, &job, judge)?.freeze.zip(job.gate.max_error())
         else {

@@ -1,11 +1,12 @@
 //! What a person's decision on a cell, or its undoing, means for the proof that stands for the cell's answer.
 
 use super::attempt;
-use crate::domain::acceptance::ReviewKind;
-use crate::domain::cell::{Cell, CellStatus, Turn};
+use crate::domain::assurance::{Proof, ProofState};
+use crate::domain::columns::acceptance::ReviewKind;
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::priority::ReviewPriority;
 use crate::domain::error::Result;
-use crate::domain::proof::{Proof, ProofState};
-use crate::domain::table::{Field, Table};
+use crate::domain::tables::table::{Field, Table};
 use crate::engine::columns::job::Job;
 use crate::engine::handle::Core;
 use crate::store::{Db, Frozen, Part, Review};
@@ -70,15 +71,15 @@ pub fn retract(core: &Core, db: &Db, job: &Job, review: &Review) -> Result<Cell>
     // The reviewer may have been shown an earlier model's suggestion, and the proof stands for its own.
     let suggestion = entry.as_ref().map(|(entry, _)| entry.answer.clone()).or(before.suggestion.clone());
     let before = Cell { suggestion, ..before };
-    let waiting = |turn| Cell { status: CellStatus::Review, turn, ..before.clone() };
+    let waiting = |priority| Cell { status: CellStatus::Review, priority, ..before.clone() };
     Ok(match entry.map(|(entry, proof)| (entry.part, entry.is_drawn, proof.state, entry.number)) {
         Some((Part::Set, true, ProofState::Checking, number) | (Part::Later, true, ProofState::Certified, number)) => {
-            waiting(Turn::check(number))
+            waiting(ReviewPriority::spot_check(number))
         }
-        Some((Part::Set, false, ProofState::Checking, _)) => waiting(Turn::FROZEN),
+        Some((Part::Set, false, ProofState::Checking, _)) => waiting(ReviewPriority::FROZEN),
         Some((.., ProofState::Certified | ProofState::Proven, _)) if before.status == CellStatus::Auto => before,
         _ if before.status == CellStatus::Auto && job.is_sure(&before) => before,
-        _ if before.turn.is_pick() => waiting(before.turn),
-        _ => waiting(before.turn).by_doubt(),
+        _ if before.priority.is_pick() => waiting(before.priority),
+        _ => waiting(before.priority).prioritised_by_margin(),
     })
 }

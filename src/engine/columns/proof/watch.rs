@@ -1,11 +1,11 @@
 //! New rows under a certificate: writing their answers, checking some, and withdrawing when too many are wrong.
 
 use super::announce;
-use crate::domain::answer::{AnswerStatus, Reading};
-use crate::domain::cell::Cell;
+use crate::domain::answer::{AnswerStatus, Prediction};
+use crate::domain::assurance::{Proof, ProofState, Sample, Watch};
+use crate::domain::columns::cell::Cell;
 use crate::domain::error::Result;
-use crate::domain::proof::{Proof, ProofState, Sample, Watch};
-use crate::domain::words::{self, fine_percent};
+use crate::domain::text::words::{self, fine_percent};
 use crate::engine::columns::job::Job;
 use crate::engine::handle::Core;
 use crate::store::{Db, Part};
@@ -20,8 +20,8 @@ pub fn certificate(db: &Db, job: &Job, model: &str) -> Result<Option<Proof>> {
 }
 
 /// Counts a new answer of the certified model, and tells whether it meets the threshold.
-pub fn covers(job: &Job, proof: &mut Proof, reading: &Reading) -> bool {
-    let is_sure = reading.status(job.question(), Some(proof.threshold)) == AnswerStatus::Auto;
+pub fn covers(job: &Job, proof: &mut Proof, prediction: &Prediction) -> bool {
+    let is_sure = prediction.status(job.question(), Some(proof.threshold)) == AnswerStatus::Auto;
     proof.watch.note(is_sure);
     is_sure
 }
@@ -62,7 +62,7 @@ pub fn read(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
 pub fn end(core: &Core, db: &Db, job: &Job, proof: Proof, why: String) -> Result<()> {
     db.drop_checks(job.field.id, proof.id)?;
     db.drop_model(proof.id)?;
-    db.next_lesson(job.field.id)?;
+    db.advance_training_version(job.field.id)?;
     db.set_plan(job.field.id, Default::default(), "")?;
     let (state, ended_at) = (ProofState::Withdrawn, Some(core.now()));
     announce(core, db, job, &Proof { state, ended_at, is_set_kept: true, why: Some(why.clone()), ..proof }, &why)

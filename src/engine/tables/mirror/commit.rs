@@ -4,7 +4,7 @@ use super::{Change, Fate, Mirror, Write};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::table::Table;
+use crate::domain::tables::table::Table;
 use crate::engine::tables::write::{checked, delete, insert};
 use crate::engine::tables::write_row::write_row;
 use crate::engine::tables::{InsertRows, existing_row};

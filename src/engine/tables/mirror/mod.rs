@@ -17,7 +17,7 @@ use crate::domain::ids::{RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
-use crate::domain::table::Table;
+use crate::domain::tables::table::Table;
 use crate::engine::Engine;
 use crate::store::{Db, Overlay, Snapshot, StoredRow};
 

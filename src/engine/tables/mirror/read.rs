@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::{Change, Fate, Mirror, OVERHEAD, flat};
 use crate::domain::error::{Error, Result};
-use crate::domain::filter::{Filter, Sort};
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::limits;
-use crate::domain::table::Table;
+use crate::domain::tables::filter::{Filter, Sort};
+use crate::domain::tables::table::Table;
 use crate::store::{Db, Overlay, RowQuery, Selection, StoredRow};
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,6 @@
+//! The cells of AI columns, and the figures that are made from their reviews.
+
+pub mod acceptance;
+pub mod cell;
+pub mod priority;
+pub mod standing;

@@ -1,0 +1,7 @@
+//! What `loupe.toml` and the workspace's settings say.
+
+pub mod chat_model;
+pub mod judge;
+pub mod manifest;
+pub mod settings;
+pub mod webhook;

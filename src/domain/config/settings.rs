@@ -1,0 +1,87 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::text::words;
+
+names! {
+    /// A use of the judge. Each has a switch, off at first.
+    #[non_exhaustive]
+    pub enum Use {
+        Agents = "agents",
+        AiColumns = "ai_columns",
+        Apps = "apps",
+        Guardrail = "guardrail",
+    }
+}
+
+pub const DAILY_CAP: &str = "daily_cap";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Settings {
+    pub agents: bool,
+    pub ai_columns: bool,
+    pub apps: bool,
+    pub guardrail: bool,
+    /// Requests to a hosted judge per UTC day, over all uses.
+    pub daily_cap: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { agents: false, ai_columns: false, apps: false, guardrail: false, daily_cap: 10_000 }
+    }
+}
+
+impl Settings {
+    pub fn is_on(&self, switch: Use) -> bool {
+        match switch {
+            Use::Agents => self.agents,
+            Use::AiColumns => self.ai_columns,
+            Use::Apps => self.apps,
+            Use::Guardrail => self.guardrail,
+        }
+    }
+
+    pub(crate) fn require(&self, switch: Use) -> Result<()> {
+        let message =
+            || format!("The {switch} switch is off. An admin turns it on with: loupe settings set {switch} on");
+        if self.is_on(switch) { Ok(()) } else { Err(Error::new(Code::Disabled, message())) }
+    }
+
+    /// How much of the day's cap may be spent before `by` has to stop. Filling leaves a tenth for the other uses.
+    pub(crate) fn ceiling(&self, by: Use) -> u64 {
+        match by {
+            Use::AiColumns if self.daily_cap < 10 => 0,
+            Use::AiColumns => self.daily_cap * 9 / 10,
+            _ => self.daily_cap,
+        }
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let wrong = |takes: &str| Error::invalid(format!("{name} takes {takes}, not '{}'.", words::excerpt(value)));
+        if name == DAILY_CAP {
+            let cap = value.trim().parse::<u32>().map_err(|_| wrong("a whole number of requests, such as 500"))?;
+            self.daily_cap = cap.into();
+            return Ok(());
+        }
+        let switch = name.parse().map_err(|_| {
+            let names = Use::ALL.iter().map(|switch| switch.as_str()).chain([DAILY_CAP]);
+            Error::invalid(format!(
+                "There is no setting '{}'. There are: {}.",
+                words::excerpt(name),
+                words::some_of(names)
+            ))
+        })?;
+        let on = crate::domain::tables::value::boolean(value).ok_or_else(|| wrong("on or off"))?;
+        *match switch {
+            Use::Agents => &mut self.agents,
+            Use::AiColumns => &mut self.ai_columns,
+            Use::Apps => &mut self.apps,
+            Use::Guardrail => &mut self.guardrail,
+        } = on;
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! The figures that are made from the kept sums.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::readiness::Readiness;
+use super::sums::Tally;
+use crate::domain::error::{Error, Result};
+use crate::domain::time::{HOUR_MS, Span, Timestamp};
+
+pub fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// The 95% Wilson score interval of a share, as `[low, high]`.
+pub fn wilson(part: u64, whole: u64) -> Option<[f64; 2]> {
+    const Z: f64 = 1.959_963_984_540_054;
+    let (p, n) = (share(part, whole)?, whole as f64);
+    let scale = 1.0 + Z * Z / n;
+    let centre = (p + Z * Z / (2.0 * n)) / scale;
+    let half = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
+    Some([if part == 0 { 0.0 } else { centre - half }, if part == whole { 1.0 } else { centre + half }])
+}
+
+/// The whole hours that a window covers: the current one and those before it.
+pub fn hours(now: Timestamp, window: Option<Span>) -> Range<i64> {
+    let length = window.unwrap_or(Span::days(30)).0.as_secs().div_ceil(3_600).clamp(1, 1_000_000) as i64;
+    now.hour() + 1 - length..now.hour() + 1
+}
+
+/// Cuts a window into `buckets` runs of whole hours (24 if not given), or into single hours if it has fewer.
+pub fn buckets(hours: &Range<i64>, buckets: Option<u32>) -> Result<Vec<Range<i64>>> {
+    let length = hours.end - hours.start;
+    let count = match buckets.unwrap_or(24) {
+        count @ 1..=1_000 => i64::from(count).min(length),
+        _ => return Err(Error::invalid("A time series has 1 to 1,000 buckets. Choose a number in that range.")),
+    };
+    Ok((0..count).map(|i| hours.start + length * i / count..hours.start + length * (i + 1) / count).collect())
+}
+
+pub fn hour_start(hour: i64) -> Timestamp {
+    Timestamp(hour * HOUR_MS)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PairCounts {
+    pub total: u64,
+    pub agree: u64,
+    pub disagree: u64,
+    pub skip: u64,
+    pub expired: u64,
+    pub ungraded: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct EditedField {
+    pub field: String,
+    pub count: u64,
+}
+
+/// How a method's proposals fared over some time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Agreement {
+    pub method_id: String,
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub pairs: PairCounts,
+    pub agreement_rate: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    pub human_invocations: u64,
+    pub coverage: Option<f64>,
+    /// In an overview, the items that wait now. In a time series, the bucket's pairs that were queued.
+    pub queued_count: u64,
+    pub edit_rate: Option<f64>,
+    pub most_edited_fields: Vec<EditedField>,
+    pub median_wait_seconds: Option<u64>,
+    /// In an overview, the advice on `auto` for each proposer.
+    pub readiness: Vec<Readiness>,
+}
+
+/// The pairs behind one of the figures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum PairFilter {
+    /// They agree or disagree.
+    Graded,
+    /// Pending in the queue.
+    Waiting,
+    /// A person's action goes with them.
+    Covered,
+    /// Approved or dismissed in the queue.
+    Reviewed,
+    Edited,
+    EditedField(String),
+    /// One proposer's graded pairs, or only those in a control group.
+    GradedBy {
+        proposer: String,
+        is_control: bool,
+    },
+}
+
+impl Agreement {
+    pub(crate) fn of(method_id: &str, hours: &Range<i64>, tally: Tally) -> Self {
+        let Tally { total, agree, disagree, skip, expired, .. } = tally;
+        Self {
+            method_id: method_id.to_owned(),
+            from: hour_start(hours.start),
+            to: hour_start(hours.end),
+            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded: tally.ungraded() },
+            agreement_rate: share(agree, agree + disagree),
+            interval: wilson(agree, agree + disagree),
+            human_invocations: tally.human,
+            coverage: share(tally.covered, tally.human),
+            queued_count: tally.queued,
+            edit_rate: share(tally.edited, tally.approved),
+            most_edited_fields: Vec::new(),
+            median_wait_seconds: None,
+            readiness: Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wilson_intervals_equal_scipys() {
+        // scipy.stats.binomtest(k, n).proportion_ci(method="wilson")
+        for (k, n, low, high) in
+            [(8, 10, 0.490_162, 0.943_318), (0, 5, 0.0, 0.434_482), (193, 212, 0.864_273, 0.941_874)]
+        {
+            let [a, b] = wilson(k, n).unwrap();
+            assert!((a - low).abs() < 1e-6 && (b - high).abs() < 1e-6, "{k}/{n}: {a} {b}");
+        }
+        assert_eq!(wilson(0, 0), None);
+    }
+}

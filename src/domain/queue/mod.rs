@@ -1,0 +1,12 @@
+//! Methods, proposals, and the figures that are made from their grades.
+
+pub mod agreement;
+pub mod item;
+pub mod jewel;
+pub mod likeness;
+pub mod method;
+pub mod proposal;
+pub mod readiness;
+pub mod schema;
+pub mod sums;
+pub mod withheld;

@@ -1,0 +1,220 @@
+//! Tables, their fields and their rows.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::columns::cell::{Cell, Counts};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{FieldId, RowId, TableId};
+use crate::domain::json::{Json, Object};
+use crate::domain::text::words;
+use crate::domain::time::Timestamp;
+
+pub const ID: &str = "_id";
+pub const CREATED_AT: &str = "_createdAt";
+pub const UPDATED_AT: &str = "_updatedAt";
+
+names! {
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum Kind {
+        #[default]
+        Text = "text",
+        Number = "number",
+        Boolean = "boolean",
+        Date = "date",
+        Select = "select",
+        Json = "json",
+        /// The `_id` of a row in another table.
+        Relation = "relation",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Table {
+    pub id: TableId,
+    pub name: String,
+    pub rows: u64,
+    pub fields: Vec<Field>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Field {
+    pub id: FieldId,
+    pub name: String,
+    pub kind: Kind,
+    pub required: bool,
+    /// A select's options.
+    pub options: Vec<String>,
+    /// The table that a relation points into.
+    pub target: Option<TableId>,
+    pub ai: Option<AiColumn>,
+}
+
+/// What makes a field an AI column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AiColumn {
+    pub question: Question,
+    pub source_fields: Vec<String>,
+    /// No answer is written without a person.
+    pub advisory: bool,
+    /// The error bound that the column sets itself, in place of a threshold or of its judge's default.
+    pub max_error: Option<f64>,
+    pub counts: Counts,
+    /// Why filling has stopped for now.
+    pub problem: Option<Error>,
+}
+
+impl AiColumn {
+    /// Whether an answer to one is an answer to the other.
+    pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
+        self.question.asks_the_same(&other.question) && self.source_fields == other.source_fields
+    }
+}
+
+/// A field to add.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewField {
+    pub name: String,
+    #[serde(default)]
+    pub kind: Kind,
+    #[serde(default)]
+    pub required: bool,
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// The name of the table that a relation points into.
+    pub target: Option<String>,
+}
+
+impl NewField {
+    /// With no `kind`, options make it a select, and a target a relation.
+    pub(crate) fn implied(
+        name: String,
+        kind: Option<Kind>,
+        required: bool,
+        options: Vec<String>,
+        target: Option<String>,
+    ) -> Self {
+        let implied = (!options.is_empty()).then_some(Kind::Select).or(target.as_ref().map(|_| Kind::Relation));
+        let options = options.iter().map(|option| option.trim().to_owned()).collect();
+        Self { name, kind: kind.or(implied).unwrap_or_default(), required, options, target }
+    }
+}
+
+impl Table {
+    pub fn find(&self, name: &str) -> Option<&Field> {
+        let exact = self.fields.iter().find(|field| field.name == name);
+        exact.or_else(|| {
+            let name = words::fold(name);
+            self.fields.iter().find(|field| words::fold(&field.name) == name)
+        })
+    }
+
+    pub fn field(&self, name: &str) -> Result<&Field> {
+        self.find(name).ok_or_else(|| {
+            let names = || self.fields.iter().map(|field| field.name.as_str());
+            let (nearest, all) = (words::nearest(name, names()), words::some_of(names()));
+            Error::not_found(format!("{} has no field '{}'.{nearest} It has: {all}.", self.name, words::excerpt(name)))
+        })
+    }
+
+    pub fn ai_columns(&self) -> impl Iterator<Item = (&Field, &AiColumn)> {
+        self.fields.iter().filter_map(|field| Some((field, field.ai.as_ref()?)))
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Result<(&Field, &AiColumn)> {
+        let field = self.field(name)?;
+        let plain = || Error::invalid(format!("'{name}' is not an AI column. Make it one with `loupe columns add`."));
+        Ok((field, field.ai.as_ref().ok_or_else(plain)?))
+    }
+
+    pub(crate) fn sources(&self, column: &AiColumn) -> Vec<&Field> {
+        column.source_fields.iter().filter_map(|name| self.find(name)).collect()
+    }
+
+    /// An AI column that reads `field`, if any does.
+    pub(crate) fn reader_of(&self, field: &Field) -> Option<&Field> {
+        self.ai_columns().find(|(_, column)| column.source_fields.contains(&field.name)).map(|(reader, _)| reader)
+    }
+
+    /// Checks the fields that the AI column `column` is to read, and returns their names as the table has them.
+    pub(crate) fn check_sources(&self, column: &str, names: &[String]) -> Result<Vec<String>> {
+        let mut sources = indexmap::IndexSet::new();
+        for name in names {
+            let refuse =
+                |why: &str| Err(Error::invalid(format!("'{name}' cannot be a source: {why}. Choose another.")));
+            if words::fold(name) == words::fold(column) {
+                return refuse("a column cannot read itself");
+            }
+            match self.field(name)? {
+                field if field.ai.is_some() => return refuse("it is an AI column"),
+                field if field.kind == Kind::Relation => return refuse("it is a relation"),
+                field => sources.insert(field.name.clone()),
+            };
+        }
+        match sources.len() {
+            1..=20 => Ok(sources.into_iter().collect()),
+            count => Err(Error::invalid(format!("An AI column reads 1 to 20 source fields, and this has {count}."))),
+        }
+    }
+}
+
+impl Field {
+    /// Gives the field the kind and options that answers to `question` need.
+    pub(crate) fn shape_for(&mut self, question: &Question) {
+        (self.kind, self.options) = match question.kind() {
+            QuestionType::Check => (Kind::Boolean, Vec::new()),
+            _ => (Kind::Select, question.options().keys().cloned().collect()),
+        };
+    }
+}
+
+pub fn is_system_field(name: &str) -> bool {
+    [ID, CREATED_AT, UPDATED_AT].iter().any(|system| system.eq_ignore_ascii_case(name.trim()))
+}
+
+/// Checks the name of a table or a field, and returns it without outer spaces.
+pub fn check_name(what: &str, name: &str) -> Result<String> {
+    let name = name.trim();
+    let problem = match name {
+        "" => "it is empty",
+        _ if name.chars().count() > 500 => "it is longer than 500 characters",
+        _ if name.contains(char::is_control) => "it has a control character",
+        _ if is_system_field(name) => "loupe keeps that one itself",
+        _ => return Ok(name.to_owned()),
+    };
+    Err(Error::invalid(format!("'{}' cannot name a {what}: {problem}. Choose another name.", words::excerpt(name))))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Row {
+    pub id: RowId,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub revision: i64,
+    pub updated_by: String,
+    pub values: Object,
+    /// The state of each AI cell, by field name.
+    pub cells: IndexMap<String, Cell>,
+}
+
+impl Row {
+    /// One object with `_id`, the values and the two times.
+    pub(crate) fn flat(self) -> Json {
+        let times = [(CREATED_AT, self.created_at), (UPDATED_AT, self.updated_at)];
+        let times = times.map(|(name, time)| (name.to_owned(), time.to_string().into()));
+        Json::Object([(ID.to_owned(), self.id.into())].into_iter().chain(self.values).chain(times).collect())
+    }
+}

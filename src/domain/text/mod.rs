@@ -1,0 +1,4 @@
+//! Text for people: the wording of messages, and making users' text safe to show.
+
+pub mod safe;
+pub mod words;

@@ -1,0 +1,259 @@
+//! A dataset's report, and a training run with its scores.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::example::{Example, LeftOut, Split};
+use super::tuning::Tuning;
+use crate::domain::ids::RunId;
+use crate::domain::queue::agreement::{share, wilson};
+use crate::domain::text::words::{count, percent};
+use crate::domain::time::Timestamp;
+
+/// Fewer can neither teach a model nor measure it.
+const FEWEST_EXAMPLES: u64 = 30;
+const FEWEST_FOR_DPO: u64 = 20;
+/// The untuned base, among the candidates.
+pub const BASE: &str = "base";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LeftOutCounts {
+    pub skip: u64,
+    pub expired: u64,
+    pub ungraded: u64,
+    pub auto: u64,
+    pub no_trace: u64,
+    /// The person's input has no place in the task's output, or they dismissed the proposal.
+    pub not_expressible: u64,
+}
+
+/// What a method's ledger gives to train on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DatasetReport {
+    pub method_id: String,
+    pub trainable: bool,
+    /// Why not, and what to do.
+    pub problem: Option<String>,
+    /// All in the window: `train`, `heldOut` and those left out.
+    pub pairs: u64,
+    pub train: u64,
+    /// The part of `train` that a run chooses its candidate on, and does not learn from.
+    pub validation: u64,
+    pub held_out: u64,
+    /// The corrections that a run learns from.
+    pub corrections: u64,
+    pub uses_tools: bool,
+    pub left_out: LeftOutCounts,
+}
+
+impl DatasetReport {
+    pub(crate) fn add(&mut self, example: &Result<Example, LeftOut>) {
+        self.pairs += 1;
+        let left_out = &mut self.left_out;
+        *match example {
+            Ok(example) => {
+                self.uses_tools |= example.transcript.has_tools();
+                self.validation += u64::from(example.split == Split::Validation);
+                self.corrections += u64::from(example.split == Split::Train && example.is_correction());
+                if example.split == Split::HeldOut { &mut self.held_out } else { &mut self.train }
+            }
+            Err(LeftOut::Skip) => &mut left_out.skip,
+            Err(LeftOut::Expired) => &mut left_out.expired,
+            Err(LeftOut::Ungraded) => &mut left_out.ungraded,
+            Err(LeftOut::Auto) => &mut left_out.auto,
+            Err(LeftOut::NoTrace) => &mut left_out.no_trace,
+            Err(LeftOut::NotExpressible) => &mut left_out.not_expressible,
+        } += 1;
+    }
+
+    pub(crate) fn concluded(self) -> Self {
+        let (usable, left_out) = (self.train + self.held_out, self.left_out);
+        let has =
+            format!("{} has {}, and training takes {FEWEST_EXAMPLES}.", self.method_id, count(usable, "usable pair"));
+        let problem = match usable {
+            ..FEWEST_EXAMPLES if left_out.no_trace > usable => Some(format!(
+                "{has} {} had no trace. Return runTask's traceId as `trace` from the jewel's `propose`, or submit \
+                 proposals with --trace, and collect more.",
+                count(left_out.no_trace, "graded pair")
+            )),
+            ..FEWEST_EXAMPLES if left_out.not_expressible > usable => Some(format!(
+                "{has} In {}, what the person did has no place in the task's output. Give the output schema the \
+                 input's own field names and values.",
+                count(left_out.not_expressible, "pair")
+            )),
+            ..FEWEST_EXAMPLES => Some(format!("{has} Leave it in shadow or approve until people have decided more.")),
+            _ if self.held_out == 0 || self.validation == 0 || self.validation == self.train => Some(format!(
+                "The pairs of {} have too few different subjects to hold some out. Collect more.",
+                self.method_id
+            )),
+            _ => None,
+        };
+        Self { trainable: problem.is_none(), problem, ..self }
+    }
+
+    pub(crate) fn earns_dpo(&self) -> bool {
+        self.corrections >= FEWEST_FOR_DPO
+    }
+
+    pub(crate) fn words(&self) -> String {
+        let LeftOutCounts { skip, expired, ungraded, auto, no_trace, not_expressible } = self.left_out;
+        let reasons = [(skip, "skip"), (expired, "expired"), (ungraded, "ungraded"), (auto, "auto")];
+        let reasons = reasons.into_iter().chain([(no_trace, "with no trace"), (not_expressible, "not expressible")]);
+        let reasons: Vec<String> = reasons.filter(|(n, _)| *n > 0).map(|(n, why)| format!("{n} {why}")).collect();
+        format!(
+            "{} to learn from, with {}; {} for validation; {} held out; left out: {}",
+            count(self.train - self.validation, "pair"),
+            count(self.corrections, "correction"),
+            self.validation,
+            self.held_out,
+            if reasons.is_empty() { "none".into() } else { reasons.join(", ") },
+        )
+    }
+}
+
+names! {
+    #[non_exhaustive]
+    pub enum RunStatus {
+        Queued = "queued",
+        Running = "running",
+        Complete = "complete",
+        /// Also a run that was cancelled.
+        Failed = "failed",
+    }
+}
+
+impl RunStatus {
+    pub fn is_end(self) -> bool {
+        matches!(self, Self::Complete | Self::Failed)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunProgress {
+    pub phase: String,
+    pub percent: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunLine {
+    pub at: Timestamp,
+    pub phase: String,
+    pub message: String,
+    pub loss: Option<f64>,
+}
+
+impl RunLine {
+    pub(crate) fn words(&self) -> String {
+        format!(
+            "{}: {}{}",
+            self.phase,
+            self.message,
+            self.loss.map(|loss| format!(" Loss {loss:.4}")).unwrap_or_default()
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Score {
+    pub agree: u64,
+    /// Those that were graded `agree` or `disagree`.
+    pub pairs: u64,
+    pub agreement: Option<f64>,
+    /// The 95% Wilson interval.
+    pub interval: Option<[f64; 2]>,
+}
+
+impl Score {
+    pub(crate) fn of(agreements: impl Iterator<Item = bool>) -> Self {
+        let (agree, pairs) = agreements.fold((0, 0), |(agree, pairs), it| (agree + u64::from(it), pairs + 1));
+        Self { agree, pairs, agreement: share(agree, pairs), interval: wilson(agree, pairs) }
+    }
+
+    pub(crate) fn words(&self) -> String {
+        self.agreement
+            .map_or("not graded".into(), |rate| format!("{} ({} of {})", percent(rate), self.agree, self.pairs))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CandidateScores {
+    /// `base`, `epoch-N` or `dpo`.
+    pub candidate: String,
+    pub validation: Score,
+    pub held_out: Score,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Selected {
+    pub candidate: String,
+    /// On the held-out pairs, which played no part in choosing it.
+    #[serde(flatten)]
+    pub score: Score,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunReport {
+    pub selected: Selected,
+    /// The untuned base, on the same pairs.
+    pub base: Score,
+    /// The model that made the proposals, on the same pairs.
+    pub recorded: Score,
+    /// Empty if the grader failed. The last candidate is then selected, until `jewels grade`.
+    pub grading: Vec<CandidateScores>,
+    /// The held-out pairs in which the selected model made the recorded model's tool calls, and no others.
+    pub tool_eval: Option<Score>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TrainingRun {
+    pub id: RunId,
+    pub method_id: String,
+    pub status: RunStatus,
+    pub progress: RunProgress,
+    /// Why it failed.
+    pub error: Option<String>,
+    pub started_by: String,
+    pub created_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// As the manifest had it, with the hub's name or the whole path as `base`.
+    pub tuning: Tuning,
+    pub dataset: DatasetReport,
+    pub report: Option<RunReport>,
+    /// The name under which the method's latest complete run is served.
+    pub model: String,
+    /// The selected adapter's folder, from the workspace's.
+    pub adapter: Option<String>,
+    /// Empty in a list of runs.
+    pub log: Vec<RunLine>,
+}
+
+impl TrainingRun {
+    /// The tuned ones, in the order that they are made.
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = String> {
+        (1..=self.tuning.epochs)
+            .map(|epoch| format!("epoch-{epoch}"))
+            .chain(self.dataset.earns_dpo().then(|| "dpo".into()))
+    }
+
+    pub(crate) fn end(&mut self, error: Option<String>, at: Timestamp) {
+        self.status = if error.is_some() { RunStatus::Failed } else { RunStatus::Complete };
+        if error.is_none() {
+            self.progress = RunProgress { phase: "done".into(), percent: 100 };
+        }
+        (self.error, self.ended_at) = (error, Some(at));
+    }
+}

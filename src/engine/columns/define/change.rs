@@ -1,0 +1,242 @@
+//! Changing a column's question, and asking again.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::assurance::check_max_error;
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::standing::Gate;
+use crate::domain::config::settings::Use;
+use crate::domain::error::{Error, Result};
+use crate::domain::guardrail::risk::Risk;
+use crate::domain::ids::RowId;
+use crate::domain::json::Json;
+use crate::domain::log::Topic;
+use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::text::words;
+use crate::engine::columns::job::Job;
+use crate::engine::columns::proof;
+use crate::engine::columns::show::{Column, show};
+use crate::engine::{About, Context, Cover, Operation, tables};
+use crate::store::Db;
+
+/// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
+/// a new threshold, a new bound or a renamed option is not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SetColumn {
+    pub table: String,
+    pub field: String,
+    /// One that sets no threshold keeps the column's.
+    pub question: Option<Question>,
+    pub source_fields: Option<Vec<String>>,
+    pub advisory: Option<bool>,
+    /// Takes the place of the column's threshold. A tighter bound than before needs a new proof.
+    pub max_error: Option<f64>,
+    /// Goes back to the judge's default threshold or bound.
+    pub clear_review: bool,
+    /// Old option to new. A name that is an option already merges the two. Values are kept.
+    pub renames: IndexMap<String, String>,
+    /// Without it, a change that would empty values is a `conflict` that says how many.
+    pub confirm: bool,
+}
+
+impl Operation for SetColumn {
+    type Reply = Column;
+    const ABOUT: About = About::new("columns.set", Need::SCHEMA, "change an AI column").covered(Cover::WhenOn);
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("changed the AI column {} of {}", self.field, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Column> {
+        let assess = |db: &Db| risk(cx, db, "change the AI column", &self.table, &self.field, &self);
+        cx.guarded(Topic::Data, assess, |db| self.apply(cx, db).and_then(|()| show(cx, db, &self.table, &self.field)))
+    }
+}
+
+fn risk(cx: &Context, db: &Db, verb: &str, table: &str, field: &str, call: &impl Serialize) -> Result<Option<Risk>> {
+    let table = db.table(table)?;
+    Ok(Some(Risk::on(cx.about.name, verb, &table, Some(table.column(field)?.0), Json::of(call)?)))
+}
+
+impl SetColumn {
+    pub(in crate::engine::columns) fn apply(&self, cx: &Context, db: &Db) -> Result<()> {
+        let (table, now) = (db.table(&self.table)?, cx.now());
+        let (old_field, old) = table.column(&self.field)?;
+        let renamed = old.question.renamed(&self.renames);
+        let question = match &self.question {
+            Some(question) => self.check_renames(&old.question, question).map(|()| question.clone())?,
+            None => {
+                renamed.clone().and_then(|renamed| self.check_renames(&old.question, &renamed).map(|()| renamed))?
+            }
+        };
+        check_max_error(self.max_error, question.review().filter(|new| Some(*new) != old.question.review()))?;
+        let review =
+            question.review().or(old.question.review()).filter(|_| !self.clear_review && self.max_error.is_none());
+        let sources =
+            self.source_fields.as_deref().map(|names| table.check_sources(&old_field.name, names)).transpose()?;
+        let column = AiColumn {
+            question: question.with_review(review)?,
+            source_fields: sources.unwrap_or_else(|| old.source_fields.clone()),
+            advisory: self.advisory.unwrap_or(old.advisory),
+            max_error: self.max_error.or(old.max_error.filter(|_| !self.clear_review && review.is_none())),
+            ..old.clone()
+        };
+        if old.advisory && !column.advisory && !cx.actor.is_person() {
+            return Err(Error::forbidden(format!(
+                "Only a person can end the advisory rule of '{}'. Ask one to.",
+                self.field
+            )));
+        }
+        let mut field = Field { ai: Some(column.clone()), ..old_field.clone() };
+        field.shape_for(&column.question);
+        self.carry_values_over(cx, db, &table, &field, &column.question)?;
+        db.save_field(&field)?;
+        let (before, job) = (Gate::of(old, cx.manifest.judge.as_ref()), Job::of(cx.core, &table, &field, &column));
+        let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
+        if same_question && column.source_fields == old.source_fields {
+            return regate(cx, db, &job, before);
+        }
+        let is_old = |name: &&String| old.question.options().keys().any(|old| self.rename(old) == *name);
+        let added: Vec<&String> = column.question.options().keys().filter(|name| !is_old(name)).collect();
+        added.iter().try_for_each(|name| db.note_added_option(field.id, name, now))?;
+        let because = if added.is_empty() { "the question or its sources changed" } else { "an option was added" };
+        proof::withdraw(cx.core, db, &job, because)?;
+        db.reset_cells(table.id, field.id, now)
+    }
+
+    fn rename<'a>(&'a self, option: &'a str) -> &'a str {
+        self.renames.get(option).map_or(option, String::as_str)
+    }
+
+    fn check_renames(&self, old: &Question, new: &Question) -> Result<()> {
+        if old.kind() == QuestionType::Check && !self.renames.is_empty() && new.kind() == QuestionType::Check {
+            return Err(Error::invalid("A check has no options to rename."));
+        }
+        let known = |question: &Question, name: &String| match question.options().contains_key(name) {
+            true => Ok(()),
+            false => {
+                let nearest = words::nearest(name, question.options().keys().map(String::as_str));
+                Err(Error::invalid(format!(
+                    "'{}' is not an option of '{}'.{nearest}",
+                    words::excerpt(name),
+                    self.field
+                )))
+            }
+        };
+        self.renames.iter().try_for_each(|(from, to)| known(old, from).and(known(new, to)))
+    }
+
+    /// Renames values and suggestions, and empties the values that are no longer options.
+    fn carry_values_over(
+        &self,
+        cx: &Context,
+        db: &Db,
+        table: &Table,
+        field: &Field,
+        question: &Question,
+    ) -> Result<()> {
+        let mut lost = db.distinct_values(table.id, field.id, 1_000)?;
+        lost.retain(|(value, _)| !question.options().contains_key(self.rename(value)));
+        if !cx.actor.is_person() {
+            let is_touched = |value: &str| self.rename(value) != value || !question.options().contains_key(value);
+            db.each_cell(field.id, CellStatus::Manual, |cell| {
+                let row = tables::existing_row(db, table, cell.row_id)?;
+                match row.get(table, field.id).filter(|value| cell.by_person && is_touched(value)) {
+                    Some(value) => Err(Error::forbidden(format!(
+                        "A person chose '{value}' in row {}, and an agent cannot rename or remove that. Ask a person to.",
+                        row.id
+                    ))),
+                    None => Ok(()),
+                }
+            })?;
+        }
+        let emptied: u64 = lost.iter().map(|(_, count)| count).sum();
+        if emptied > 0 && !self.confirm {
+            return Err(Error::conflict(format!(
+                "This would empty {}, people's own included, that hold: {}. To keep them, rename those options \
+                 (--rename OLD=NEW); to go on, confirm (--yes).",
+                words::count(emptied, "cell"),
+                words::some_of(lost.iter().map(|(value, _)| value))
+            ))
+            .with("emptied", emptied));
+        }
+        lost.iter().try_for_each(|(value, _)| db.reset_cells_holding(table.id, field.id, value, cx.now()))?;
+        let renames = self.renames.iter().map(|(from, to)| (from.clone(), Some(to.clone())));
+        db.replace_values(
+            table.id,
+            field.id,
+            &lost.into_iter().map(|(value, _)| (value, None)).chain(renames).collect::<Vec<_>>(),
+        )?;
+        if !self.renames.is_empty() {
+            db.rename_frozen(field.id, &self.renames)?;
+            cx.wrote(db, table.id, RowId(0)..=RowId(i64::MAX))?;
+        }
+        let rename_in = |mut cell: Cell| {
+            cell.suggestion = cell.suggestion.map(|suggestion| self.rename(&suggestion).to_owned());
+            let mut seen: Vec<String> = cell.suggestion.iter().cloned().collect();
+            cell.runners_up.retain_mut(|(name, _)| {
+                *name = self.rename(name).to_owned();
+                !seen.contains(name) && {
+                    seen.push(name.clone());
+                    true
+                }
+            });
+            db.save_cell(field.id, &Cell { revision: cell.revision + 1, ..cell }, None)
+        };
+        let answered =
+            [CellStatus::Auto, CellStatus::Review, CellStatus::Manual].into_iter().filter(|_| !self.renames.is_empty());
+        answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))
+    }
+}
+
+/// Reopens the answers that the column's new gate would not have written, and writes those that it would.
+fn regate(cx: &Context, db: &Db, job: &Job, before: Gate) -> Result<()> {
+    let because = match (before, job.gate) {
+        (Gate::MaxError(old), Gate::MaxError(new)) if new >= old => return Ok(()),
+        (old, new) if old == new => return Ok(()),
+        (_, Gate::MaxError(_)) => "the bound is tighter",
+        _ => "the column has no bound now",
+    };
+    proof::withdraw(cx.core, db, job, because)?;
+    db.reopen_cells_under(job.table.id, job.field.id, job.gate.threshold().unwrap_or(f64::INFINITY), cx.now())?;
+    // A threshold holds for one judge only.
+    let judge = cx.manifest.judge.as_ref().map(|judge| judge.model());
+    if db.progress(job.field.id)?.answered_by.is_some_and(|theirs| Some(theirs.as_str()) != judge) {
+        return Ok(());
+    }
+    db.each_cell(job.field.id, CellStatus::Review, |cell| job.write_if_sure(db, cell, cx.now()).map(drop))
+}
+
+/// Keeps the `manual` cells, and has the judge answer all the others again. Any proof has to be made anew.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Refill {
+    pub table: String,
+    pub field: String,
+}
+
+impl Operation for Refill {
+    type Reply = Column;
+    const ABOUT: About = About::new("columns.refill", Need::SCHEMA, "refill an AI column").covered(Cover::WhenOn);
+
+    fn audit(&self) -> Option<String> {
+        Some(format!("refilled the AI column {} of {}", self.field, self.table))
+    }
+
+    fn run(self, cx: &Context) -> Result<Column> {
+        let assess = |db: &Db| risk(cx, db, "refill the AI column", &self.table, &self.field, &self);
+        cx.guarded(Topic::Data, assess, |db| {
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            // With the switch off, the answers would be gone and nothing would replace them.
+            db.settings()?.require(Use::AiColumns)?;
+            proof::withdraw(cx.core, db, &job, "the column was refilled")?;
+            db.reset_cells(job.table.id, job.field.id, cx.now())?;
+            db.set_problem(job.field.id, None)?;
+            show(cx, db, &self.table, &self.field)
+        })
+    }
+}

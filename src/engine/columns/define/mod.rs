@@ -1,0 +1,4 @@
+//! Adding an AI column, and changing what it asks.
+
+pub mod add;
+pub mod change;

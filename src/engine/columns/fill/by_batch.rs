@@ -1,0 +1,156 @@
+//! A run of the built-in judge: it learns from the examples, answers new cells and rescores the waiting ones.
+//! One engine at a time has a column, under a lease.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use super::record::Recorder;
+use super::rescore::Pass;
+use super::{Job, Work, proof, stopped};
+use crate::domain::columns::cell::CellStatus;
+use crate::domain::config::judge::{JudgeConfig, NO_ENCODER};
+use crate::domain::error::Result;
+use crate::domain::ids::FieldId;
+use crate::domain::log::Topic;
+use crate::domain::page::Slice;
+use crate::engine::columns::job::RUNNERS_UP;
+use crate::engine::columns::learn::learner::Learner;
+use crate::engine::handle::Core;
+use crate::judge::builtin::Local;
+use crate::store::{Db, Progress};
+
+const LEASE: Duration = Duration::from_secs(120);
+/// The first batch is small so that a suggestion shows at once. They double, since the encoder likes large ones.
+const BATCHES: std::ops::RangeInclusive<usize> = 16..=512;
+
+fn is_taken(core: &Core, progress: &Progress) -> bool {
+    progress.lease.as_ref().is_some_and(|(owner, until)| *until > core.now() && core.liveness.is_alive(owner))
+}
+
+fn has_lease(core: &Core, progress: &Progress) -> bool {
+    progress.lease.as_ref().is_some_and(|(owner, _)| core.liveness.is_me(owner))
+}
+
+/// Runs `work` on the column as it is now, if this engine still has it and it still asks the same.
+pub fn write<T: Default>(core: &Core, job: &Job, work: impl FnOnce(&Db, &Job) -> Result<T>) -> Result<T> {
+    core.write_lazily(Topic::Data, |db| match job.reload(core, db)? {
+        Some(job) if has_lease(core, &db.progress(job.field.id)?) => {
+            db.lease_column(job.field.id, Some((core.liveness.owner()?, core.now() + LEASE)))?;
+            work(db, &job)
+        }
+        _ => Ok(T::default()),
+    })
+}
+
+/// An engine that lacks the encoder leaves a better model's suggestions alone until there is something to learn.
+fn is_stale(progress: &Progress, model: &str, configured: &str) -> bool {
+    let other_model =
+        progress.scored_model.as_deref() != Some(model) && (model != NO_ENCODER || configured == NO_ENCODER);
+    progress.scored_version != progress.training_version || other_model
+}
+
+pub fn work(core: &Core, field: FieldId, config: &JudgeConfig, encoder: &str, progress: &Progress) -> Result<Work> {
+    let counts = core.read(|db| db.cell_counts(field))?;
+    let stale = counts.review > 0 && is_stale(progress, &core.built_in.expected_model(core, encoder), encoder);
+    Ok(match stale || counts.pending + counts.error > 0 {
+        true if is_taken(core, progress) => Work::Taken,
+        true => Work::Due(config.clone()),
+        false => Work::Done,
+    })
+}
+
+pub fn run(core: &Core, field: FieldId, encoder: &str, stop: &AtomicBool) -> Result<()> {
+    let judge = core.built_in.judge(core, encoder);
+    let owner = core.liveness.owner()?;
+    let leased = core.write_lazily(Topic::Judge, |db| {
+        let free = !is_taken(core, &db.progress(field)?);
+        if free { db.lease_column(field, Some((owner, core.now() + LEASE))).map(|()| true) } else { Ok(false) }
+    })?;
+    if !leased {
+        return Ok(());
+    }
+    let mut run = BatchRun { core, judge: &judge, encoder, field, pass: None, batch: *BATCHES.start(), answered: 0 };
+    let mut more = Ok(true);
+    while more == Ok(true) && !stopped(stop) {
+        more = run.step();
+    }
+    core.write_lazily(Topic::Data, |db| {
+        if has_lease(core, &db.progress(field)?) {
+            db.lease_column(field, None)?;
+        }
+        Job::report(db, core.now(), (run.answered, 0), judge.name())
+    })?;
+    more.map(drop)
+}
+
+struct BatchRun<'a> {
+    core: &'a Core,
+    judge: &'a Arc<Local>,
+    encoder: &'a str,
+    field: FieldId,
+    /// A pass runs to its end with the model that it began with, however many reviews come in meanwhile.
+    pass: Option<Pass>,
+    batch: usize,
+    answered: usize,
+}
+
+impl BatchRun<'_> {
+    /// A batch of rescoring and a batch of new cells, so that neither holds the other up. Returns whether to go on.
+    fn step(&mut self) -> Result<bool> {
+        let (core, field, name) = (self.core, self.field, self.judge.name());
+        let (job, progress, on) =
+            core.read(|db| Ok((Job::load(core, db, field)?, db.progress(field)?, db.settings()?.ai_columns)))?;
+        let same_judge = core.manifest().judge.as_ref().and_then(JudgeConfig::encoder) == Some(self.encoder);
+        let Some(job) = job.filter(|_| on && same_judge && has_lease(core, &progress)) else { return Ok(false) };
+        let learner = Learner::of(core, self.judge, &job);
+        self.pass.take_if(|pass| !pass.is_for(&job));
+        if self.pass.is_none() && is_stale(&progress, name, self.encoder) {
+            self.pass = Some(Pass::new(&job, &progress, name));
+        }
+        let is_rescoring = self.pass.is_some();
+        if let Some(pass) = self.pass.take() {
+            self.pass = pass.step(core, &learner)?;
+        }
+        Ok(self.answer_new(&job, &learner)? || is_rescoring)
+    }
+
+    /// Returns whether there were any.
+    fn answer_new(&mut self, job: &Job, learner: &Learner) -> Result<bool> {
+        let (core, name) = (self.core, self.judge.name());
+        let status = if job.column.counts.pending > 0 { CellStatus::Pending } else { CellStatus::Error };
+        let slice = Slice { limit: self.batch, after: None, offset: 0 };
+        let (cells, texts): (Vec<_>, Vec<_>) = core.read(|db| {
+            let cells = db.cells_with(self.field, status, slice)?.into_iter();
+            cells.map(|(_, cell)| job.text(db, cell.row_id).map(|text| (cell, text))).collect()
+        })?;
+        if cells.is_empty() {
+            return Ok(false);
+        }
+        self.batch = (self.batch * 2).min(*BATCHES.end());
+        let certificate = core.read(|db| proof::certificate(db, job, name))?.map(|proof| proof.id);
+        let certified = certificate.map(|id| learner.certified(id)).transpose()?.flatten();
+        let mut proven =
+            certified.map(|model| learner.read(&model, &texts, RUNNERS_UP)).transpose()?.map(Vec::into_iter);
+        let model = self.pass.as_ref().and_then(Pass::model).map_or_else(|| learner.model(), Ok)?;
+        let predictions = learner.read(&model, &texts, RUNNERS_UP)?;
+        let now = core.now();
+        self.answered += write(core, job, |db, job| {
+            let mut proof = proof::certificate(db, job, name)?.filter(|proof| Some(proof.id) == certificate);
+            let (recorder, mut stored) = (Recorder::new(core, db, job, name), 0);
+            for (asked, prediction) in cells.iter().zip(predictions) {
+                let proven = proven.as_mut().and_then(Iterator::next).zip(proof.as_mut());
+                if !job.is_unchanged(db, asked)? {
+                    continue;
+                }
+                // What the certified model is not sure of waits for review, with the latest model's suggestion.
+                let proven = proven.and_then(|(it, proof)| proof::covers(job, proof, &it).then_some((it, Some(proof))));
+                let (prediction, proof) = proven.unwrap_or((prediction, None));
+                recorder.record(job.suggest(asked, &prediction, now), prediction, proof)?;
+                stored += 1;
+            }
+            proof.iter().try_for_each(|proof| db.save_proof(proof)).map(|()| stored)
+        })?;
+        Ok(true)
+    }
+}

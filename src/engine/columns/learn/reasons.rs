@@ -1,0 +1,81 @@
+use serde::{Deserialize, Serialize};
+
+use super::learner::Learner;
+use crate::domain::actor::Need;
+use crate::domain::error::Result;
+use crate::domain::ids::RowId;
+use crate::domain::json::Json;
+use crate::domain::limits;
+use crate::domain::page::Page;
+use crate::engine::columns::job::Job;
+use crate::engine::{About, Context, Operation, tables};
+use crate::judge::builtin::nearest;
+
+const SHOWN: usize = 3;
+
+/// For each of up to 50 rows, the three reviewed rows that are most like it: the reasons for its suggestion.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reasons {
+    pub table: String,
+    pub field: String,
+    pub rows: Vec<RowId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Neighbour {
+    pub row_id: RowId,
+    /// `null` where no option fitted.
+    pub value: Json,
+    /// A cosine: 1 for the same text.
+    pub similarity: f64,
+    /// What the judge read of the row.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Explained {
+    pub row_id: RowId,
+    /// The most alike first.
+    pub neighbours: Vec<Neighbour>,
+}
+
+impl Operation for Reasons {
+    type Reply = Page<Explained>;
+    const ABOUT: About = About::new("review.reasons", Need::READ, "read the review list").is_read(false);
+
+    fn run(self, cx: &Context) -> Result<Self::Reply> {
+        limits::check_count("rows to explain", self.rows.len(), limits::DECIDE_ROWS)?;
+        let (job, texts, is_taught) = cx.read(|db| {
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let text = |row: &RowId| tables::existing_row(db, &job.table, *row).and_then(|_| job.text(db, *row));
+            let (texts, is_taught) =
+                (self.rows.iter().map(text).collect::<Result<Vec<_>>>()?, db.has_examples(job.field.id)?);
+            Ok((job, texts, is_taught))
+        })?;
+        if !is_taught {
+            return Ok(Page::whole(
+                self.rows.iter().map(|row| Explained { row_id: *row, neighbours: Vec::new() }).collect(),
+            ));
+        }
+        let learner = Learner::for_comparing(cx.core, &job);
+        let (pool, examples) = (learner.pool()?, learner.examples()?);
+        let known = learner.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
+        let explain = |(row, near): (&RowId, Vec<(usize, f32)>)| {
+            let others =
+                near.into_iter().map(|(i, similarity)| (&examples[i], similarity)).filter(|(it, _)| it.row != *row);
+            let neighbours = others.take(SHOWN).map(|(it, similarity)| Neighbour {
+                row_id: it.row,
+                value: job.value_of(&it.label),
+                similarity: (f64::from(similarity).min(1.0) * 100.0).round() / 100.0,
+                text: it.text.clone(),
+            });
+            Explained { row_id: *row, neighbours: neighbours.collect() }
+        };
+        let near = nearest(&learner.points(&pool, &texts)?, &known, SHOWN + 1);
+        Ok(Page::whole(self.rows.iter().zip(near).map(explain).collect()))
+    }
+}

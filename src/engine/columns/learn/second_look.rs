@@ -1,0 +1,121 @@
+use serde::{Deserialize, Serialize};
+
+use super::learner::{Example, Learner};
+use crate::domain::actor::Need;
+use crate::domain::answer::Prediction;
+use crate::domain::columns::acceptance::ReviewKind;
+use crate::domain::columns::cell::Cell;
+use crate::domain::error::Result;
+use crate::domain::page::Page;
+use crate::domain::time::Timestamp;
+use crate::engine::columns::job::{Job, RUNNERS_UP};
+use crate::engine::columns::{Decided, Waiting};
+use crate::engine::{About, Context, Operation};
+use crate::judge::builtin::Point;
+use crate::store::Db;
+
+const FOLDS: usize = 5;
+/// A value is suspect if the judge, taught without it, is this sure of another and gives it this little.
+const SUSPECT: (f64, f64) = (0.8, 0.05);
+/// With fewer examples of its own, a value is unlikely to the judge just because it is rare.
+const FEW: usize = 3;
+/// How many rows are offered for each added option, and in all.
+const NEAREST: usize = 10;
+const MOST: usize = 200;
+
+/// Cells that people have set and might set otherwise now: the nearest to an option that was added since, then
+/// those that the judge believes are wrong. Deciding one again, either way, takes it off the list.
+///
+/// It retrains five times, so it takes a few seconds on thousands of examples.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SecondLook {
+    pub table: String,
+    pub field: String,
+}
+
+impl Operation for SecondLook {
+    type Reply = Page<Waiting>;
+    const ABOUT: About = About::new("review.second_look", Need::READ, "read the review list").is_read(false);
+
+    fn run(self, cx: &Context) -> Result<Page<Waiting>> {
+        let job = cx.read(|db| Job::named(cx.core, db, &self.table, &self.field))?;
+        let learner = Learner::for_comparing(cx.core, &job);
+        let examples = learner.examples()?;
+        let predictions = if examples.is_empty() { Vec::new() } else { held_out(&learner, &examples)? };
+        cx.read(|db| {
+            let mut cases = Vec::new();
+            for (example, prediction) in examples.iter().zip(&predictions) {
+                cases.extend(db.cell(job.field.id, example.row)?.map(|cell| Case { example, prediction, cell }));
+            }
+            let (mut offered, mut seen) = (Vec::new(), std::collections::HashSet::new());
+            for (option, at) in db.added_options(job.field.id)? {
+                for case in near_option(&cases, &option, at).filter(|case| seen.insert(case.cell.row_id)) {
+                    offered.push(case.offer(db, &job, &option, true)?);
+                }
+            }
+            for case in suspects(&job, &cases).filter(|case| seen.insert(case.cell.row_id)).take(MOST) {
+                let last =
+                    db.last_review(job.field.id, case.cell.row_id)?.map(|id| db.review(id)).transpose()?.flatten();
+                if last.is_none_or(|review| review.kind != ReviewKind::SecondLook) {
+                    offered.push(case.offer(db, &job, &case.prediction.label, false)?);
+                }
+            }
+            Ok(Page::whole(offered))
+        })
+    }
+}
+
+/// What the judge makes of each example when it has not been taught that one.
+fn held_out(learner: &Learner, examples: &[Example]) -> Result<Vec<Prediction>> {
+    let pool = learner.pool()?;
+    let points = learner.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
+    let (untaught, mut folds) = (learner.untaught(&pool)?, Vec::new());
+    for fold in 0..FOLDS {
+        let others = points.iter().zip(examples).enumerate().filter(|(i, _)| i % FOLDS != fold);
+        let (others, labels): (Vec<Point>, Vec<String>) =
+            others.map(|(_, (point, it))| (point.clone(), it.label.clone())).unzip();
+        let own: Vec<Point> = points.iter().skip(fold).step_by(FOLDS).cloned().collect();
+        folds.push(untaught.clone().taught(&others, &labels).read(&own, RUNNERS_UP + 2).into_iter());
+    }
+    Ok((0..examples.len()).filter_map(|i| folds[i % FOLDS].next()).collect())
+}
+
+struct Case<'a> {
+    example: &'a Example,
+    prediction: &'a Prediction,
+    cell: Cell,
+}
+
+fn near_option<'a>(cases: &'a [Case], option: &str, added_at: Timestamp) -> impl Iterator<Item = &'a Case<'a>> {
+    let rank = |case: &Case| case.prediction.probabilities.get_index_of(option);
+    let mut near: Vec<&Case> =
+        cases.iter().filter(|case| case.example.label != option && rank(case).is_some()).collect();
+    near.sort_by(|a, b| b.share(option).total_cmp(&a.share(option)).then(rank(a).cmp(&rank(b))));
+    near.into_iter().take(NEAREST).filter(move |case| case.cell.updated_at <= added_at)
+}
+
+fn suspects<'a>(job: &Job, cases: &'a [Case]) -> impl Iterator<Item = &'a Case<'a>> {
+    let is_suspect = |case: &&Case| {
+        let (label, prediction) = (&case.example.label, case.prediction);
+        let is_opposed = prediction.confidence >= SUSPECT.0 && case.share(label) <= SUSPECT.1;
+        let is_known = || cases.iter().filter(|other| other.example.label == *label).nth(FEW).is_some();
+        is_opposed && !job.question().is_unsure(&prediction.label) && is_known()
+    };
+    let mut suspects: Vec<&Case> = cases.iter().filter(is_suspect).collect();
+    suspects.sort_by(|a, b| b.prediction.confidence.total_cmp(&a.prediction.confidence));
+    suspects.into_iter()
+}
+
+impl Case<'_> {
+    fn share(&self, label: &str) -> f64 {
+        self.prediction.probabilities.get(label).copied().unwrap_or(0.0)
+    }
+
+    fn offer(&self, db: &Db, job: &Job, label: &str, predates_suggestion: bool) -> Result<Waiting> {
+        let (suggestion, confidence) = (Some(label.to_owned()), Some(self.share(label)));
+        let cell = Cell { suggestion, confidence, runners_up: Vec::new(), set_by: None, ..self.cell.clone() };
+        let decided =
+            Decided { value: job.value_of(&self.example.label), by: self.cell.set_by.clone(), predates_suggestion };
+        Ok(Waiting { decided: Some(decided), ..Waiting::of(db, job, cell)? })
+    }
+}

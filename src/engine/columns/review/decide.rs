@@ -1,0 +1,180 @@
+//! A person's decision on one cell.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::columns::acceptance::ReviewKind;
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{ReviewId, RowId};
+use crate::domain::json::Json;
+use crate::domain::log::{HumanOutcome, Topic};
+use crate::domain::tables::table::Field;
+use crate::engine::columns::job::Job;
+use crate::engine::columns::{SetColumn, proof, update_logged_answer};
+use crate::engine::{About, Context, Operation, tables};
+use crate::store::{Db, Review};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum CellChoice {
+    #[default]
+    Accept,
+    Change(Json),
+    /// Adds the option to a choice, which takes `schema` access, and picks it.
+    NewOption(String),
+    /// The cell stays empty, and is not asked about again.
+    NoneFits,
+}
+
+/// A cell as it was shown. The judge may have rescored it since; the decision is on what the person saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Seen {
+    pub revision: i64,
+    pub suggestion: Option<String>,
+    pub confidence: Option<f64>,
+}
+
+impl From<&Cell> for Seen {
+    fn from(cell: &Cell) -> Self {
+        Self { revision: cell.revision, suggestion: cell.suggestion.clone(), confidence: cell.confidence }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ReviewCell {
+    pub table: String,
+    pub field: String,
+    pub row_id: RowId,
+    pub choice: CellChoice,
+    /// Refuse if the row's sources, the question or the cell's value have changed since.
+    pub seen: Option<Seen>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Reviewed {
+    pub review_id: ReviewId,
+    pub row_id: RowId,
+    pub field: String,
+    pub value: Json,
+    pub status: CellStatus,
+    /// `None` if nothing had been suggested.
+    pub outcome: Option<HumanOutcome>,
+}
+
+pub(super) fn outcome(cell: &Cell, question: &Question, value: Option<&str>) -> Option<HumanOutcome> {
+    let suggestion = cell.suggestion.as_deref()?;
+    Some(if question.agrees(suggestion, value) { HumanOutcome::Confirmed } else { HumanOutcome::Changed })
+}
+
+impl Operation for ReviewCell {
+    type Reply = Reviewed;
+    const ABOUT: About = About::new("review", Need::Reviewer, "review a cell");
+
+    fn run(self, cx: &Context) -> Result<Reviewed> {
+        cx.actor.check(Need::WRITE, Self::ABOUT.doing)?;
+        cx.write(Topic::Data, |db| {
+            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let reviewed = self.apply(cx, db, &job, false)?;
+            if let CellChoice::NewOption(name) = &self.choice {
+                self.add_option(cx, db, job.question(), name)?;
+            }
+            proof::advance(cx.core, db, &job).map(|()| reviewed)
+        })
+    }
+}
+
+impl ReviewCell {
+    /// If it refuses, it has written nothing.
+    pub(super) fn apply(&self, cx: &Context, db: &Db, job: &Job, is_bulk: bool) -> Result<Reviewed> {
+        let (Job { table, field, .. }, now) = (job, cx.now());
+        let row = tables::existing_row(db, table, self.row_id)?;
+        let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
+        let value = self.value(field, job.question(), &before)?;
+        let outcome = outcome(&before, job.question(), value.as_deref());
+        let kind = match before.status {
+            _ if is_bulk => ReviewKind::Bulk,
+            CellStatus::Manual => ReviewKind::SecondLook,
+            _ if before.is_spot_check() => ReviewKind::SpotCheck,
+            _ => ReviewKind::Single,
+        };
+        update_logged_answer(db, job.question(), &before, outcome)?;
+        db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
+        db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
+        db.advance_training_version(field.id)?;
+        let counts = before.confidence.is_some() && matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck);
+        let review = Review {
+            field: field.id,
+            actor: cx.actor.name.clone(),
+            at: now,
+            kind,
+            accepted: outcome.filter(|_| counts).map(|outcome| outcome == HumanOutcome::Confirmed),
+            upheld_before: proof::record(cx.core, db, job, &before, value.as_deref(), kind)?,
+            value_before: row.get(table, field.id).map(str::to_owned),
+            value,
+            before,
+        };
+        let (review_id, value) = (db.add_review(&review)?, field.read(review.value.as_deref()));
+        Ok(Reviewed {
+            review_id,
+            row_id: row.id,
+            field: field.name.clone(),
+            value,
+            status: CellStatus::Manual,
+            outcome,
+        })
+    }
+
+    fn as_seen(&self, cell: Cell) -> Result<Cell> {
+        let (row, stale) = (self.row_id, self.seen.as_ref().is_some_and(|seen| seen.revision != cell.revision));
+        match (&self.seen, &cell.set_by) {
+            (_, Some(by)) if cell.status == CellStatus::Manual && (stale || self.choice == CellChoice::Accept) => {
+                Err(Error::conflict(format!("Row {row} was already decided by {by}.")).with("resolvedBy", by.as_str()))
+            }
+            _ if stale => Err(Error::conflict(format!("Row {row} has changed since it was shown. Look at it again."))),
+            (Some(seen), _) if cell.status != CellStatus::Manual => {
+                Ok(Cell { suggestion: seen.suggestion.clone(), confidence: seen.confidence, ..cell })
+            }
+            _ => Ok(cell),
+        }
+    }
+
+    fn value(&self, field: &Field, question: &Question, cell: &Cell) -> Result<Option<String>> {
+        let row = self.row_id;
+        match (&self.choice, cell.suggestion.as_deref()) {
+            (CellChoice::Accept, None) => {
+                Err(Error::conflict(format!("Row {row} has no suggestion yet. Give it a value, or wait for the fill.")))
+            }
+            (CellChoice::Accept, Some(label)) if question.is_unsure(label) => Err(Error::invalid(format!(
+                "The judge is unsure of row {row}, and that cannot be accepted. Choose a value."
+            ))),
+            (CellChoice::Accept, Some(label)) => field.store(&label.into()),
+            (CellChoice::Change(value), _) => field.store(value)?.map(Some).ok_or_else(|| {
+                Error::invalid(
+                    "A change needs a value. Say that none fits, or hand the cell back by updating it to null.",
+                )
+            }),
+            (CellChoice::NewOption(name), _) => Ok(Some(name.clone())),
+            (CellChoice::NoneFits, _) => Ok(None),
+        }
+    }
+
+    fn add_option(&self, cx: &Context, db: &Db, question: &Question, name: &str) -> Result<()> {
+        cx.actor.check(Need::SCHEMA, "add an option")?;
+        if question.kind() != QuestionType::Choice {
+            return Err(Error::invalid("Only a choice takes a new option. Change the column's question instead."));
+        }
+        let options = question.options().clone().into_iter().chain([(name.to_owned(), None)]).collect();
+        let question = Some(question.reworded(question.text(), options)?);
+        cx.audit(format!("added an option to the AI column {} of {}", self.field, self.table));
+        SetColumn { table: self.table.clone(), field: self.field.clone(), question, ..SetColumn::default() }
+            .apply(cx, db)
+    }
+}

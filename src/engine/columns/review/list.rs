@@ -1,0 +1,148 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::actor::Need;
+use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::error::{Error, Result};
+use crate::domain::ids::{DecisionId, RowId};
+use crate::domain::json::Json;
+use crate::domain::page::{Page, Paging, Slice};
+use crate::domain::time::Timestamp;
+use crate::engine::columns::Seen;
+use crate::engine::columns::job::Job;
+use crate::engine::{About, Context, Operation};
+use crate::store::Db;
+
+names! {
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum ReviewOrder {
+        /// The cells that the judge would learn most from.
+        #[default]
+        Teaching = "teaching",
+        LeastSure = "least-sure",
+        MostSure = "most-sure",
+    }
+}
+
+/// The cells that wait for a person, a column at a time. Spot checks come first, in every order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ListReview {
+    pub table: String,
+    pub field: Option<String>,
+    pub order: ReviewOrder,
+    /// Only the group that has this suggestion, without its spot checks. It comes surest first, by default.
+    pub suggestion: Option<String>,
+    #[serde(flatten)]
+    pub paging: Paging,
+}
+
+/// A cell that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Waiting {
+    pub row_id: RowId,
+    pub field: String,
+    pub suggestion: Json,
+    /// `None` for an agent's suggestion.
+    pub confidence: Option<f64>,
+    pub suggested_by: Option<String>,
+    pub runners_up: Vec<(String, f64)>,
+    pub decision_id: Option<DecisionId>,
+    pub updated_at: Timestamp,
+    /// A reviewer should decide it without seeing the suggestion.
+    pub spot_check: bool,
+    pub revision: i64,
+    /// The row's source fields.
+    pub sources: Json,
+    /// Only in a second look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decided: Option<Decided>,
+}
+
+/// What a cell that is offered for a second look holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Decided {
+    /// `null` where no option fitted.
+    pub value: Json,
+    pub by: Option<String>,
+    /// The suggestion is an option that was added since. Otherwise the judge believes that `value` is wrong.
+    pub predates_suggestion: bool,
+}
+
+impl Waiting {
+    pub(in crate::engine::columns) fn of(db: &Db, job: &Job, cell: Cell) -> Result<Self> {
+        Ok(Self {
+            row_id: cell.row_id,
+            field: job.field.name.clone(),
+            spot_check: cell.is_spot_check(),
+            suggestion: cell.suggestion.map_or(Json::Null, |label| job.question().value_of(&label)),
+            confidence: cell.confidence,
+            suggested_by: cell.set_by,
+            runners_up: cell.runners_up,
+            decision_id: cell.decision_id,
+            updated_at: cell.updated_at,
+            revision: cell.revision,
+            sources: job.state(db, cell.row_id)?,
+            decided: None,
+        })
+    }
+
+    /// Binds a decision to this cell as it is here.
+    pub fn seen(&self) -> Seen {
+        Seen { revision: self.revision, suggestion: Some(self.suggestion.text()), confidence: self.confidence }
+    }
+}
+
+/// In the teaching order, a cursor is the column's id above the cell's position. In the others it is an offset.
+const POSITION_BITS: u32 = 46;
+
+impl Operation for ListReview {
+    type Reply = Page<Waiting>;
+    const ABOUT: About = About::new("review.list", Need::READ, "read the review list");
+
+    fn run(self, cx: &Context) -> Result<Page<Waiting>> {
+        let slice = self.paging.slice()?;
+        if slice.after.is_some() && slice.offset > 0 {
+            return Err(Error::invalid("Page by --after or by --offset, not by both."));
+        }
+        let is_by_position = self.order == ReviewOrder::Teaching && self.suggestion.is_none();
+        let start = slice.after.filter(|_| !is_by_position).map_or(slice.offset.into(), i64::unsigned_abs);
+        cx.read(|db| {
+            let table = db.table(&self.table)?;
+            let columns = match &self.field {
+                Some(name) => vec![table.column(name)?],
+                None => table.ai_columns().collect(),
+            };
+            let (mut items, mut jobs, mut total) = (Vec::new(), Vec::new(), 0);
+            for (field, column) in columns {
+                let (job, suggestion) = (Job::of(cx.core, &table, field, column), self.suggestion.as_deref());
+                let after = slice.after.map(|cursor| cursor.saturating_sub(field.id.0 << POSITION_BITS));
+                let offset = u32::try_from(start.saturating_sub(total)).unwrap_or(u32::MAX);
+                let part = Slice { limit: slice.limit + 1 - items.len(), after, offset };
+                let cells: Vec<(i64, Cell)> = if is_by_position {
+                    let cells = db.cells_with(field.id, CellStatus::Review, part)?.into_iter();
+                    cells.map(|(position, cell)| ((field.id.0 << POSITION_BITS) + position, cell)).collect()
+                } else {
+                    let cells =
+                        db.waiting_by_confidence(field.id, suggestion, self.order != ReviewOrder::LeastSure, part)?;
+                    (start as i64 + items.len() as i64 + 1..).zip(cells).collect()
+                };
+                items.extend(cells.into_iter().map(|(cursor, cell)| (cursor, jobs.len(), cell)));
+                jobs.push(job);
+                total += match suggestion {
+                    None => column.counts.review,
+                    Some(wanted) => {
+                        db.waiting_groups(field.id)?.iter().find(|(name, ..)| name == wanted).map_or(0, |(_, n, _)| *n)
+                    }
+                };
+            }
+            let cursor = |(cursor, ..): &(i64, usize, Cell)| *cursor;
+            Page::of(items, slice, Some(total), cursor).load(cursor, |(_, job, cell)| Waiting::of(db, &jobs[job], cell))
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! Softmax regression that starts from the options' own vectors, or their centres, and is pulled back towards them.
+
+use rayon::prelude::*;
+
+use super::centres::centres;
+use super::fit::fit;
+use super::matrix::{Matrix, add_scaled, dot, largest};
+use super::point::{PART, Point, stack};
+use crate::domain::answer::Prediction;
+
+#[derive(Clone)]
+pub struct Head {
+    pub(super) labels: Vec<String>,
+    /// A row for each label.
+    pub(super) weights: Matrix,
+    pub(super) bias: Vec<f32>,
+    /// Examples that cost no review: each option's own words, for the first labels.
+    pub(super) given: Vec<Point>,
+    /// Some of the column's texts, reviewed or not.
+    pub(super) sample: Vec<Point>,
+}
+
+impl Head {
+    /// With a `floor`, the last label has no prototype, and that constant similarity to every text.
+    pub(super) fn new(labels: Vec<String>, prototypes: &[Vec<f32>], floor: Option<f32>, scale: f32) -> Self {
+        let mut weights = Matrix::zeros(labels.len(), prototypes.first().map_or(0, Vec::len));
+        prototypes.iter().enumerate().for_each(|(i, prototype)| add_scaled(weights.row_mut(i), scale, prototype));
+        let bias = (0..labels.len()).map(|label| floor.filter(|_| label == prototypes.len()).unwrap_or(0.0) * scale);
+        Self { bias: bias.collect(), labels, weights, given: Vec::new(), sample: Vec::new() }
+    }
+
+    /// Fitted to examples: a point and its label for each.
+    pub fn taught(mut self, points: &[Point], labels: &[String]) -> Self {
+        let index = |label: &String| self.labels.iter().position(|known| known == label);
+        let examples = points.iter().zip(labels).filter_map(|(point, label)| Some((point.clone(), index(label)?)));
+        let mut examples: Vec<(Point, usize)> = examples.collect();
+        if !examples.is_empty() {
+            let (given, sample) = (std::mem::take(&mut self.given), std::mem::take(&mut self.sample));
+            examples.extend(given.iter().cloned().zip(0..));
+            if !given.is_empty() && !sample.is_empty() {
+                let centres = centres(&given, &examples, &sample, &self.weights);
+                let scale = dot(self.weights.row(0), self.weights.row(0)).sqrt();
+                self.weights.values.iter_mut().zip(centres.values).for_each(|(weight, x)| *weight = scale * x);
+            }
+            fit(&mut self.weights, &self.bias, examples);
+        }
+        self
+    }
+
+    /// Each point's answer, with the probabilities of its `most` likeliest labels, best first.
+    pub fn read(&self, points: &[Point], most: usize) -> Vec<Prediction> {
+        let read_part = |points: &[Point]| {
+            let mut logits = stack(points, self.weights.width).dots(&self.weights);
+            (0..points.len()).map(move |i| self.prediction(logits.row_mut(i), most))
+        };
+        points.par_chunks(PART).flat_map_iter(read_part).collect()
+    }
+
+    fn prediction(&self, logits: &mut [f32], most: usize) -> Prediction {
+        add_scaled(logits, 1.0, &self.bias);
+        let likeliest = largest(logits.iter().copied(), most);
+        let (best, top) = likeliest.first().copied().unwrap_or_default();
+        let sum: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
+        // Rounding must not turn "very likely" into "certain".
+        let share = |logit: f32| (f64::from((logit - top).exp() / sum) * 1e4).round().min(9_999.0) / 1e4;
+        let probabilities = likeliest.into_iter().map(|(i, logit)| (self.labels[i].clone(), share(logit))).collect();
+        Prediction { label: self.labels[best].clone(), confidence: share(top), probabilities }
+    }
+}
