@@ -75,9 +75,15 @@ impl Triage {
             .and_then(|session| prepare(&session, import, add).map(|column| (session, column)));
         // A mistake leaves nothing behind.
         let (session, column) = prepared.inspect_err(|_| {
-            drop(is_new.then(|| std::fs::remove_file(root.join(FILE))));
-            drop((is_new && !had_data).then(|| std::fs::remove_dir_all(root.join(PRIVATE))));
-            drop((is_new && !had_folder).then(|| std::fs::remove_dir(&root)));
+            if is_new {
+                drop(std::fs::remove_file(root.join(FILE)));
+                if !had_data {
+                    drop(std::fs::remove_dir_all(root.join(PRIVATE)));
+                }
+                if !had_folder {
+                    drop(std::fs::remove_dir(&root));
+                }
+            }
         })?;
         if self.encoder.is_none() && column.model.is_none() {
             offer_multilingual(&session, &column, (is_new && globals.output().can_ask()).then_some(&root))?;
@@ -111,7 +117,9 @@ fn prepare(session: &Session, import: Import, add: AddColumn) -> Result<Column> 
         });
     column.inspect_err(|_| {
         drop(switch("off"));
-        drop((!had_table).then(|| session.run(DropTable { table })));
+        if !had_table {
+            drop(session.run(DropTable { table }));
+        }
     })
 }
 

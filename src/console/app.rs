@@ -174,7 +174,9 @@ impl App {
                 self.notice.take_if(|notice| notice.is_error && notice.is_answer);
                 let before = self.notice.as_ref().map(|notice| notice.text.plain());
                 self.key(key.into());
-                self.notice.iter_mut().for_each(|notice| notice.is_answer = Some(notice.text.plain()) != before);
+                if let Some(notice) = &mut self.notice {
+                    notice.is_answer = Some(notice.text.plain()) != before;
+                }
             }
             Event::Paste(text) if self.mode() == Mode::Typing => self.stroke(&Stroke::Paste(text)),
             Event::Mouse(mouse) => self.mouse(mouse),

@@ -214,7 +214,8 @@ impl App {
                 (*is_saving, *refusal) = (false, Some(why))
             }
             (Some((at, _)), _) => self.dialogs.truncate(at),
-            (None, why) => why.into_iter().for_each(|why| self.complain(why)),
+            (None, Some(why)) => self.complain(why),
+            (None, None) => {}
         }
     }
 

@@ -81,7 +81,9 @@ fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     }
     canvas.scrolled(notice_area.inner(Margin::new(1, 0)), &notice, &Scroll::default());
     footer(app, canvas, bottom.inner(Margin::new(1, 0)));
-    app.dialogs.last().iter().for_each(|dialog| dialog.draw(canvas, body));
+    if let Some(dialog) = app.dialogs.last() {
+        dialog.draw(canvas, body);
+    }
 }
 
 /// What the reviewer should know for as long as it lasts.

@@ -86,7 +86,9 @@ impl App {
                     if undone.len() > 1 {
                         app.tell(format!("Undone: {} items wait again.", undone.len()));
                     }
-                    results.iter().filter_map(|result| result.as_ref().err()).take(1).for_each(|error| app.fail(error));
+                    if let Some(error) = results.iter().find_map(|result| result.as_ref().err()) {
+                        app.fail(error);
+                    }
                 });
             }
             Some(Step::Cells { reviews, place }) => {

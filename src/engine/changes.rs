@@ -59,7 +59,9 @@ impl Changes {
 
     /// This process has just committed, so there is no need to wait for the next poll.
     pub fn look_now(&self) {
-        self.thread.lock().iter().for_each(Thread::unpark);
+        if let Some(thread) = &*self.thread.lock() {
+            thread.unpark();
+        }
     }
 
     /// For a change that is not in the database.

@@ -93,7 +93,10 @@ impl Db<'_> {
     pub fn save_field(&self, field: &Field) -> Result<()> {
         let sql = "UPDATE fields SET kind = ?, options = ? WHERE id = ?";
         self.run(sql, (field.kind, Packed(&field.options), field.id))?;
-        field.ai.iter().try_for_each(|column| self.save_ai_column(field.id, column))
+        match &field.ai {
+            Some(column) => self.save_ai_column(field.id, column),
+            None => Ok(()),
+        }
     }
 
     pub fn remove_field(&self, table: TableId, field: FieldId) -> Result<()> {

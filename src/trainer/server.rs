@@ -78,7 +78,9 @@ fn keep(server: &Command, port: u16, [alive, address, log]: [&Path; 3]) -> std::
         .arg(server.get_program())
         .args(server.get_args())
         .env_remove("LOUPE_TOKEN");
-    server.get_current_dir().into_iter().for_each(|folder| _ = keeper.current_dir(folder));
+    if let Some(folder) = server.get_current_dir() {
+        keeper.current_dir(folder);
+    }
     let mut keeper = keeper.stdin(Stdio::from(lock)).stdout(log.try_clone()?).stderr(log).process_group(0).spawn()?;
     std::thread::spawn(move || keeper.wait());
     Ok(())

@@ -36,7 +36,10 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let panel = Panel::titled(if state.is_history { "Answered cards" } else { "Cards" });
     let Some(entry) = state.entry() else {
         let inside = canvas.panel(area, panel);
-        return state.entries.iter().for_each(|_| canvas.message(inside, &idle(app)));
+        if state.entries.is_some() {
+            canvas.message(inside, &idle(app));
+        }
+        return;
     };
     let [list_area, card_area] = match (state.is_zoomed, area.width < WIDE) {
         (true, _) => [Rect::default(), area],

@@ -146,7 +146,9 @@ pub fn add(app: &mut App) {
 
 /// The cell on view may no longer be waiting.
 fn start_over(app: &mut App) {
-    app.data.triage.iter_mut().for_each(|triage| *triage = Triage::default());
+    if let Some(triage) = &mut app.data.triage {
+        *triage = Triage::default();
+    }
     app.loads.reload(Part::Data);
 }
 

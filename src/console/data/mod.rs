@@ -197,7 +197,11 @@ pub fn act(app: &mut App, action: Action) {
     match action {
         Action::Tables => pick_table(app),
         Action::Approve if has_marks(app) => group::accept(app),
-        Action::Back if has_marks(app) => app.data.triage.iter_mut().for_each(|triage| triage.marks.clear()),
+        Action::Back if has_marks(app) => {
+            if let Some(triage) = &mut app.data.triage {
+                triage.marks.clear();
+            }
+        }
         Action::Edit | Action::Refuse if has_marks(app) => {
             let unmark = app.key_of(Action::Back);
             app.complain(format!("Marked cells can only be accepted. {unmark} takes the marks off."))

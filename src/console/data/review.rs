@@ -194,7 +194,11 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
     let id = Arc::new(OnceLock::new());
     app.undo.steps.push(Step::Cells { reviews: id.clone(), place: Box::new(place) });
     let job = move |session: &Session| session.run(review).map(|reviewed| id.set(vec![reviewed.review_id]));
-    app.change(Part::Data, job, |app, result| result.err().iter().for_each(|error| app.fail(error)));
+    app.change(Part::Data, job, |app, result| {
+        if let Err(error) = result {
+            app.fail(&error);
+        }
+    });
 }
 
 /// Accepts cells of a group in bulk, as one step to undo.
@@ -242,7 +246,9 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
         0 | 1 => format!("Undone: row {} is as it was.", place.row),
         many => format!("Undone: {many} cells are as they were."),
     });
-    place.added.iter().for_each(|name| withdraw_option(app, name));
+    if let Some(name) = &place.added {
+        withdraw_option(app, name);
+    }
     let is_listed = cell.status == CellStatus::Review || place.list == List::SecondLook;
     if place.waiting.is_empty() || !is_listed || place.added.is_some() {
         app.data.triage = None;

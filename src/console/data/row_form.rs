@@ -88,7 +88,9 @@ pub fn add(app: &mut App) {
 pub fn edit(app: &mut App) {
     let Some((table, row)) = table(app).cloned().zip(app.data.grid.row().cloned()) else { return };
     let mut form = form(&table, Some(&row));
-    field(app).into_iter().for_each(|field| form.focus_on(&field.name));
+    if let Some(field) = field(app) {
+        form.focus_on(&field.name);
+    }
     app.form(&format!("{} · row {}", table.name, row.id), form, move |app, typed| {
         let before = values(&table, Some(&row));
         let set = changed(&table, &before, &typed)?;

@@ -155,7 +155,9 @@ fn explain(app: &mut App) {
     }
     let (id, rows) = (field.id, lacking(EXPLAINED).collect::<Vec<_>>());
     let ask = Reasons { table: table.name.clone(), field: field.name.clone(), rows: rows.clone() };
-    app.data.triage.iter_mut().for_each(|triage| triage.is_explaining = true);
+    if let Some(triage) = &mut app.data.triage {
+        triage.is_explaining = true;
+    }
     app.ask(
         Lane::Read,
         |session| session.run(ask),

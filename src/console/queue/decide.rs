@@ -21,7 +21,9 @@ pub fn open_item(app: &mut App, doing: &str) -> Option<Item> {
         Status::Pending => app.workspace.actor.check(Need::Reviewer, doing).err().map(|error| error.message),
         status => Some(format!("This item is {status} already, and no longer waits.")),
     };
-    refusal.iter().for_each(|refusal| app.complain(refusal));
+    if let Some(refusal) = &refusal {
+        app.complain(refusal);
+    }
     refusal.is_none().then_some(item)
 }
 

@@ -67,7 +67,9 @@ fn take(app: &mut App, fetched: Fetched) {
         if item.warning.is_some() {
             app.queue.warned.insert(item.id);
         }
-        app.queue.unsaved.get(&item.id).into_iter().for_each(|draft| item.draft.clone_from(draft));
+        if let Some(draft) = app.queue.unsaved.get(&item.id) {
+            item.draft.clone_from(draft);
+        }
     }
     match &mut app.queue.history {
         Some(history) => history.go_to(history.current.or(history.next(|_| true))),
@@ -111,7 +113,9 @@ fn claim(app: &mut App) {
             // Two consoles reached for the same item at once, and this one lost.
             if let (Ok(Some(colleague)), true) = (colleague, was_placed && is_idle) {
                 let before = app.target();
-                app.queue.waiting.item_mut().into_iter().for_each(|item| item.claimed_by = Some(colleague.clone()));
+                if let Some(item) = app.queue.waiting.item_mut() {
+                    item.claimed_by = Some(colleague.clone());
+                }
                 place(app, next_free(app));
                 app.guard_against_change(before.as_ref());
             }

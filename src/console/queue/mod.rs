@@ -130,7 +130,11 @@ pub fn act(app: &mut App, action: Action) {
             let hint = "Text anywhere in an item: its method, subject, input, context or people.";
             app.prompt("Filter", hint, "filter", &app.queue.search.clone(), filter);
         }
-        Action::Trace => app.queue.list().current.into_iter().for_each(|id| super::trace::open(app, id)),
+        Action::Trace => {
+            if let Some(id) = app.queue.list().current {
+                super::trace::open(app, id);
+            }
+        }
         _ if app.queue.history.is_some() => {}
         Action::Mark => bulk::mark(app),
         Action::MarkRange => bulk::mark_range(app),
@@ -154,6 +158,8 @@ fn filter(app: &mut App, search: String) {
     app.queue.before_filter = app.queue.waiting.current.or(app.queue.before_filter);
     app.queue.waiting = ItemList::default();
     app.queue.waiting.current = app.queue.before_filter;
-    app.queue.history.iter_mut().for_each(|history| *history = ItemList::default());
+    if let Some(history) = &mut app.queue.history {
+        *history = ItemList::default();
+    }
     app.loads.reload(Part::Queue);
 }

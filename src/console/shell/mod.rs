@@ -68,13 +68,19 @@ pub fn open(session: Session, start: Start) -> Result<()> {
     let show = |id| app.outage.is_none().then(|| session.run(ShowItem { id }).ok())?;
     let unfinished: Vec<_> =
         app.queue.sent.iter().filter_map(|id| show(*id)).filter(|item| !item.status.is_end()).collect();
-    drop((!unfinished.is_empty()).then(|| session.run(EndUndoWindows::default())));
+    if !unfinished.is_empty() {
+        drop(session.run(EndUndoWindows::default()));
+    }
     drop(background);
     let say = |text: &str| drop(writeln!(std::io::stderr(), "loupe: {}", safe::line(text)));
     for (id, draft) in app.queue.unsaved.iter().filter_map(|(id, draft)| Some((id, draft.as_ref()?))) {
         say(&format!("Your edit of item {id} could not be stored. Here it is: {}", draft.input));
     }
-    app.notice.iter().filter(|notice| notice.is_error).for_each(|notice| say(&notice.text.plain()));
+    if let Some(notice) = &app.notice
+        && notice.is_error
+    {
+        say(&notice.text.plain());
+    }
     for item in unfinished
         .iter()
         .filter_map(|item| show(item.id))

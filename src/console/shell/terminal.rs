@@ -119,7 +119,9 @@ impl Terminal {
             // If the size has just changed, its signal brings another frame.
             if screen.area() == frame.buffer.area {
                 screen.buffer_mut().clone_from(&frame.buffer);
-                frame.cursor.into_iter().for_each(|cursor| screen.set_cursor_position(cursor));
+                if let Some(cursor) = frame.cursor {
+                    screen.set_cursor_position(cursor);
+                }
             }
         })?;
         self.shown = Some(frame);

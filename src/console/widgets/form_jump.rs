@@ -61,7 +61,9 @@ impl Form {
         let (count, nth) = (found.len(), find.nth % found.len().max(1));
         if let Some((field, range)) = found.into_iter().nth(nth) {
             self.focus = field;
-            range.into_iter().for_each(|range| self.fields[field].area.select(range));
+            if let Some(range) = range {
+                self.fields[field].area.select(range);
+            }
         }
         self.find = Some(Find { nth, count, ..find });
         true

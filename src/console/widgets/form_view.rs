@@ -112,7 +112,9 @@ impl Form {
     pub fn draw(&self, canvas: &mut Canvas, area: Rect) {
         let Layout { rows, cursor: (x, y), indent, values } = self.layout(area.width.into());
         let lines = area.height.saturating_sub(self.find.is_some().into());
-        self.find.iter().for_each(|find| canvas.line(area, lines.into(), &find_line(find)));
+        if let Some(find) = &self.find {
+            canvas.line(area, lines.into(), &find_line(find));
+        }
         let area = Rect { height: lines, ..area };
         let top = self.scroll.follow(y, rows.len(), area.height.into());
         canvas.scrolled(area, &rows, &self.scroll);

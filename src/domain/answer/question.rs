@@ -73,7 +73,9 @@ impl Question {
         for (name, description) in listed {
             check_length(&format!("The name of each {noun}"), &name, 120)?;
             let description = description.filter(|text| !text.trim().is_empty());
-            description.iter().try_for_each(|text| check_length(&format!("The description of '{name}'"), text, 500))?;
+            if let Some(text) = &description {
+                check_length(&format!("The description of '{name}'"), text, 500)?;
+            }
             if kind == QuestionType::Choice && name == UNSURE {
                 return Err(Error::invalid("Every choice gets the option 'unsure' by itself. Remove or rename yours."));
             }

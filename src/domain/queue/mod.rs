@@ -9,4 +9,5 @@ pub mod proposal;
 pub mod readiness;
 pub mod schema;
 pub mod sums;
+mod transitions;
 pub mod withheld;

@@ -1,8 +1,8 @@
-//! The stored record of a proposal, and the steps that end it. An item and a pair are two views of it.
+//! The stored record of a proposal. An item and a pair are two views of it.
 
 use serde::{Deserialize, Serialize};
 
-use super::method::{Autonomy, Method, MethodKind};
+use super::method::{Autonomy, Method};
 use crate::domain::actor::Actor;
 use crate::domain::error::Error;
 use crate::domain::ids::ItemId;
@@ -139,7 +139,7 @@ pub struct Proposal {
     pub state: State,
 }
 
-/// The part of a proposal that changes.
+/// The part of a proposal that changes. Only the methods in `transitions.rs` and the store set its fields.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub revision: i64,
@@ -220,65 +220,6 @@ impl Proposal {
     pub fn is_evidence(&self) -> bool {
         matches!(self.state.verdict, Some(Verdict::Agree | Verdict::Disagree))
             && !(self.state.is_bulk && self.state.actual.is_some())
-    }
-
-    /// Ends it without its method having run.
-    pub fn close(&mut self, resolution: Resolution, verdict: Option<Verdict>, by: Option<&str>, at: Timestamp) {
-        let state = &mut self.state;
-        state.status = state.status.map(|_| match resolution {
-            Resolution::Dismissed => Status::Dismissed,
-            Resolution::Expired => Status::Expired,
-            Resolution::Withdrawn => Status::Withdrawn,
-            _ => Status::Superseded,
-        });
-        (state.intent, state.lease, state.warning) = (None, None, None);
-        (state.resolution, state.verdict) = (Some(resolution), verdict.filter(|_| self.mode != Mode::Call));
-        (state.resolved_by, state.resolved_at) = (by.map(str::to_owned), Some(at));
-    }
-
-    pub fn dismiss(&mut self, method: Option<&Method>, intent: Intent) {
-        self.close(Resolution::Dismissed, Some(Verdict::Disagree), Some(&intent.actor.name), intent.at);
-        (self.state.reason, self.state.edited, self.state.is_bulk) = (intent.reason, None, intent.is_bulk);
-        self.state.unacked = method.is_some_and(|method| method.kind == MethodKind::CallerApplied);
-    }
-
-    /// Ends it because `method` ran as `intent` says, and grades it if a person was behind that.
-    pub fn applied(&mut self, method: &Method, intent: &Intent, output: &Json) {
-        let difference = method.difference(&self.proposed, &intent.input);
-        let (status, verdict) = match difference {
-            None => (Status::Approved, Verdict::Agree),
-            Some(_) => (Status::Edited, Verdict::Disagree),
-        };
-        let resolution = match intent.action {
-            Action::Commit => Resolution::Committed,
-            Action::Call => Resolution::Called,
-            _ if difference.is_some() => Resolution::Edited,
-            _ => Resolution::Approved,
-        };
-        let by_person = intent.action != Action::Commit;
-        self.close(resolution, by_person.then_some(verdict), Some(&intent.actor.name), intent.at);
-        let state = &mut self.state;
-        state.status = state.status.map(|_| status);
-        state.edited = (state.status == Some(Status::Edited)).then(|| intent.input.clone());
-        state.edited_fields = difference.filter(|_| state.edited.is_some()).unwrap_or_default();
-        state.actual = (by_person && self.mode != Mode::Call).then(|| intent.input.clone());
-        state.final_input = Some(method.with_defaults(&intent.input));
-        (state.output, state.is_bulk) = (Some(output.clone()), intent.is_bulk);
-        state.unacked = state.status.is_some() && method.kind == MethodKind::CallerApplied;
-        if state.status.is_some() {
-            state.error = None;
-        }
-    }
-
-    /// Takes the intent back, so that the proposal waits again.
-    pub fn reopen(&mut self) {
-        (self.state.intent, self.state.lease) = (None, None);
-        self.state.status = self.state.status.map(|_| Status::Pending);
-    }
-
-    /// The intent stays, for a person to run again or mark done.
-    pub fn interrupt(&mut self, why: String) {
-        (self.state.status, self.state.lease, self.state.error) = (Some(Status::Interrupted), None, Some(why));
     }
 
     /// Who has decided on it, even if that has not taken effect yet.

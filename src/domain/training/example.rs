@@ -132,7 +132,9 @@ impl Example {
 
     fn unreasoned(&self, output: &Json) -> Json {
         let mut output = output.clone();
-        self.reasoning.iter().for_each(|path| output.put(&path.0, Some("".into())));
+        if let Some(path) = &self.reasoning {
+            output.put(&path.0, Some("".into()));
+        }
         output
     }
 

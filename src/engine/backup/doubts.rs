@@ -82,7 +82,7 @@ impl Doubts {
             match replaced.and_then(|replaced| replaced.later_run(&proposal)) {
                 Some(run) => interrupt_by(&mut proposal, run)?,
                 None => {
-                    proposal.state.warning = Some(WAS_WAITING.into());
+                    proposal.warn(WAS_WAITING);
                     self.waiting.push(id);
                 }
             }
@@ -135,7 +135,7 @@ fn carry_unsettled_runs(db: &Db, replaced: &Replaced) -> Result<()> {
     for run in replaced.unsettled_runs(db).into_iter().filter(|run| !known.contains(&run.intent.call_id)) {
         let mut item = Proposal::interrupted_call(&run.method, run.subject, run.intent, WAS_UNSETTLED.into());
         item.key = run.key.as_ref().map(|(key, ..)| key.clone());
-        item.state.warning = Some(WAS_UNSETTLED.into());
+        item.warn(WAS_UNSETTLED);
         db.add_proposal(&mut item)?;
         if let Some((key, record, expires_at)) = run.key {
             db.save_key(&run.method, &key, &KeyRecord { proposal: Some(item.id), ..record }, expires_at)?;
@@ -156,7 +156,6 @@ fn interrupt_by(proposal: &mut Proposal, run: LaterRun) -> Result<()> {
         }
     };
     let why = format!("It {did} for {} at {}, after the restored backup was made.", intent.actor.name, intent.at);
-    proposal.state.intent = Some(intent);
-    proposal.interrupt(why);
+    proposal.interrupt_with(intent, why);
     Ok(())
 }

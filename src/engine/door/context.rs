@@ -76,7 +76,9 @@ impl<'a> Context<'a> {
     pub(in crate::engine) fn audited<T>(&self, db: &Db, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let value = work(db)?;
         let line = self.audit.take();
-        line.iter().try_for_each(|line| db.add_activity(self.now(), &self.actor.name, self.about.name, line))?;
+        if let Some(line) = &line {
+            db.add_activity(self.now(), &self.actor.name, self.about.name, line)?;
+        }
         Ok(value)
     }
 

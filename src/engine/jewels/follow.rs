@@ -88,7 +88,7 @@ fn grades(core: &Core, mut jewel: JewelRun, call: &Follow) -> Result<Vec<(ItemId
 /// In place of the default grader's verdict, which the pair has had until now.
 fn regrade(db: &Db, id: ItemId, grade: &Grade) -> Result<()> {
     let Some(mut pair) = db.proposal(id)? else { return Ok(()) };
-    (pair.state.verdict, pair.state.notes) = (Some(grade.verdict), grade.notes.clone().or(pair.state.notes));
+    pair.grade(Some(grade.verdict), grade.notes.clone());
     db.save_proposal(&mut pair).and_then(|()| db.add_traces(id, &grade.traces))
 }
 
@@ -97,8 +97,10 @@ fn add_pair(db: &Db, method: &Method, call: &Follow, record: &JewelRecord) -> Re
     let blank = Proposal::new(method, Mode::Shadow, &Actor::jewel(&method.id, &[]).name, call.intent.at);
     let mut pair = Proposal { subject, proposed, reasoning, context, ..blank };
     pair.applied(method, &call.intent, &call.output);
-    (pair.state.verdict, pair.state.notes) = (record.verdict, record.notes.clone());
-    pair.state.error = record.error.as_ref().map(ToString::to_string);
+    pair.grade(record.verdict, record.notes.clone());
+    if let Some(error) = &record.error {
+        pair.set_error(error.to_string());
+    }
     db.add_proposal(&mut pair)?;
     db.add_traces(pair.id, &record.traces)?;
     db.cover_invocation(call, pair.id)

@@ -143,7 +143,7 @@ fn route(cx: &Context, db: &Db, method: &Arc<Method>, moment: Checked, record: J
     let mut pair =
         Proposal { subject, proposed, reasoning, ..Proposal::new(method, Mode::Arrival, &cx.actor.name, cx.now()) };
     pair.close(Resolution::Failed, Some(Verdict::Skip), None, cx.now());
-    pair.state.error = Some(error.to_string());
+    pair.set_error(error.to_string());
     db.add_proposal(&mut pair)?;
     db.add_traces(pair.id, &traces)?;
     moment.end(cx, db, method, Outcome::Failed, Some(&pair)).map(Routed::from)

@@ -33,7 +33,9 @@ impl Operation for TryJewel {
             (None, Some(subject)) => Some(subject),
             _ => return Err(Error::invalid("Give either a person's input (--human-input) or a subject (--subject).")),
         };
-        subject.into_iter().for_each(|subject| jewel.propose(subject));
+        if let Some(subject) = subject {
+            jewel.propose(subject);
+        }
         let mut record = jewel.finish(if cx.core.options.dev { "test" } else { "dryrun" });
         record.warnings = warnings(&method, &record);
         if cx.core.options.dev && record.error.is_some() && cx.read(|db| db.tables())?.is_empty() {

@@ -38,7 +38,9 @@ impl Operation for ListPairs {
         let hours = super::dev_hours(cx).or(hours);
         let query = PairQuery { method: self.method.as_deref(), verdict, hours, only: self.only.as_ref() };
         cx.read(|db| {
-            query.method.iter().try_for_each(|method| super::check_known(cx, db, method))?;
+            if let Some(method) = &query.method {
+                super::check_known(cx, db, method)?;
+            }
             db.pairs(&query, self.paging.slice()?)?.load(|id| id.0, |id| pair(cx, db, db.listed_proposal(id)?))
         })
     }

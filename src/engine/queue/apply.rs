@@ -13,7 +13,7 @@ use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::queue::jewel::{Follow, Work};
 use crate::domain::queue::method::{Method, MethodKind};
-use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
+use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Status};
 use crate::engine::admin::new_token;
 use crate::engine::handle::Core;
 use crate::engine::{jewels, random_hex};
@@ -68,9 +68,7 @@ impl Application {
         }
         match &mut proposal {
             Some(proposal) => {
-                let state = &mut proposal.state;
-                state.status = state.status.map(|_| Status::Applying);
-                (state.intent, state.lease) = (Some(self.intent.clone()), Some((locks.owner().to_owned(), until)));
+                proposal.start(self.intent.clone(), locks.owner(), until);
                 db.save_proposal(proposal)?;
             }
             None => db.add_running_call(locks.owner(), &self.method.id, self.subject.as_ref(), &self.intent)?,
@@ -122,8 +120,7 @@ impl Application {
             proposal.applied(method, intent, output);
             // The method ran once, so only one waiting program may be told to go ahead.
             if proposal.state.status.is_some() && std::mem::replace(&mut told_a_proposer, true) {
-                (proposal.state.status, proposal.state.unacked) = (Some(Status::Superseded), false);
-                (proposal.state.edited, proposal.state.edited_fields) = (None, Vec::new());
+                proposal.mark_duplicate();
             }
             db.save_proposal(proposal)?;
             if intent.action == Action::Approve {
@@ -134,14 +131,7 @@ impl Application {
             for mut rival in db.rivals(winner)? {
                 let queued = matches!(rival.state.status, Some(Status::Pending | Status::Scheduled));
                 if queued || (by_person && rival.is_waiting()) {
-                    let verdict = if rival.proposed.is_null() { Verdict::Agree } else { Verdict::Disagree };
-                    rival.close(
-                        Resolution::Superseded,
-                        by_person.then_some(verdict),
-                        Some(&intent.actor.name),
-                        intent.at,
-                    );
-                    rival.state.notes = Some(format!("{} ran for the same work instead.", method.id));
+                    rival.lose_to_rival(method, intent);
                     db.save_proposal(&mut rival)?;
                 }
             }
@@ -180,18 +170,8 @@ pub fn check_not_a_retry(db: &Db, method: &Method, actor: &Actor, input: &Json) 
 
 /// Puts the proposal back to wait, with the reviewer's edit and the reason.
 pub fn reject(db: &Db, proposal: &mut Proposal, method: Option<&Method>, reason: &str) -> Result<()> {
-    let intent = proposal.state.intent.take();
-    proposal.reopen();
-    // A direct call that failed says nothing about the proposal that waited.
-    let is_own = |intent: &Intent| intent.action != Action::Call || proposal.mode == Mode::Call;
-    if let Some(Intent { action, input, actor, .. }) = intent.filter(is_own) {
-        proposal.state.error = Some(reason.to_owned());
-        let differs =
-            method.map_or(!input.same(&proposal.proposed), |m| m.difference(&proposal.proposed, &input).is_some());
-        proposal.state.edited = (differs && action == Action::Approve).then_some(input);
-        if let Some(edit) = &proposal.state.edited {
-            db.save_draft(&actor.name, proposal.id, Some(&edit.clone().into()))?;
-        }
+    if let Some((reviewer, edit)) = proposal.reject(method, reason) {
+        db.save_draft(&reviewer, proposal.id, Some(&edit.into()))?;
     }
     db.save_proposal(proposal)
 }

@@ -1,4 +1,4 @@
-//! The proposer's own moves, and what a person does about an interrupted item.
+//! A proposer withdraws an item or acknowledges its verdict, and a person reruns an interrupted one or marks it done.
 
 use std::time::{Duration, Instant};
 
@@ -70,9 +70,9 @@ impl Operation for Acknowledge {
             if proposal.state.resolution.is_none() {
                 return Err(Error::conflict(format!("Item {} has no verdict yet. Wait for one first.", self.id)));
             }
-            (proposal.state.unacked, proposal.state.ack_error) = (false, self.failed);
+            let had_warning = proposal.acknowledge(self.failed);
             // A verdict that a restore withheld is no longer in doubt.
-            if proposal.state.warning.take().is_some() {
+            if had_warning {
                 db.forget_withheld_verdict(self.id)?;
             }
             db.save_proposal(&mut proposal)
@@ -138,7 +138,7 @@ impl Operation for Rerun {
             application.method.admit(&application.intent.input)?;
             application.intent.actor = cx.actor.clone();
             // If this run is rejected, the item waits again, and its next reviewer has to know.
-            proposal.state.warning = Some("An earlier run of it was interrupted, and may have taken effect.".into());
+            proposal.warn("An earlier run of it was interrupted, and may have taken effect.");
             application.start(cx.core, db, Some(proposal))
         })?;
         match started {
@@ -166,11 +166,11 @@ impl Operation for MarkDone {
         process_overdue(cx.core)?;
         cx.write(Topic::Queue, |db| {
             let (mut proposal, application) = interrupted(cx, db, self.id)?;
-            proposal.state.notes = Some(format!("Interrupted, and marked done by {}.", cx.actor.name));
+            proposal.note(format!("Interrupted, and marked done by {}.", cx.actor.name));
             application.finish(cx.core, db, Some(proposal), &Json::Null)?;
             // The proposer of a caller-applied method has acted already, and must not be asked to again.
             let mut done = queued(db, self.id)?;
-            if std::mem::take(&mut done.state.unacked) {
+            if done.waive_acknowledgement() {
                 db.save_proposal(&mut done)?;
             }
             Ok(())

@@ -63,7 +63,9 @@ impl Operation for ClaimNext {
     fn run(self, cx: &Context) -> Result<Option<Item>> {
         super::process_overdue(cx.core)?;
         cx.core.write_lazily(Topic::Presence, |db| {
-            self.method.iter().try_for_each(|method| ledger::check_known(cx, db, method))?;
+            if let Some(method) = &self.method {
+                ledger::check_known(cx, db, method)?;
+            }
             db.release_claim(&cx.actor.name)?;
             let Some(id) = db.first_unclaimed(self.method.as_deref(), cx.now())? else { return Ok(None) };
             db.claim(&cx.actor.name, id, cx.now() + Claim::LEASE)?;

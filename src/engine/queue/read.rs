@@ -41,7 +41,9 @@ impl Operation for ListItems {
         let query =
             ItemQuery { method: self.method.as_deref(), status, unacked: self.unacked, search: self.search.as_deref() };
         cx.read(|db| {
-            query.method.iter().try_for_each(|method| ledger::check_known(cx, db, method))?;
+            if let Some(method) = &query.method {
+                ledger::check_known(cx, db, method)?;
+            }
             db.items(&query, self.paging.slice()?)?.load(|id| id.0, |id| item(cx, db, db.listed_proposal(id)?))
         })
     }

@@ -54,7 +54,7 @@ impl Operation for Approve {
             method.check_subject_kept(proposal.subject.as_ref(), &proposal.proposed, &input)?;
             method.admit(&input)?;
             apply::check_not_interrupted(db, &method, proposal.subject.as_ref())?;
-            proposal.state.edited = method.difference(&proposal.proposed, &input).map(|_| input.clone());
+            proposal.edit(&method, &input);
             let intent = Intent { is_bulk: self.bulk, ..apply::intent(cx.core, Action::Approve, &cx.actor, input)? };
             let started = match self.undo_window {
                 Some(window) => schedule(cx, db, proposal, intent, window).map(|()| None)?,
@@ -134,9 +134,7 @@ pub(crate) fn decide_each(ids: &[ItemId], decide: impl Fn(ItemId) -> Result<Item
 fn pending(cx: &Context, db: &Db, id: ItemId, revision: Option<i64>) -> Result<Proposal> {
     let mut proposal = queued(db, id)?;
     // It may have expired while this waited for the database.
-    if proposal.is_waiting() && proposal.expires_at <= cx.now() {
-        proposal.state.status = Some(Status::Expired);
-    }
+    proposal.show_as_of(cx.now());
     match proposal.state.status {
         Some(Status::Pending) if revision.is_none_or(|seen| seen == proposal.state.revision) => Ok(proposal),
         Some(Status::Pending) => {
@@ -147,9 +145,7 @@ fn pending(cx: &Context, db: &Db, id: ItemId, revision: Option<i64>) -> Result<P
 }
 
 fn schedule(cx: &Context, db: &Db, mut proposal: Proposal, intent: Intent, window: Span) -> Result<()> {
-    let state = &mut proposal.state;
-    state.lease = Some((cx.core.liveness.owner()?.to_owned(), cx.now() + window.0));
-    (state.status, state.intent) = (Some(Status::Scheduled), Some(intent));
+    proposal.schedule(intent, cx.core.liveness.owner()?, cx.now() + window.0);
     db.save_proposal(&mut proposal)
 }
 
@@ -169,10 +165,9 @@ impl Operation for UndoResolution {
             if proposal.state.status != Some(Status::Scheduled) || proposal.decided_by() != Some(&cx.actor.name) {
                 return Err(proposal.taken().at("Too late to undo"));
             }
-            if let Some(edit) = proposal.state.edited.take() {
+            if let Some(edit) = proposal.undo() {
                 db.save_draft(&cx.actor.name, self.id, Some(&edit.into()))?;
             }
-            proposal.reopen();
             db.save_proposal(&mut proposal)?;
             item(cx, db, proposal)
         })

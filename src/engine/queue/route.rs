@@ -125,7 +125,7 @@ impl Checked {
         if is_doubtful && mode == Mode::Approve {
             // It was not drawn at random, so it says nothing about how `auto` is doing.
             proposal.is_control = false;
-            proposal.state.warning = Some(DOUBTFUL.into());
+            proposal.warn(DOUBTFUL);
         }
         db.add_proposal(&mut proposal)?;
         db.add_traces(proposal.id, &self.traces)?;
@@ -143,7 +143,7 @@ fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) 
         None => apply::check_not_a_retry(db, method, &cx.actor, &proposal.proposed),
     });
     if let Err(refusal) = allowed.and_then(|()| apply::check_no_rival_runs(db, proposal)) {
-        proposal.state.error = Some(refusal.message);
+        proposal.set_error(refusal.message);
         return db.save_proposal(proposal).map(|()| None);
     }
     let intent = apply::intent(cx.core, Action::Commit, &cx.actor, proposal.proposed.clone())?;

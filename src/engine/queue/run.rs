@@ -182,7 +182,9 @@ fn call_to_item(db: &Db, owner: &str, why: &str, warning: Option<&str>) -> Resul
     let Some(call) = db.running_call(owner)? else { return Ok(None) };
     db.remove_running_call(owner)?;
     let mut item = Proposal::interrupted_call(&call.method, call.subject, call.intent, why.into());
-    item.state.warning = warning.map(str::to_owned);
+    if let Some(warning) = warning {
+        item.warn(warning);
+    }
     db.add_proposal(&mut item)?;
     Ok(Some(item))
 }

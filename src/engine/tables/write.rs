@@ -156,7 +156,9 @@ pub(super) fn insert(
 ) -> Result<Vec<RowId>> {
     let fields: Vec<FieldId> = table.fields.iter().map(|field| field.id).collect();
     let (mut appender, mut ids) = (db.appender(table.id, &fields, &cx.actor, cx.now())?, Vec::new());
-    reserved.into_iter().for_each(|first| appender.number_from(first));
+    if let Some(first) = reserved {
+        appender.number_from(first);
+    }
     each_new_row(table, rows, |values| {
         for (position, (field, value)) in table.fields.iter().zip(&values).enumerate() {
             check_relation(db, field, value.as_deref())?;

@@ -80,7 +80,9 @@ impl Data {
     pub fn add(&mut self, example: &Example) -> Result<()> {
         let (Self([conversations, corrections, prompts, cases]), transcript) = (self, &example.transcript);
         if example.split == Split::Train {
-            example.preference().iter().try_for_each(|row| corrections.add(row))?;
+            if let Some(row) = example.preference() {
+                corrections.add(&row)?;
+            }
             return conversations.add(&example.conversation());
         }
         // Tool calls are compared on the held-out pairs only.

@@ -74,7 +74,9 @@ impl Operation for ListRuns {
     fn run(self, cx: &Context) -> Result<Page<TrainingRun>> {
         cx.core.before_reading(|| fail_orphaned_runs(cx.core));
         cx.read(|db| {
-            self.method.iter().try_for_each(|method| crate::engine::ledger::check_known(cx, db, method))?;
+            if let Some(method) = &self.method {
+                crate::engine::ledger::check_known(cx, db, method)?;
+            }
             db.training_runs(self.method.as_deref(), self.paging.slice()?)
         })
     }

@@ -113,8 +113,12 @@ fn check_tools(cx: &Context, tuning: &Tuning, base: &Base, report: &DatasetRepor
         let message = "A gpt-oss base cannot be tuned for a jewel that uses tools. Under [methods.tuning], set base = \"qwen3.5-4b\".";
         return Err(Error::invalid(message));
     }
-    tuning.vllm.iter().try_for_each(|entry| cx.manifest.model(Some(entry)).map(drop))?;
-    tuning.serve_command.iter().try_for_each(|command| trainer::require(&cx.core.root, "serve_command", command))?;
+    if let Some(entry) = &tuning.vllm {
+        cx.manifest.model(Some(entry))?;
+    }
+    if let Some(command) = &tuning.serve_command {
+        trainer::require(&cx.core.root, "serve_command", command)?;
+    }
     if let Some(command) = &tuning.trainer_command {
         return trainer::require(&cx.core.root, "trainer_command", command).map(|()| Vec::new());
     }

@@ -88,7 +88,9 @@ fn round(core: &Core, webhook: &Webhook, signer: &Signer, mut rest: Rest, stop: 
     loop {
         let goes_on = !stop.load(Ordering::SeqCst) && core.manifest().webhooks.contains(webhook);
         let next = core.write_lazily(Topic::Webhooks, |db| {
-            sent.iter().try_for_each(|id| db.finish_delivery(*id))?;
+            if let Some(id) = &sent {
+                db.finish_delivery(*id)?;
+            }
             if goes_on {
                 db.take_delivery(webhook.url.as_str(), core.now(), core.now() + PATIENCE * 2)
             } else {

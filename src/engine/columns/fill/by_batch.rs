@@ -149,7 +149,10 @@ impl BatchRun<'_> {
                 recorder.record(job.suggest(asked, &prediction, now), prediction, proof)?;
                 stored += 1;
             }
-            proof.iter().try_for_each(|proof| db.save_proof(proof)).map(|()| stored)
+            if let Some(proof) = &proof {
+                db.save_proof(proof)?;
+            }
+            Ok(stored)
         })?;
         Ok(true)
     }
