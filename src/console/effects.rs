@@ -24,8 +24,9 @@ pub enum Effect {
     Edit(String, &'static str, Edited),
     Bell,
     Redraw,
-    /// Carries out the decisions that are in their undo window, and then stops.
+    /// Carries out the decisions that are in their undo window, and is followed by `Stop`.
     Suspend,
+    /// Stops the process, as Ctrl-Z does in a shell.
     Stop,
     Quit,
 }
@@ -50,7 +51,7 @@ pub enum Part {
     Data,
     Cards,
     Agreement,
-    /// The list behind one of its figures.
+    /// The pairs or rows that one figure on the Agreement screen counts.
     Behind,
     Settings,
 }
@@ -59,7 +60,7 @@ pub enum Part {
 struct Load {
     is_current: bool,
     is_running: bool,
-    /// Whatever a load brings, the reviewer did not ask for it.
+    /// The next load is a refresh that no key of the reviewer caused.
     is_unasked: bool,
     /// A load that began in an earlier generation is dropped.
     generation: u64,
@@ -72,7 +73,7 @@ struct Load {
 pub struct Loads {
     parts: [Load; 9],
     next_tick: Timestamp,
-    /// That of the last tick.
+    /// The hour at the last tick.
     hour: i64,
     /// When the next load falls due.
     pub wake: Timestamp,

@@ -15,7 +15,7 @@ const fn term(name: &'static str, also: &'static [&'static str], meaning: &'stat
 
 #[rustfmt::skip]
 const TERMS: &[Term] = &[
-    term("acceptance", &[], "The share of reviewed cells in which a person kept the suggestion. People mostly review the hard cells, so the judge does better on the whole table."),
+    term("acceptance", &[], "The share of the cells reviewed one by one in which a person kept the suggestion. People mostly review the hard cells, so the judge does better on the whole table."),
     term("access", &["may edit rows", "may change tables", "may only read"], "What an actor may do to tables: `read`, `write` (rows and proposals) or `schema` (tables, fields and AI columns too)."),
     term("actor", &[], "A person or an agent that loupe knows by name."),
     term("admin", &[], "A person who may change settings and actors, answer cards, and review."),
@@ -28,7 +28,7 @@ const TERMS: &[Term] = &[
     term("automatic", &[], "A cell that was written with no review."),
     term("autonomy", &["people only", "people approve"], "How far a method's proposals go: `manual` (there are none), `shadow` (they are only graded), `approve` (a person decides) or `auto` (they run)."),
     term("bound", &[], "The largest share of wrong answers that you allow among the cells written with no review."),
-    term("card", &[], "An agent's risky action, held until an admin allows it once or refuses it."),
+    term("card", &[], "An agent's risky action, held until an admin allows or refuses it."),
     term("certified", &[], "Spot checks have shown that a set of answers is within the bound, so loupe has written the rest of them."),
     term("confidence", &[], "How sure the judge is of an answer. It ranks answers, and is not the chance of being right."),
     term("control group", &["control"], "The part of an `auto` method's work that people still do, so that agreement can still be measured."),
@@ -49,7 +49,7 @@ const TERMS: &[Term] = &[
     term("pair", &[], "A proposal together with what people did about it. A pair is graded once a person has decided."),
     term("proof", &["proven"], "The spot checks and the statistical test that show a set of answers to be within the bound."),
     term("proposal", &["proposed"], "An input that a model or a program has drafted for a method."),
-    term("reviewer", &[], "A person who may decide items and cells."),
+    term("reviewer", &[], "A person who may decide items, and with `write` access cells too."),
     term("second look", &[], "The decided cells that the judge now believes to be wrong."),
     term("shadow", &["graded, not run"], "The autonomy level at which proposals are graded against what people did, and are never queued or run."),
     term("spot check", &[], "A cell that is drawn at random and shown without its suggestion, so that your answer measures the judge."),

@@ -7,6 +7,7 @@ pub const ADMIN: &str = "admin";
 pub const REVIEWER: &str = "reviewer";
 
 names! {
+    /// Whether an actor is a person. Only people review, approve and answer cards.
     #[non_exhaustive]
     pub enum ActorKind {
         Person = "person",
@@ -38,6 +39,7 @@ pub struct Actor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Need {
+    /// Any actor with at least this access level.
     Access(Access),
     /// A person with `write` access.
     Person,
@@ -48,8 +50,11 @@ pub enum Need {
 }
 
 impl Need {
+    /// Any actor who may read tables.
     pub const READ: Self = Self::Access(Access::Read);
+    /// Any actor who may write rows and propose.
     pub const WRITE: Self = Self::Access(Access::Write);
+    /// Any actor who may change tables and fields.
     pub const SCHEMA: Self = Self::Access(Access::Schema);
 }
 
@@ -77,10 +82,12 @@ impl Actor {
         Self { name: name.into(), kind: ActorKind::Person, roles: vec![ADMIN.into()], access: Access::Schema }
     }
 
+    /// Whether it is a person, and not an agent.
     pub fn is_person(&self) -> bool {
         self.kind == ActorKind::Person
     }
 
+    /// Whether it has `role`. An admin is also a reviewer.
     pub fn has_role(&self, role: &str) -> bool {
         self.roles.iter().any(|held| held == role || (held == ADMIN && role == REVIEWER))
     }

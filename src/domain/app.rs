@@ -17,6 +17,7 @@ const EVERYONE: &str = "*";
 const ROLE: &str = "role:";
 
 names! {
+    /// Whether an app has a live version.
     #[non_exhaustive]
     pub enum AppStatus {
         Draft = "draft",
@@ -25,6 +26,7 @@ names! {
     }
 }
 
+/// An app, and which of its versions have been published.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -44,6 +46,7 @@ impl App {
     }
 }
 
+/// What an app declares: who may use it, and the questions that it may ask.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AppManifest {
@@ -86,6 +89,7 @@ impl AppManifest {
     }
 }
 
+/// One version of an app's manifest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -98,6 +102,7 @@ pub struct AppVersion {
     pub added_at: Timestamp,
 }
 
+/// A table, and the fields of it that an app may send to the judge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Sources {

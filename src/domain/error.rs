@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::Json;
 
+/// The result of anything that can fail in loupe.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 names! {
@@ -42,6 +43,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error with no details. The message should give the cause, and then the next step.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), details: Box::new(Json::object([])) }
     }

@@ -29,7 +29,7 @@ impl Happening {
         }
     }
 
-    /// The steps between the queue and an end, such as an undo window, are nobody else's business.
+    /// The steps between the queue and an end, such as an undo window, cause no event.
     pub(crate) fn of_item(before: Option<Status>, after: Option<Status>) -> Option<Self> {
         match (before, after?) {
             (None, _) => Some(Self::ItemQueued),

@@ -14,6 +14,7 @@ use super::time::{Span, Timestamp};
 pub const RETENTION: Span = Span::days(90);
 
 names! {
+    /// Whether a person kept the judge's answer.
     #[non_exhaustive]
     pub enum HumanOutcome {
         Confirmed = "human_confirmed",

@@ -101,6 +101,7 @@ pub struct Slice {
 }
 
 impl Paging {
+    /// Asks for the first page, of up to `limit` items.
     pub fn first(limit: usize) -> Self {
         Self { limit: Some(limit), ..Self::default() }
     }

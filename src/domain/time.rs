@@ -80,10 +80,12 @@ impl TryFrom<String> for Timestamp {
 pub struct Span(pub Duration);
 
 impl Span {
+    /// A span of `n` seconds.
     pub const fn seconds(n: u64) -> Self {
         Self(Duration::from_secs(n))
     }
 
+    /// A span of `n` times 24 hours.
     pub const fn days(n: u64) -> Self {
         Self::seconds(n * 86_400)
     }
@@ -138,6 +140,7 @@ impl TryFrom<String> for Span {
 
 /// Where an engine gets the time.
 pub trait Clock: Send + Sync {
+    /// The present time.
     fn now(&self) -> Timestamp;
 }
 
@@ -146,14 +149,17 @@ pub trait Clock: Send + Sync {
 pub struct ManualClock(AtomicI64);
 
 impl ManualClock {
+    /// A clock that stands at `time`.
     pub fn at(time: Timestamp) -> Self {
         Self(AtomicI64::new(time.0))
     }
 
+    /// Moves the clock to `time`.
     pub fn set(&self, time: Timestamp) {
         self.0.store(time.0, Ordering::SeqCst);
     }
 
+    /// Moves the clock forward.
     pub fn advance(&self, span: Duration) {
         self.0.fetch_add(millis(span), Ordering::SeqCst);
     }

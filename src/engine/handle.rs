@@ -76,6 +76,7 @@ impl Options {
         Self { dev, ..self }
     }
 
+    /// Takes the time from `clock`, in place of the system's.
     pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
         Self { clock, ..self }
     }
@@ -155,6 +156,7 @@ impl Engine {
         Self::open_with(root, Options::default())
     }
 
+    /// Opens the workspace in the folder `root`, with options other than the defaults.
     pub fn open_with(root: impl AsRef<Path>, options: Options) -> Result<Self> {
         let root = workspace::check(root.as_ref())?;
         let live_manifest = Arc::new(LiveManifest::load(&root)?);
@@ -182,10 +184,12 @@ impl Engine {
         })))
     }
 
+    /// The workspace's folder.
     pub fn root(&self) -> &Path {
         &self.0.root
     }
 
+    /// The time by the engine's clock.
     pub fn now(&self) -> Timestamp {
         self.0.now()
     }

@@ -21,6 +21,7 @@ use crate::domain::json::Json;
 use crate::domain::tables::table::Kind;
 
 names! {
+    /// A file format that tables are read from and written to.
     #[non_exhaustive]
     pub enum Format {
         Csv = "csv",

@@ -17,7 +17,7 @@ use crate::domain::error::Result;
 use crate::domain::json::Json;
 
 pub trait Judge: Send + Sync {
-    /// Encodes a request, or refuses one that is too large. This sends nothing, and comes before the request is counted.
+    /// Encodes a request, or refuses one that is too large. It sends nothing, and costs no budget.
     fn request(&self, state: &Json, questions: &Questions) -> Result<String>;
 
     /// Gets the key and checks the address. `folder` is where a `key_command` runs.

@@ -44,6 +44,7 @@ impl Default for Listen {
     }
 }
 
+/// How the connections to a server are kept private.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum Protection {
@@ -67,6 +68,7 @@ pub struct Server {
 }
 
 impl Server {
+    /// Listens, and starts the engine's background work. Both go on until the server is dropped.
     pub fn start(engine: &Engine, listen: &Listen) -> Result<Self> {
         let tls = match &listen.protection {
             Protection::Tls { certificate, key } => Some(connection::acceptor(certificate, key)?),

@@ -26,13 +26,13 @@ pub struct Socket<S> {
     is_in_request: Arc<AtomicBool>,
     header_bytes: usize,
     large_headers: Arc<Semaphore>,
-    place: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
 impl<S> Socket<S> {
     pub fn new(inner: S, is_in_request: Arc<AtomicBool>, large_headers: Arc<Semaphore>) -> Self {
-        Self { inner, is_in_request, header_bytes: 0, large_headers, place: None, stalled: None }
+        Self { inner, is_in_request, header_bytes: 0, large_headers, permit: None, stalled: None }
     }
 
     fn unless_stalled<T>(&mut self, cx: &mut Context, write: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
@@ -54,8 +54,8 @@ impl<S: AsyncRead + Unpin> AsyncRead for Socket<S> {
         if !self.is_in_request.load(Ordering::SeqCst) {
             self.header_bytes += length;
         }
-        if self.header_bytes > SMALL_HEADERS && self.place.is_none() {
-            self.place = Some(self.large_headers.clone().try_acquire_owned().map_err(io::Error::other)?);
+        if self.header_bytes > SMALL_HEADERS && self.permit.is_none() {
+            self.permit = Some(self.large_headers.clone().try_acquire_owned().map_err(io::Error::other)?);
         }
         Poll::Ready(Ok(()))
     }

@@ -1,6 +1,6 @@
 //! [`ReviewPriority`] in SQL. No other query knows its numbers.
 //!
-//! It is stored in `cells.turn`. A cell's `position`, which is indexed, has the same number in its upper 32 bits.
+//! It is stored in `cells.turn`. A waiting cell's `position`, which is indexed, has it in its upper 32 bits.
 
 use const_format::formatcp;
 

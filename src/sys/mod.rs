@@ -1,4 +1,4 @@
-//! What loupe needs from the operating system: child processes, disks, memory, and files that appear whole or not at all.
+//! What loupe needs from the operating system: child processes, disks, memory, the log, and whole-or-nothing files.
 
 pub mod disk;
 pub mod log;

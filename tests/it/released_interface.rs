@@ -1,7 +1,7 @@
 //! The commands, flags, routes and reply fields of each release, in `tests/released/VERSION/`. A later release may add
 //! to them, and may not remove or change any.
 //!
-//! `cargo test store_this_interface -- --ignored` adds those of the version in `Cargo.toml`, after `store_this_release`.
+//! `cargo test store_this_interface -- --ignored` adds those of the current version, after `store_this_release`.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -19,7 +19,7 @@ fn a_script_waits_a_reviewer_changes_a_word_and_agreement_moves() {
     eventually("the item is queued", || !desk.run(ListItems::default()).items.is_empty());
 
     let mut console = Pty::open(desk.folder.path(), &[], &[]);
-    console.see("Back in 5 days").see("100% of the time (1 pair)").press("e").see("Editing");
+    console.see("Back in 5 days").see("100% of 1 graded proposal").press("e").see("Editing");
     console.press("\x17hours").see("[-days-]{+hours+}").press("\x13").see("Approved with your edits");
 
     let (ran, edited) = (Ran::of(script.wait_with_output().unwrap()), DRAFT.replace("days", "hours"));

@@ -11,6 +11,7 @@ use super::json::Json;
 use question::{Question, QuestionType};
 
 names! {
+    /// Whether an answer may be used as it is, or should go to a person.
     #[non_exhaustive]
     pub enum AnswerStatus {
         Auto = "auto",

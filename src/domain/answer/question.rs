@@ -14,9 +14,11 @@ pub const DEFAULT_THRESHOLD: f64 = 0.9;
 
 pub const MOST_QUESTIONS: usize = 20;
 
+/// Questions, each under the key that its answer will have.
 pub type Questions = IndexMap<String, Question>;
 
 names! {
+    /// A question picks one option, picks a level on a scale, or checks whether a statement is true.
     #[non_exhaustive]
     pub enum QuestionType {
         Choice = "choice",
@@ -51,14 +53,17 @@ struct Written {
 }
 
 impl Question {
+    /// A question that picks one of `options`, which are names with optional descriptions.
     pub fn choice(instructions: &str, options: impl IntoIterator<Item = (String, Option<String>)>) -> Result<Self> {
         Self::new(QuestionType::Choice, instructions, options.into_iter().collect())
     }
 
+    /// A question that picks one of `levels`, which go from the lowest to the highest.
     pub fn score(instructions: &str, levels: impl IntoIterator<Item = String>) -> Result<Self> {
         Self::new(QuestionType::Score, instructions, levels.into_iter().map(|level| (level, None)).collect())
     }
 
+    /// A question of whether `statement` is true.
     pub fn check(statement: &str) -> Result<Self> {
         Self::new(QuestionType::Check, statement, vec![("true".into(), None), ("false".into(), None)])
     }
@@ -117,6 +122,7 @@ impl Question {
         format!("Which {noun} is the right {} for this?", field.trim().replace('_', " "))
     }
 
+    /// Whether it is a choice, a score or a check.
     pub fn kind(&self) -> QuestionType {
         self.kind
     }
@@ -126,6 +132,7 @@ impl Question {
         &self.text
     }
 
+    /// The confidence under which an answer waits for review, if the question sets one.
     pub fn review(&self) -> Option<f64> {
         self.review
     }

@@ -34,6 +34,7 @@ pub fn check_max_error(max_error: Option<f64>, threshold: Option<f64>) -> Result
 }
 
 names! {
+    /// Where one attempt at a proof stands.
     #[non_exhaustive]
     pub enum ProofState {
         /// Its spot checks are under way.
@@ -62,6 +63,7 @@ impl Sample {
         Self { checks: self.checks + 1, errors: self.errors + u64::from(!is_right) }
     }
 
+    /// The share of the checks that found an error. `None` if there have been no checks.
     pub fn error(&self) -> Option<f64> {
         crate::domain::queue::agreement::share(self.errors, self.checks)
     }

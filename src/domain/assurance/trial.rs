@@ -15,6 +15,7 @@ const PRIOR_CHECKS: f64 = 400.0;
 /// A bet is on an error rate within these multiples of the claim's. One error costs a factor of 10 at most.
 const BETS: (f64, f64) = (0.1, 0.75);
 
+/// The terms of one attempt at a proof, which are fixed when its set is frozen.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

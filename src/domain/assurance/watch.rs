@@ -12,6 +12,7 @@ const MANY_WAITING: u64 = 100;
 /// The alarm's level. Four errors in a row reach it.
 const ALARM: f64 = 5.0;
 
+/// The running counts of the rows that a certified judge answers later, and of their spot checks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Watch {

@@ -9,6 +9,7 @@ use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::time::Timestamp;
 
 names! {
+    /// Where a cell of an AI column stands.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum CellStatus {
@@ -26,6 +27,7 @@ names! {
     }
 }
 
+/// How many of a column's cells have each status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Counts {
@@ -37,6 +39,7 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// The number of cells, which is that of the table's rows.
     pub fn total(&self) -> u64 {
         self.pending + self.auto + self.review + self.manual + self.error
     }

@@ -12,6 +12,7 @@ use crate::domain::tables::table::AiColumn;
 use crate::domain::text::words::{self, fine_percent, thousands};
 
 names! {
+    /// How an AI column treats its answers at present.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum Stage {
@@ -29,6 +30,7 @@ names! {
     }
 }
 
+/// Where an AI column stands with its proof, and about how many reviews are left.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -15,6 +15,7 @@ pub const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multili
 pub const NO_ENCODER: &str = "ngrams";
 
 names! {
+    /// Who runs the judge. `local` is the built-in one.
     #[non_exhaustive]
     pub enum Provider {
         Local = "local",
@@ -105,17 +106,26 @@ impl JudgeConfig {
 
     /// Whether reviews change its answers.
     pub fn learns(&self) -> bool {
-        matches!(self, Self::Local { .. })
+        match self {
+            Self::Local { .. } => true,
+            Self::Hosted(_) => false,
+        }
     }
 
-    /// Whether its requests count against the daily cap.
+    /// Whether its requests count against the daily cap, as those of every `Judge` do.
     pub fn is_metered(&self) -> bool {
-        matches!(self, Self::Hosted(_))
+        match self {
+            Self::Local { .. } => false,
+            Self::Hosted(_) => true,
+        }
     }
 
     /// Whether it can weigh an action against a task, as the guardrail needs. The built-in judge only sorts text.
     pub fn can_screen_actions(&self) -> bool {
-        matches!(self, Self::Hosted(_))
+        match self {
+            Self::Local { .. } => false,
+            Self::Hosted(_) => true,
+        }
     }
 
     /// Who gets the text that it is asked about, in words.

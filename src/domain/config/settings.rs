@@ -17,6 +17,7 @@ names! {
 
 pub const DAILY_CAP: &str = "daily_cap";
 
+/// The switch for each use of the judge, and the daily cap on hosted requests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
@@ -36,6 +37,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether the judge may be used for this.
     pub fn is_on(&self, switch: Use) -> bool {
         match switch {
             Use::Agents => self.agents,

@@ -18,6 +18,7 @@ pub const DAY: Span = Span::days(1);
 pub const SHIFT: Span = Span::seconds(8 * 3_600);
 
 names! {
+    /// Where a card stands.
     #[non_exhaustive]
     pub enum CardStatus {
         /// The judge is being asked. Nobody is shown it yet.
@@ -49,6 +50,7 @@ impl CardStatus {
 }
 
 names! {
+    /// What sort of action a card holds.
     #[non_exhaustive]
     pub enum CardKind {
         /// To a table, a field, rows or an app.
@@ -60,6 +62,7 @@ names! {
     }
 }
 
+/// An agent's action that the guardrail has checked, with what an admin needs in order to answer it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -98,6 +101,7 @@ pub struct Card {
     pub replaced_by: Option<CardId>,
 }
 
+/// One row as it is, and as a held action would leave it. `after` is `null` for a deletion.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -127,6 +131,7 @@ impl Card {
         self.status == CardStatus::Passed || (self.uses > 0 && !self.allows(now))
     }
 
+    /// Whether an admin has allowed the action, and the allowance is still open at `now`.
     pub fn allows(&self, now: Timestamp) -> bool {
         self.status == CardStatus::Allowed && now < self.expires_at
     }
@@ -227,6 +232,7 @@ impl GuardrailCounts {
         }
     }
 
+    /// The number of actions that were checked.
     pub fn total(&self) -> u64 {
         self.passed + self.waiting + self.allowed + self.denied + self.unanswered
     }

@@ -27,6 +27,7 @@ impl Default for HookRules {
     }
 }
 
+/// A pattern for a coding agent's tool calls: the tool's name, and its input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HookRule {

@@ -20,6 +20,7 @@ pub struct Task {
 }
 
 impl Task {
+    /// Whether it has not been closed yet.
     pub fn is_open(&self) -> bool {
         self.closed_at.is_none()
     }

@@ -18,17 +18,24 @@ pub(crate) use path::{Path, Step};
 
 use super::error::{Error, Result};
 
+/// A JSON object, with its keys in their order.
 pub type Object = IndexMap<String, Json>;
 
 /// A JSON value. `==` tells `1` from `1.0`; [`Json::same`] does not.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub enum Json {
+    /// `null`.
     #[default]
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// A number, with all the digits that it was written with.
     Number(Number),
+    /// A string.
     String(String),
+    /// An array.
     Array(Vec<Json>),
+    /// An object.
     Object(Object),
 }
 
@@ -47,6 +54,7 @@ impl Clone for Json {
 }
 
 impl Json {
+    /// An object with these entries, in this order.
     pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
         Self::Object(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
     }
@@ -72,26 +80,32 @@ impl Json {
         parse::typed(&self.to_string())
     }
 
+    /// The value under `key`. `None` if there is none, or this is not an object.
     pub fn get(&self, key: &str) -> Option<&Json> {
         self.as_object()?.get(key)
     }
 
+    /// Whether it is `null`.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// Its text, if it is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
+    /// The nearest `f64`, if it is a number.
     pub fn as_f64(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(number.as_f64()) } else { None }
     }
 
+    /// Its items, if it is an array.
     pub fn as_array(&self) -> Option<&[Json]> {
         if let Self::Array(items) = self { Some(items) } else { None }
     }
 
+    /// Its entries, if it is an object.
     pub fn as_object(&self) -> Option<&Object> {
         if let Self::Object(entries) = self { Some(entries) } else { None }
     }
@@ -136,6 +150,7 @@ impl Json {
         serde_json::to_vec(self).map_or(0, |text| text.len())
     }
 
+    /// As indented JSON text.
     pub fn pretty(&self) -> String {
         serde_json::to_string_pretty(self).unwrap_or_default()
     }

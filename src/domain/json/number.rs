@@ -12,6 +12,7 @@ impl Number {
         whole.then(|| Self(text.to_owned()))
     }
 
+    /// The number as it was written.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -44,6 +44,7 @@ pub fn hour_start(hour: i64) -> Timestamp {
     Timestamp(hour * HOUR_MS)
 }
 
+/// How many pairs have each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PairCounts {
@@ -55,6 +56,7 @@ pub struct PairCounts {
     pub ungraded: u64,
 }
 
+/// A top-level key of a method's input, and how often reviewers changed it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EditedField {
@@ -97,13 +99,12 @@ pub enum PairFilter {
     Covered,
     /// Approved or dismissed in the queue.
     Reviewed,
+    /// A reviewer changed the input before approving it.
     Edited,
+    /// A reviewer changed this top-level key of the input.
     EditedField(String),
     /// One proposer's graded pairs, or only those in a control group.
-    GradedBy {
-        proposer: String,
-        is_control: bool,
-    },
+    GradedBy { proposer: String, is_control: bool },
 }
 
 impl Agreement {

@@ -20,6 +20,7 @@ pub struct Entry {
     pub export: String,
 }
 
+/// A method's jewel, as the manifest declares it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Jewel {
@@ -40,6 +41,7 @@ pub struct OnInsert {
 }
 
 names! {
+    /// The step of a jewel's run: finding the subject, or proposing an input for it.
     #[non_exhaustive]
     pub enum Phase {
         Subject = "subject",
@@ -48,6 +50,7 @@ names! {
 }
 
 names! {
+    /// What a jewel was run on.
     #[non_exhaustive]
     pub enum JewelMode {
         /// On a person's input, and graded against it.
@@ -57,6 +60,7 @@ names! {
     }
 }
 
+/// Why a jewel's run failed, and in which phase.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct JewelError {

@@ -28,6 +28,7 @@ names! {
 }
 
 names! {
+    /// Who carries out an approved input, and how.
     #[non_exhaustive]
     pub enum MethodKind {
         /// loupe runs a function, whose writes to tables commit with the decision.

@@ -51,6 +51,7 @@ names! {
 }
 
 names! {
+    /// How a proposal compares with what a person did.
     #[non_exhaustive]
     pub enum Verdict {
         Agree = "agree",

@@ -12,6 +12,7 @@ pub const DEFAULT_AUTO_BAR: f64 = 0.95;
 const CANARY: f64 = 0.1;
 
 names! {
+    /// Whether a method's figures support running it at `auto`.
     #[non_exhaustive]
     pub enum Advice {
         NotYet = "not_yet",

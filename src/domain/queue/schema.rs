@@ -23,6 +23,7 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The JSON Schema itself.
     pub fn document(&self) -> &Json {
         &self.document
     }

@@ -1,4 +1,4 @@
-//! Every change of a proposal's state.
+//! The changes of a proposal's state. Only withholding a verdict after a restore is done in SQL (`store/withheld.rs`).
 
 use super::method::{Method, MethodKind};
 use super::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
@@ -31,7 +31,7 @@ impl Proposal {
         self.state.lease = Some((owner.to_owned(), until));
     }
 
-    /// Makes it wait again, because its method refused the input. Returns the reviewer and their edit, if they made one.
+    /// Makes it wait again, because its method refused the input. Returns any edit, with its reviewer.
     pub fn reject(&mut self, method: Option<&Method>, reason: &str) -> Option<(String, Json)> {
         let intent = self.state.intent.take();
         self.reopen();
@@ -143,7 +143,7 @@ impl Proposal {
         self.state.warning.take().is_some()
     }
 
-    /// Its verdict is no longer handed to its proposer. Returns whether it had been.
+    /// Its verdict is no longer handed to its proposer. Returns whether it was unacknowledged.
     pub fn waive_acknowledgement(&mut self) -> bool {
         std::mem::take(&mut self.state.unacked)
     }

@@ -9,6 +9,7 @@ use crate::domain::limits;
 use crate::domain::text::words;
 
 names! {
+    /// How a filter compares a field with a value.
     #[non_exhaustive]
     pub enum Op {
         Eq = "eq",
@@ -32,15 +33,20 @@ names! {
 #[schemars(extend("type" = "object"))]
 #[non_exhaustive]
 pub enum Filter {
+    /// Compares one field with a value.
     Test { field: String, op: Op, value: Json },
+    /// Matches if all of these do.
     And(Vec<Filter>),
+    /// Matches if any of these does.
     Or(Vec<Filter>),
+    /// Matches if this does not.
     Not(Box<Filter>),
 }
 
 const SHAPES: &str = r#"Write {"field":"team","op":"eq","value":"cards"}, {"and":[…]}, {"or":[…]} or {"not":…}."#;
 
 impl Filter {
+    /// A filter that compares `field` with `value`.
     pub fn test(field: &str, op: Op, value: impl Into<Json>) -> Self {
         Self::Test { field: field.to_owned(), op, value: value.into() }
     }

@@ -17,6 +17,7 @@ pub const CREATED_AT: &str = "_createdAt";
 pub const UPDATED_AT: &str = "_updatedAt";
 
 names! {
+    /// The type of a field's values.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum Kind {
@@ -32,6 +33,7 @@ names! {
     }
 }
 
+/// A table, with its fields and the number of its rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -43,6 +45,7 @@ pub struct Table {
     pub created_at: Timestamp,
 }
 
+/// One field of a table. It is an AI column if it has `ai`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -112,6 +115,7 @@ impl NewField {
 }
 
 impl Table {
+    /// The field with exactly this name, or else one whose name differs only in case or outer spaces.
     pub fn find(&self, name: &str) -> Option<&Field> {
         let exact = self.fields.iter().find(|field| field.name == name);
         exact.or_else(|| {
@@ -120,6 +124,7 @@ impl Table {
         })
     }
 
+    /// As [`find`](Self::find), with an error that names the table's fields.
     pub fn field(&self, name: &str) -> Result<&Field> {
         self.find(name).ok_or_else(|| {
             let names = || self.fields.iter().map(|field| field.name.as_str());
@@ -128,6 +133,7 @@ impl Table {
         })
     }
 
+    /// The fields that are AI columns, each with its definition.
     pub fn ai_columns(&self) -> impl Iterator<Item = (&Field, &AiColumn)> {
         self.fields.iter().filter_map(|field| Some((field, field.ai.as_ref()?)))
     }
@@ -196,6 +202,7 @@ pub fn check_name(what: &str, name: &str) -> Result<String> {
     Err(Error::invalid(format!("'{}' cannot name a {what}: {problem}. Choose another name.", words::excerpt(name))))
 }
 
+/// A row's values, with its revision and the state of its AI cells.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -16,6 +16,7 @@ const FEWEST_FOR_DPO: u64 = 20;
 /// The untuned base, among the candidates.
 pub const BASE: &str = "base";
 
+/// How many pairs a dataset leaves out, for each reason.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -116,6 +117,7 @@ impl DatasetReport {
 }
 
 names! {
+    /// Where a training run stands.
     #[non_exhaustive]
     pub enum RunStatus {
         Queued = "queued",
@@ -127,11 +129,13 @@ names! {
 }
 
 impl RunStatus {
+    /// Whether the run is complete or has failed.
     pub fn is_end(self) -> bool {
         matches!(self, Self::Complete | Self::Failed)
     }
 }
 
+/// The phase that a training run is in, and how far it has got.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunProgress {
@@ -139,6 +143,7 @@ pub struct RunProgress {
     pub percent: u8,
 }
 
+/// One line of a training run's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunLine {
@@ -159,6 +164,7 @@ impl RunLine {
     }
 }
 
+/// How often a model agreed with people on a set of pairs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Score {
@@ -182,6 +188,7 @@ impl Score {
     }
 }
 
+/// The scores of one of the models that a training run made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -192,6 +199,7 @@ pub struct CandidateScores {
     pub held_out: Score,
 }
 
+/// The model that a training run chose, with its score on the held-out pairs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Selected {
@@ -201,6 +209,7 @@ pub struct Selected {
     pub score: Score,
 }
 
+/// The result of a training run, beside the base model's and the recorded model's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -216,6 +225,7 @@ pub struct RunReport {
     pub tool_eval: Option<Score>,
 }
 
+/// One run of tuning a method's own model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

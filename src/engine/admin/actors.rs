@@ -65,6 +65,7 @@ impl Operation for AddActor {
     }
 }
 
+/// Lists the declared people and agents.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListActors {}

@@ -21,6 +21,7 @@ use crate::engine::{About, Context, Operation, columns};
 #[non_exhaustive]
 pub struct Describe {}
 
+/// A summary of the workspace, as the acting actor sees it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -42,6 +43,7 @@ pub struct Workspace {
     pub background_problem: Option<Error>,
 }
 
+/// Which judge is set, and the state of its encoder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct JudgeSummary {

@@ -13,6 +13,7 @@ pub struct ListEvents {
     pub after: Option<i64>,
 }
 
+/// A page of events, and whether any before it have been lost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -12,6 +12,7 @@ use crate::domain::queue::method::Method;
 use crate::engine::handle::Core;
 use crate::engine::{About, Context, Operation};
 
+/// Lists the manifest's methods.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListMethods {}

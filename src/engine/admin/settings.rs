@@ -8,6 +8,7 @@ use crate::domain::log::{Activity, Topic};
 use crate::domain::page::{Page, Paging};
 use crate::engine::{About, Context, Operation};
 
+/// Shows the switches and the daily cap.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ShowSettings {}
@@ -29,6 +30,7 @@ pub struct SetSetting {
 }
 
 impl SetSetting {
+    /// Sets the setting `name`. The value is text, as on the command line.
     pub fn new(name: impl ToString, value: impl ToString) -> Self {
         Self { name: name.to_string(), value: value.to_string() }
     }

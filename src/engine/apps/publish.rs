@@ -14,6 +14,7 @@ use crate::domain::text::words;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
 
+/// Makes a version of an app the live one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PublishApp {
@@ -39,6 +40,7 @@ impl Operation for PublishApp {
     }
 }
 
+/// Makes an earlier version of an app the live one again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RollBackApp {

@@ -57,6 +57,7 @@ impl Operation for AddApp {
     }
 }
 
+/// Lists the apps.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListApps {}
@@ -70,6 +71,7 @@ impl Operation for ListApps {
     }
 }
 
+/// Shows an app with one of its versions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowApp {
     pub app: String,

@@ -19,10 +19,12 @@ use crate::store::{Db, StoredRow};
 pub const ACTOR: &str = "(judge)";
 pub const RUNNERS_UP: usize = 8;
 
+/// An AI column as it was when it was loaded, with its table and its field.
 pub struct Job {
     pub table: Table,
     pub field: Field,
     pub column: AiColumn,
+    /// The rule by which it writes with no review.
     pub gate: Gate,
 }
 

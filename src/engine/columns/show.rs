@@ -13,6 +13,7 @@ use crate::domain::tables::table::Kind;
 use crate::engine::{About, Context, Operation, judges};
 use crate::store::Db;
 
+/// Shows an AI column, with its counts and where its proof stands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowColumn {
     pub table: String,

@@ -24,6 +24,7 @@ pub struct Decide {
     pub questions: Questions,
 }
 
+/// The judge's answers to the questions of one request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

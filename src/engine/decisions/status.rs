@@ -14,6 +14,7 @@ use crate::net;
 #[non_exhaustive]
 pub struct DecisionStatus {}
 
+/// Which judge is set, and whether it can be asked now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -25,6 +25,7 @@ pub struct About {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cover {
+    /// The guardrail does not cover the operation.
     Never,
     /// While the `guardrail` switch is on.
     WhenOn,
@@ -53,7 +54,9 @@ pub type Watched = (Topic, i64);
 
 /// A typed request with a typed reply. Run one with [`Session::run`](super::Session::run).
 pub trait Operation: Listed + Serialize + Sized {
+    /// What the operation returns.
     type Reply: Serialize + DeserializeOwned;
+    /// Its name, and who may run it.
     const ABOUT: About;
 
     /// The line for the activity feed, if it earns one. It commits with the change, and holds no user's values.
@@ -65,7 +68,7 @@ pub trait Operation: Listed + Serialize + Sized {
     #[doc(hidden)]
     fn run(self, cx: &Context) -> Result<Self::Reply>;
 
-    /// Has a server run it.
+    /// Sends it to a server to be run.
     #[doc(hidden)]
     fn send(self, request: Request) -> Result<Self::Reply> {
         request.call(Self::ABOUT.name, &self)

@@ -24,6 +24,7 @@ pub enum Identity {
     Owner(String),
     /// An actor made with `actors add`.
     Declared(String),
+    /// The actor that this token belongs to.
     Token(String),
     /// The built-in agent `cli`.
     Script,
@@ -76,6 +77,7 @@ impl Session {
         }
     }
 
+    /// Runs an operation as this session's actor, if the actor may.
     pub fn run<O: Operation>(&self, operation: O) -> Result<O::Reply> {
         let (core, identity) = match &self.to {
             To::Engine(engine, identity) => (&*engine.0, identity),
@@ -122,6 +124,7 @@ impl Session {
         }
     }
 
+    /// The actor that this session acts as, looked up now.
     pub fn actor(&self) -> Result<Actor> {
         match &self.to {
             To::Engine(engine, identity) => identify(&engine.0, identity).map(|(actor, _)| actor),

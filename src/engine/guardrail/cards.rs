@@ -126,6 +126,7 @@ pub struct GuardrailOverview {
     pub buckets: Option<u32>,
 }
 
+/// How agents' actions fared at the guardrail, in all and over time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct GuardrailFigures {

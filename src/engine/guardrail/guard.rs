@@ -28,6 +28,7 @@ pub struct Guard {
 }
 
 names! {
+    /// What the guardrail says of an action outside loupe.
     #[non_exhaustive]
     pub enum GuardOutcome {
         /// No card was needed.
@@ -39,6 +40,7 @@ names! {
     }
 }
 
+/// The guardrail's reply about an action outside loupe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -51,6 +53,7 @@ pub struct Guarded {
 }
 
 impl Guarded {
+    /// Whether the caller may go ahead with the action.
     pub fn may_act(&self) -> bool {
         matches!(self.outcome, GuardOutcome::Pass | GuardOutcome::Allowed)
     }

@@ -20,6 +20,7 @@ pub struct AddJewel {
     pub method: String,
 }
 
+/// The files that were written for a new jewel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AddedJewel {

@@ -47,12 +47,12 @@ struct State {
 }
 
 impl Pool {
-    pub fn push(&self, core: &Core, task: PoolJob) {
+    pub fn push(&self, core: &Core, pool_job: PoolJob) {
         let mut state = self.state.lock();
-        if task.is_arrival() {
-            state.arrivals.push_back(task)
+        if pool_job.is_arrival() {
+            state.arrivals.push_back(pool_job)
         } else {
-            state.urgent.push_back(task)
+            state.urgent.push_back(pool_job)
         }
         hire(core, &mut state);
     }
@@ -73,12 +73,12 @@ impl Pool {
     /// With none left, the worker is counted as gone.
     fn next(&self) -> Option<PoolJob> {
         let state = &mut *self.state.lock();
-        let task = state.urgent.pop_front().or_else(|| state.arrivals.pop_front_if(|_| !state.leaves_arrivals));
-        if task.is_none() {
+        let pool_job = state.urgent.pop_front().or_else(|| state.arrivals.pop_front_if(|_| !state.leaves_arrivals));
+        if pool_job.is_none() {
             state.workers -= 1;
             self.idle.notify_all();
         }
-        task
+        pool_job
     }
 }
 
@@ -90,8 +90,8 @@ fn hire(core: &Core, state: &mut State) {
 }
 
 fn work(core: &Core) {
-    while let Some(task) = core.pool.next() {
-        let done = catch_unwind(AssertUnwindSafe(|| match task {
+    while let Some(pool_job) = core.pool.next() {
+        let done = catch_unwind(AssertUnwindSafe(|| match pool_job {
             PoolJob::Job(job, since) => super::jobs::run(core, job, since.elapsed()),
             PoolJob::Other(work) => {
                 work(core);

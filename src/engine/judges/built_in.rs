@@ -16,6 +16,7 @@ use crate::judge::builtin::Local;
 /// How long to go on without an encoder before trying for it again.
 const RETRY: Duration = Duration::from_secs(300);
 
+/// Whether the built-in judge has its sentence encoder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -23,17 +24,14 @@ pub enum EncoderState {
     /// Nothing has needed it yet.
     #[default]
     Unused,
+    /// It is being looked for, or read from disk.
     Loading,
     /// In bytes.
-    Fetching {
-        done: u64,
-        total: u64,
-    },
+    Fetching { done: u64, total: u64 },
+    /// It is loaded.
     Ready,
     /// The judge goes on with character n-grams alone.
-    Lacking {
-        message: String,
-    },
+    Lacking { message: String },
 }
 
 #[derive(Default)]

@@ -20,6 +20,7 @@ pub struct ColumnOverview {
     pub buckets: Option<u32>,
 }
 
+/// How one AI column's suggestions fare with reviewers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -19,7 +19,9 @@ pub enum Cases {
     /// The reviews that count towards acceptance.
     #[default]
     Reviews,
+    /// The reviews that kept the suggestion.
     Accepted,
+    /// The reviews that changed it.
     Changed,
     /// Reviews from one confidence up to another, in percent.
     Confidence(u32, u32),
@@ -46,6 +48,7 @@ pub struct ListCases {
     pub paging: Paging,
 }
 
+/// One review or one cell behind a column's figure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -46,6 +46,7 @@ impl Operation for ListPairs {
     }
 }
 
+/// Shows one pair: what was proposed, what was edited, and what ran.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowPair {
     pub id: ItemId,

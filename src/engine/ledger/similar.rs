@@ -23,6 +23,7 @@ pub struct ListSimilar {
     pub id: ItemId,
 }
 
+/// A past decision, and how like the current item it is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Similar {

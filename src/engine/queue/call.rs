@@ -18,6 +18,7 @@ pub struct Call {
     pub subject: Option<Json>,
 }
 
+/// The result of a direct call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Called {

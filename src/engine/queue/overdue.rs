@@ -113,9 +113,14 @@ fn interrupt_orphans(core: &Core) -> Result<()> {
     core.write(Topic::Queue, |db| {
         for id in orphaned_items(core, db)? {
             let Some(mut proposal) = db.proposal(id)? else { continue };
+            tracing::warn!(item = id.0, "a run has no stored outcome, and is now interrupted");
             proposal.interrupt(ORPHANED.into());
             db.save_proposal(&mut proposal)?;
         }
-        orphaned_calls(core, db)?.iter().try_for_each(|run| interrupt_call(db, run, ORPHANED))
+        for run in orphaned_calls(core, db)? {
+            tracing::warn!("a direct call has no stored outcome, and is now interrupted");
+            interrupt_call(db, &run, ORPHANED)?;
+        }
+        Ok(())
     })
 }

@@ -21,9 +21,11 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// How long a claim lasts, unless it is renewed.
     pub const LEASE: Duration = Duration::from_secs(30);
 }
 
+/// The result of a claim, which names any colleague who has the item open.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Claimed {

@@ -35,6 +35,7 @@ pub struct NewProposal {
     pub replace: bool,
 }
 
+/// What became of a proposal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -49,6 +50,7 @@ pub struct Submitted {
     pub failure: Option<String>,
 }
 
+/// Proposes an input for a method. The method's autonomy decides what becomes of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Submit {
     pub method: String,

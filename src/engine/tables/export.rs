@@ -36,6 +36,7 @@ pub struct Export<'a> {
     pub out: &'a mut dyn Write,
 }
 
+/// How many rows were written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Exported {

@@ -12,6 +12,7 @@ use crate::domain::time::Timestamp;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
 
+/// Adds a plain field to a table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AddField {
     pub table: String,

@@ -46,13 +46,16 @@ pub struct Import {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Repeat {
+    /// Fail, and change nothing.
     #[default]
     Refuse,
+    /// Add its rows again.
     Add,
     /// Do nothing. Any other file is refused if the table has rows, since it may be the same one, edited.
     Resume,
 }
 
+/// What an import changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -62,13 +62,17 @@ impl Operation for ListRows {
     }
 }
 
+/// Where a window of rows lies in the table's order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Anchor {
+    /// At the first row.
     #[default]
     Start,
+    /// At the last row.
     End,
+    /// Around this row.
     Around(RowId),
 }
 
@@ -87,6 +91,7 @@ pub struct BrowseRows {
     pub reach: usize,
 }
 
+/// Some consecutive rows, and whether there are more on either side.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

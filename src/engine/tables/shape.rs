@@ -15,6 +15,7 @@ use crate::domain::text::words;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
 
+/// Lists the tables, with their fields.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListTables {}
@@ -28,6 +29,7 @@ impl Operation for ListTables {
     }
 }
 
+/// Shows one table, with its fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowTable {
     pub table: String,
@@ -42,6 +44,7 @@ impl Operation for ShowTable {
     }
 }
 
+/// Makes an empty table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CreateTable {
     pub name: String,
@@ -75,6 +78,7 @@ impl Operation for CreateTable {
     }
 }
 
+/// Gives a table another name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RenameTable {
     pub table: String,

@@ -24,7 +24,9 @@ use crate::store::{Db, RowQuery, Selection};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Rows {
+    /// The rows with these ids.
     Ids(Vec<RowId>),
+    /// The rows that match this filter.
     Where(Filter),
 }
 
@@ -73,6 +75,7 @@ impl Rows {
     }
 }
 
+/// How many rows a change touched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Affected {
@@ -97,6 +100,7 @@ pub(super) fn checked<'a>(table: &'a Table, values: &Json) -> Result<Vec<(&'a Fi
     Ok(checked)
 }
 
+/// Adds one row or several, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct InsertRows {
     pub table: String,
@@ -104,6 +108,7 @@ pub struct InsertRows {
     pub values: Json,
 }
 
+/// The ids of the new rows, in the order in which they were given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Inserted {
@@ -169,6 +174,7 @@ pub(super) fn insert(
     note_added(cx, db, table, appender.finish()?).map(|()| ids)
 }
 
+/// Sets fields in some rows, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpdateRows {
     pub table: String,
@@ -208,6 +214,7 @@ impl Operation for UpdateRows {
     }
 }
 
+/// Deletes some rows, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeleteRows {
     pub table: String,

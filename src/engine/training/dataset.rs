@@ -67,6 +67,7 @@ impl Operation for ShowDataset {
 }
 
 names! {
+    /// One of the files of a method's training data.
     #[non_exhaustive]
     pub enum DatasetFile {
         SftTrain = "sft-train",
@@ -78,6 +79,7 @@ names! {
     }
 }
 
+/// One line of training data, and the file that it belongs in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DatasetRow {

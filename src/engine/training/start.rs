@@ -26,6 +26,7 @@ pub struct Train {
     pub method: String,
 }
 
+/// A training run that has been queued, with a report of its data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -99,7 +99,6 @@ fn round(core: &Core, webhook: &Webhook, signer: &Signer, mut rest: Rest, stop: 
         })?;
         let Some(delivery) = next else { return Ok(rest) };
         if let Err((why, asked)) = send(&client, webhook, signer, &delivery, core.now()) {
-            tracing::warn!(message_id = delivery.message_id, why, "a webhook message was not delivered");
             let again = core.now() + backoff(delivery.attempts).max(asked.min(LONGEST_WAIT));
             core.write_lazily(Topic::Webhooks, |db| db.postpone_delivery(delivery.id, again, &why))?;
             // Shorter than the message's own wait, so that one which is always refused keeps no other back.
@@ -128,10 +127,14 @@ fn send(
         .body(body.clone());
     let unreachable =
         |cause: reqwest::Error| format!("It cannot be reached: {}.", net::root_cause(&cause.without_url()));
-    let response = request.send().map_err(|cause| (unreachable(cause), Duration::ZERO))?;
+    let response = request.send().map_err(|cause| {
+        tracing::warn!(message_id, timed_out = cause.is_timeout(), "a webhook's receiver cannot be reached");
+        (unreachable(cause), Duration::ZERO)
+    })?;
     // A receiver that has gone for good wants no second try.
     if response.status().is_success() || response.status() == reqwest::StatusCode::GONE {
         return Ok(());
     }
+    tracing::warn!(message_id, status = response.status().as_u16(), "a webhook's receiver refused a message");
     Err((format!("It answered {}.", response.status()), net::retry_after(response.headers()).unwrap_or_default()))
 }

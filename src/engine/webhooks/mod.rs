@@ -50,6 +50,7 @@ fn signer(webhook: &Webhook) -> Result<Signer> {
     webhook.signer(std::env::var(&webhook.secret_env).ok().as_deref())
 }
 
+/// Shows what waits for each of the manifest's webhooks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ListWebhooks {}

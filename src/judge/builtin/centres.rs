@@ -3,7 +3,7 @@
 //! Examples are mostly doubtful texts, at an option's edge. The many unreviewed ones show its middle.
 
 use super::matrix::{Matrix, add_scaled, normalize};
-use super::point::{PART, Point, stack};
+use super::point::{CHUNK, Point, stack};
 
 const ROUNDS: usize = 2;
 /// Turns a cosine into a logit.
@@ -37,7 +37,7 @@ pub fn centres(words: &[Point], examples: &[(Point, usize)], unreviewed: &[Point
 /// Shares each point out among the labels, and returns each label's sum and size.
 fn gather(weights: &Matrix, points: &[Point]) -> (Matrix, Vec<f32>) {
     let (mut sums, mut sizes) = (Matrix::zeros(weights.height(), weights.width), vec![0.0; weights.height()]);
-    for part in points.chunks(PART) {
+    for part in points.chunks(CHUNK) {
         let vectors = stack(part, weights.width);
         let mut shares = vectors.dots(weights);
         for shares in shares.values.chunks_mut(weights.height()) {

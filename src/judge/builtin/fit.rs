@@ -1,25 +1,25 @@
 //! Fits softmax regression by dual coordinate ascent (Shalev-Shwartz and Zhang, 2013).
 //!
-//! At the optimum the weights are their start plus each example's point times its residual, over the pull. Each
-//! step makes one example's residual agree with the weights. With more dimensions than examples, that takes about ten
-//! rounds where L-BFGS takes hundreds.
+//! At the optimum the weights are their start plus each example's point times its residual, over the L2 penalty.
+//! Each step makes one example's residual agree with the weights. With more dimensions than examples, that takes
+//! about ten rounds where L-BFGS takes hundreds.
 
 use super::matrix::{Matrix, add_scaled};
 use super::point::{Point, stack};
 
 /// How hard the weights are pulled towards their start, against a loss that is summed over the examples.
-const PULL: f32 = 0.003;
+const L2_PENALTY: f32 = 0.003;
 /// Examples go in blocks, so that the work is in matrix products.
 const BLOCK: usize = 128;
 const MAX_ROUNDS: usize = 30;
 /// It stops when a round moves an example's own logits by less than this in all, on average.
-const SETTLED: f32 = 0.3;
+const TOLERANCE: f32 = 0.3;
 
 struct Block {
     points: Vec<Point>,
     /// The points' products with each other.
     dots: Matrix,
-    /// For each example, the probabilities that the weights allow for. At first all is on its label.
+    /// The dual variables: a probability for each example and label. At first, all is on the example's label.
     shares: Matrix,
 }
 
@@ -37,7 +37,7 @@ pub fn fit(weights: &mut Matrix, bias: &[f32], mut examples: Vec<(Point, usize)>
     for _ in 0..MAX_ROUNDS {
         random.shuffle(&mut blocks);
         let moved: f32 = blocks.iter_mut().map(|block| block.step(weights, bias, &mut random)).sum();
-        if moved <= SETTLED * examples.len() as f32 {
+        if moved <= TOLERANCE * examples.len() as f32 {
             break;
         }
     }
@@ -54,9 +54,9 @@ impl Block {
             let logits = logits.row_mut(i);
             add_scaled(logits, 1.0, bias);
             order[..done].iter().for_each(|&other| add_scaled(logits, self.dots.row(i)[other], changes.row(other)));
-            solve_shares(logits, self.shares.row(i), self.dots.row(i)[i] / PULL);
+            solve_shares(logits, self.shares.row(i), self.dots.row(i)[i] / L2_PENALTY);
             for ((change, share), new) in changes.row_mut(i).iter_mut().zip(self.shares.row_mut(i)).zip(logits) {
-                (*change, *share) = ((*share - *new) / PULL, *new);
+                (*change, *share) = ((*share - *new) / L2_PENALTY, *new);
             }
         }
         weights.add(&changes, &vectors);
@@ -66,8 +66,9 @@ impl Block {
 
 /// Replaces `logits` with the shares `q` for which `q = softmax(logits - reach * (q - old))`.
 ///
-/// With `w = reach * q`, each label has `w + ln w = t - shift`, for the one shift that makes the `w` add up to
-/// `reach`. Newton's method finds it from below.
+/// `reach` is the point's squared norm over the L2 penalty. With `w = reach * q` and `t = logits + reach * old`, each
+/// label has `w + ln w = t - shift`, for the one shift that makes the `w` add up to `reach`.
+/// Newton's method finds it from below.
 fn solve_shares(logits: &mut [f32], old: &[f32], reach: f32) {
     /// Below this `w` is as good as `exp(t)`, and far below it, as good as 0.
     const TAIL: (f32, f32) = (-3.0, -25.0);

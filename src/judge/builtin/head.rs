@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::centres::centres;
 use super::fit::fit;
 use super::matrix::{Matrix, add_scaled, dot, largest};
-use super::point::{PART, Point, stack};
+use super::point::{CHUNK, Point, stack};
 use crate::domain::answer::Prediction;
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Head {
             let mut logits = stack(points, self.weights.width).dots(&self.weights);
             (0..points.len()).map(move |i| self.prediction(logits.row_mut(i), most))
         };
-        points.par_chunks(PART).flat_map_iter(read_part).collect()
+        points.par_chunks(CHUNK).flat_map_iter(read_part).collect()
     }
 
     fn prediction(&self, logits: &mut [f32], most: usize) -> Prediction {

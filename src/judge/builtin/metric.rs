@@ -1,7 +1,7 @@
 //! Shrinks the directions in which neighbouring texts differ. Those are mostly of wording, and not of subject.
 
 use super::matrix::{Matrix, add_scaled, dot, largest};
-use super::point::{PART, Point, stack};
+use super::point::{CHUNK, Point, stack};
 
 const NEIGHBOURS: usize = 10;
 /// A direction's square is halved where neighbours differ this many times as much as in the average one.
@@ -26,7 +26,7 @@ fn spread_of_neighbours(points: &[Point], encodings: &Matrix) -> Matrix {
     let (width, mut directions) = (encodings.width, encodings.clone());
     directions.normalize_rows(1.0);
     let mut spread = Matrix::zeros(width, width);
-    for part in points.chunks(PART) {
+    for part in points.chunks(CHUNK) {
         let own = stack(part, width);
         let (cosines, mut differences) = (own.dots(&directions), Matrix::zeros(0, width));
         for i in 0..part.len() {

@@ -22,7 +22,7 @@ pub use head::Head;
 use indexmap::IndexMap;
 pub use model::Model;
 use parking_lot::Mutex;
-pub use point::{Point, nearest, spread};
+pub use point::{Point, nearest, pick_diverse};
 use pool::Dimensions;
 pub use pool::Pool;
 
@@ -119,7 +119,7 @@ impl Local {
         let texts: Vec<String> = question.options().iter().map(describe).collect();
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let own = |(text, encoding): (&&str, Vec<f32>)| pool.own_vector(text, &encoding);
-        let mut prototypes = pool.measured(texts.iter().zip(encode(&texts)?).map(own).collect());
+        let mut prototypes = pool.apply_metric(texts.iter().zip(encode(&texts)?).map(own).collect());
         let Space { scale, unrelated, related } = if self.has_encoder() { WITH_ENCODER } else { NGRAMS_ALONE };
         let scale = if pool.rarity.texts > 0 { POOLED_SCALE } else { scale };
         // The last label of a choice (`unsure`) and of a check (`false`) wins when no other is similar enough.

@@ -33,8 +33,8 @@ impl Model {
         &self.head.labels
     }
 
-    /// Little-endian: six sizes, the bias, the weights, the n-grams' counts, the metric, then each anchor's step and
-    /// steps.
+    /// Little-endian: six sizes, the bias, the weights, the n-grams' counts, the metric, then each anchor's scale and
+    /// quantised values.
     pub fn to_bytes(&self) -> Vec<u8> {
         let Pool { dimensions, rarity, anchors, metric, .. } = &*self.pool;
         let sizes = [FORMAT, dimensions.encoded, dimensions.grams, self.labels().len(), rarity.texts, anchors.len()];
@@ -43,8 +43,8 @@ impl Model {
         bytes.extend(rarity.counts.iter().flat_map(|count| count.to_le_bytes()));
         bytes.extend(metric.values.iter().flat_map(|x| x.to_le_bytes()));
         for anchor in anchors {
-            bytes.extend(anchor.step.to_le_bytes());
-            bytes.extend(anchor.steps.iter().map(|steps| steps.cast_unsigned()));
+            bytes.extend(anchor.scale.to_le_bytes());
+            bytes.extend(anchor.quantised.iter().map(|value| value.cast_unsigned()));
         }
         bytes
     }
@@ -60,8 +60,8 @@ impl Model {
         let width = if anchors == 0 { 0 } else { encoded };
         let metric = Matrix { values: take(&mut bytes, width * width, f32::from_le_bytes)?, width };
         let anchor = |_| {
-            let step = take(&mut bytes, 1, f32::from_le_bytes)?.pop()?;
-            Some(Point { steps: take(&mut bytes, dimensions.all(), i8::from_le_bytes)?.into(), step })
+            let scale = take(&mut bytes, 1, f32::from_le_bytes)?.pop()?;
+            Some(Point { quantised: take(&mut bytes, dimensions.all(), i8::from_le_bytes)?.into(), scale })
         };
         let anchors = (0..anchors).map(anchor).collect::<Option<_>>()?;
         let pool = Pool::new(dimensions, Rarity { texts, counts }, anchors, metric);

@@ -22,7 +22,7 @@ impl Rarity {
         Self { texts: texts.len(), counts }
     }
 
-    /// Adds each of the text's grams to a hashed dimension, with a hashed sign, so that collisions cancel out on average.
+    /// Adds each gram to a hashed dimension, with a hashed sign, so that collisions cancel out on average.
     pub fn mark(&self, text: &str, dimensions: &mut [f32]) {
         // Until rarity is known, whole words would mostly be `the` and `my`.
         for gram in grams(text).into_iter().filter(|gram| self.texts > 0 || !is_word(*gram)) {

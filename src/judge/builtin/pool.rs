@@ -12,21 +12,21 @@ use rayon::prelude::*;
 use super::matrix::{Matrix, largest, normalize};
 use super::metric::metric;
 use super::ngrams::Rarity;
-use super::point::{PART, Point, stack};
+use super::point::{CHUNK, Point, stack};
 use super::{Encode, Local};
 use crate::domain::error::Result;
 
 const NEIGHBOURS: usize = 8;
 /// The neighbours' share in a point.
-const DRAW: f32 = 0.3;
+const NEIGHBOUR_WEIGHT: f32 = 0.3;
 /// In fewer texts than this, a text's nearest are seldom on its subject.
-const FEWEST: usize = 200;
-/// How many of the texts show where the options lie, and how neighbours differ.
+const MIN_TEXTS: usize = 200;
+/// The options' centres and the metric are estimated from this many of the texts.
 const SAMPLE: usize = 4_000;
 /// An anchor that is this similar is the text itself.
 const SAME: f32 = 0.999;
-/// Beside an encoding of length 1, the n-grams have this length: with their rarity, and without.
-const GRAM_LENGTHS: (f32, f32) = (0.7, 0.5);
+/// The norm of the n-gram part, beside an encoding of norm 1: when it is weighted by rarity, and when it is not.
+const GRAM_NORMS: (f32, f32) = (0.7, 0.5);
 /// Points are kept in memory up to this size, texts included.
 const KEPT_BYTES: usize = 320 << 20;
 
@@ -46,12 +46,13 @@ impl Dimensions {
 pub struct Pool {
     pub(super) dimensions: Dimensions,
     pub(super) rarity: Rarity,
-    /// The texts' own points, and their encodings, by which they are found.
+    /// Each text's point before it is mixed with its neighbours. Neighbours are found among these, by `encodings`.
     pub(super) anchors: Vec<Point>,
     encodings: Matrix,
     /// Applied to each point's encoded dimensions. Empty where there are no anchors.
     pub(super) metric: Matrix,
     pub(super) sample: Vec<Point>,
+    /// The points of recent texts, and their size in bytes.
     kept: Mutex<(HashMap<String, Point>, usize)>,
 }
 
@@ -70,19 +71,19 @@ impl Pool {
         let texts = texts.iter().map(String::as_str).filter(|text| !text.is_empty());
         let texts: Vec<&str> = texts.collect::<IndexSet<_>>().into_iter().collect();
         let (bare, mut anchors) = (Self { rarity: Rarity::of(&texts), ..Self::empty(judge) }, Vec::new());
-        if !judge.has_encoder() || texts.len() < FEWEST {
+        if !judge.has_encoder() || texts.len() < MIN_TEXTS {
             return Ok(bare);
         }
-        for part in texts.chunks(8 * PART) {
+        for part in texts.chunks(8 * CHUNK) {
             anchors.extend(bare.embed(part, encode(part)?));
         }
         let mut pool = Self::new(bare.dimensions, bare.rarity, anchors, Matrix::default());
         let sample: Vec<&str> = texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE)).collect();
         let sample = pool.embed(&sample, encode(&sample)?);
         pool.metric = metric(&sample, pool.dimensions.encoded);
-        for part in sample.chunks(PART) {
+        for part in sample.chunks(CHUNK) {
             let vectors = stack(part, pool.dimensions.all());
-            let measured = pool.measured(vectors.values.chunks(vectors.width).map(<[f32]>::to_vec).collect());
+            let measured = pool.apply_metric(vectors.values.chunks(vectors.width).map(<[f32]>::to_vec).collect());
             pool.sample.extend(measured.iter().map(|vector| Point::of(vector)));
         }
         Ok(pool)
@@ -95,12 +96,12 @@ impl Pool {
             texts.iter().map(|text| kept.0.get(text).cloned()).collect()
         };
         let missing: Vec<usize> = (0..texts.len()).filter(|i| points[*i].is_none()).collect();
-        for part in missing.chunks(8 * PART) {
+        for part in missing.chunks(8 * CHUNK) {
             let new: Vec<&str> = part.iter().map(|i| texts[*i].as_str()).collect();
             let (embedded, mut kept) = (self.embed(&new, encode(&new)?), self.kept.lock());
             for (i, point) in part.iter().zip(embedded) {
                 if kept.1 < KEPT_BYTES && kept.0.insert(texts[*i].clone(), point.clone()).is_none() {
-                    kept.1 += texts[*i].len() + point.steps.len();
+                    kept.1 += texts[*i].len() + point.quantised.len();
                 }
                 points[*i] = Some(point);
             }
@@ -109,11 +110,11 @@ impl Pool {
     }
 
     pub fn embed(&self, texts: &[&str], encodings: Vec<Vec<f32>>) -> Vec<Point> {
-        let parts = texts.par_chunks(PART).zip(encodings.par_chunks(PART));
-        parts.flat_map_iter(|(texts, encodings)| self.place_part(texts, encodings)).collect()
+        let parts = texts.par_chunks(CHUNK).zip(encodings.par_chunks(CHUNK));
+        parts.flat_map_iter(|(texts, encodings)| self.embed_part(texts, encodings)).collect()
     }
 
-    fn place_part(&self, texts: &[&str], encodings: &[Vec<f32>]) -> Vec<Point> {
+    fn embed_part(&self, texts: &[&str], encodings: &[Vec<f32>]) -> Vec<Point> {
         let cosines = Matrix { values: encodings.concat(), width: self.dimensions.encoded };
         let cosines = (!self.anchors.is_empty()).then(|| cosines.dots(&self.encodings));
 
@@ -122,18 +123,19 @@ impl Pool {
             if let Some(cosines) = cosines.as_ref().filter(|_| !text.is_empty()) {
                 let others = cosines.row(i).iter().map(|cosine| if *cosine < SAME { *cosine } else { -1.0 });
                 for (anchor, _) in largest(others, NEIGHBOURS) {
-                    self.anchors[anchor].add_to(&mut vector, DRAW / (1.0 - DRAW) / NEIGHBOURS as f32);
+                    self.anchors[anchor]
+                        .add_to(&mut vector, NEIGHBOUR_WEIGHT / (1.0 - NEIGHBOUR_WEIGHT) / NEIGHBOURS as f32);
                 }
                 normalize(&mut vector, 1.0);
             }
             vector
         };
-        let vectors = self.measured(texts.iter().zip(encodings).enumerate().map(embed).collect());
+        let vectors = self.apply_metric(texts.iter().zip(encodings).enumerate().map(embed).collect());
         vectors.iter().map(|vector| Point::of(vector)).collect()
     }
 
     /// The vectors under the pool's [`metric`].
-    pub(super) fn measured(&self, mut vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
+    pub(super) fn apply_metric(&self, mut vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
         let width = self.metric.width;
         if width > 0 {
             let values = vectors.iter().flat_map(|vector| &vector[..width]).copied().collect();
@@ -152,7 +154,7 @@ impl Pool {
         vector.resize(self.dimensions.all(), 0.0);
         let grams = &mut vector[self.dimensions.encoded..];
         self.rarity.mark(text, grams);
-        normalize(grams, if self.rarity.texts > 0 { GRAM_LENGTHS.0 } else { GRAM_LENGTHS.1 });
+        normalize(grams, if self.rarity.texts > 0 { GRAM_NORMS.0 } else { GRAM_NORMS.1 });
         normalize(&mut vector, if text.trim().is_empty() { 0.0 } else { 1.0 });
         vector
     }

@@ -1,5 +1,5 @@
-//! A run of a judge that takes one request for each cell. Each worker leases one cell and counts its request in one transaction, asks, and
-//! commits the answer at once, so a crash costs only the requests that were in flight.
+//! A run of a judge that takes one request for each cell. Each worker leases a cell and counts its request in one
+//! transaction, asks, and commits the answer at once, so a crash costs only the requests that were in flight.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -72,7 +72,7 @@ pub fn run(core: &Core, field: FieldId, config: &JudgeConfig, judge: &dyn Judge,
         }
         Job::report(db, core.now(), (answered, failed), model.as_deref().unwrap_or(config.model()))
     })?;
-    proof::tend(core, field, None)?;
+    proof::update_plan(core, field, None)?;
     // If other rows were answered, the fault is likely the row's own, and the next run can start at once.
     let lasting = |failure: &Error| answered == 0 || failure.details.get("retryAfterSeconds").is_some();
     halted.or(failure.filter(lasting)).map_or(Ok(()), Err)
@@ -107,7 +107,7 @@ struct Opened {
     at: Instant,
 }
 
-/// Its request is counted, unless it was too large to send.
+/// A cell that a worker has leased. Its request is counted, unless it was too large to send.
 struct LeasedCell {
     job: Job,
     cell: Cell,

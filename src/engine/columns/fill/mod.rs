@@ -100,7 +100,7 @@ impl Fills {
         for field in core.read(|db| db.ai_column_ids())? {
             match if self.0.contains_key(&field) { Work::Done } else { work(core, field)? } {
                 Work::Due(judge) => self.start(core, stop, field, move |core, stop| run(core, field, &judge, stop)),
-                Work::Proof => self.start(core, stop, field, move |core, _| proof::tend(core, field, None)),
+                Work::Proof => self.start(core, stop, field, move |core, _| proof::update_plan(core, field, None)),
                 Work::Taken => waits.push(WATCH),
                 Work::Resting(until) => waits.push(until.since(core.now())),
                 Work::Done => {}
@@ -151,7 +151,7 @@ impl Operation for FillColumn {
         loop {
             match work(cx.core, field)? {
                 Work::Due(judge) => run(cx.core, field, &judge, &never)?,
-                Work::Proof => proof::tend(cx.core, field, None)?,
+                Work::Proof => proof::update_plan(cx.core, field, None)?,
                 Work::Taken => std::thread::sleep(WATCH / 10),
                 Work::Resting(_) | Work::Done => return cx.read(|db| show(cx, db, &self.table, &self.field)),
             }

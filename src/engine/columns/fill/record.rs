@@ -32,7 +32,7 @@ impl<'a> Recorder<'a> {
         let new = NewAnswer { at, used_for: Use::AiColumns, actor: ACTOR, model, key: job.key(), fingerprint, answer };
         cell.decision_id = Some(db.log_answer(None, &new)?);
         match certificate {
-            Some(certificate) => proof::write_later(core, db, job, certificate, cell),
+            Some(certificate) => proof::write_certified(core, db, job, certificate, cell),
             None => job.store(db, cell),
         }
     }

@@ -13,7 +13,7 @@ use crate::domain::tables::table::AiColumn;
 use crate::engine::columns::job::RUNNERS_UP;
 use crate::engine::columns::learn::learner::Learner;
 use crate::engine::handle::Core;
-use crate::judge::builtin::{Model, spread};
+use crate::judge::builtin::{Model, pick_diverse};
 use crate::store::{Db, Progress};
 
 /// Small enough that a reviewer's decision is not kept waiting behind its transaction.
@@ -117,13 +117,13 @@ impl Pass {
             let texts: Vec<String> =
                 core.read(|db| self.closest.iter().map(|(_, row)| job.text(db, *row)).collect())?;
             let points = learner.points(model.pool(), &texts)?;
-            picked = spread(&points, picks(job)).into_iter().map(|i| self.closest[i].1).collect();
+            picked = pick_diverse(&points, picks(job)).into_iter().map(|i| self.closest[i].1).collect();
         }
         let is_stored = write(core, job, |db, job| {
             db.set_picks(job.field.id, &picked)?;
             db.mark_scored(job.field.id, self.training_version, &self.name).map(|()| true)
         })?;
-        if is_stored { proof::tend(core, job.field.id, self.model.as_deref()) } else { Ok(()) }
+        if is_stored { proof::update_plan(core, job.field.id, self.model.as_deref()) } else { Ok(()) }
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Reasons {
     pub rows: Vec<RowId>,
 }
 
+/// A reviewed row that is like the one being explained.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -34,6 +35,7 @@ pub struct Neighbour {
     pub text: String,
 }
 
+/// One row, with the reviewed rows that are most like it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

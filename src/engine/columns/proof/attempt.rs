@@ -43,7 +43,7 @@ pub fn begin(
     db.hold_set(job.field.id, proof.id)?;
     announce(core, db, job, &proof, &format!("froze {} for spot checks", words::count(trial.size, "answer")))?;
     let id = proof.id;
-    read(core, db, job, proof).map(|()| id)
+    evaluate(core, db, job, proof).map(|()| id)
 }
 
 fn set_staked(db: &Db, job: &Job, proof: &mut Proof, is_staked: bool) -> Result<()> {
@@ -62,7 +62,7 @@ fn verdicts(db: &Db, job: &Job, proof: &mut Proof) -> Result<Vec<Option<bool>>> 
 }
 
 /// Reads the spot checks up to the first that still waits, so that passing over a hard one gains nothing.
-pub fn read(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
+pub fn evaluate(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
     loop {
         let verdicts = verdicts(db, job, &mut proof)?;
         let next_stake = db.progress(job.field.id)?.spent.next_stake();

@@ -6,9 +6,9 @@ mod verdicts;
 mod watch;
 
 pub use attempt::withdraw;
-pub use planning::{is_due, tend};
+pub use planning::{is_due, update_plan};
 pub use verdicts::{altered, record, retract};
-pub use watch::{certificate, covers, write_later};
+pub use watch::{certificate, covers, write_certified};
 
 use super::job::{ACTOR, Job};
 use crate::domain::assurance::{Proof, ProofState};
@@ -29,12 +29,12 @@ pub fn advance(core: &Core, db: &Db, job: &Job) -> Result<()> {
     }
     if let Some(proof) = db.proofs_in(job.field.id, ProofState::Certified)?.pop() {
         match job.gate.max_error().is_some() && proof.judge == judge.model() {
-            true => watch::read(core, db, job, proof)?,
+            true => watch::evaluate(core, db, job, proof)?,
             false => watch::end(core, db, job, proof, "The judge has changed, so new rows need a new proof.".into())?,
         }
     }
     match db.proofs_in(job.field.id, ProofState::Checking)?.pop() {
-        Some(proof) if job.gate.max_error().is_some() => attempt::read(core, db, job, proof),
+        Some(proof) if job.gate.max_error().is_some() => attempt::evaluate(core, db, job, proof),
         Some(proof) => attempt::end(core, db, job, proof, ProofState::Withdrawn, "The judge has changed.".into()),
         None => Ok(()),
     }

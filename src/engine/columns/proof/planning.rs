@@ -51,7 +51,7 @@ fn plan(db: &Db, job: &Job, judge: &JudgeConfig) -> Result<Plan> {
 
 /// Reads the spot checks, plans afresh, and begins an attempt if it is time. On the built-in judge that takes
 /// `scorer`, the model that has just scored all waiting cells.
-pub fn tend(core: &Core, field: FieldId, scorer: Option<&Model>) -> Result<()> {
+pub fn update_plan(core: &Core, field: FieldId, scorer: Option<&Model>) -> Result<()> {
     let manifest = core.manifest();
     let Some(judge) = &manifest.judge else { return Ok(()) };
     let load = |db: &Db| Job::load(core, db, field);

@@ -37,7 +37,7 @@ pub fn record(
     kind: ReviewKind,
 ) -> Result<Option<bool>> {
     let Some((entry, proof)) = entry(db, job, before)? else { return Ok(None) };
-    let is_right = kind != ReviewKind::Bulk && value == Some(&entry.answer);
+    let is_right = kind != ReviewKind::Bulk && value.is_some() && job.question().agrees(&entry.answer, value);
     db.set_upheld(&entry, Some(is_right))?;
     if entry.upheld == Some(true) && !is_right && rests_on(&proof, &entry) {
         attempt::reopen(core, db, job, proof)?;

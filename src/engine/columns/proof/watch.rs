@@ -27,7 +27,7 @@ pub fn covers(job: &Job, proof: &mut Proof, prediction: &Prediction) -> bool {
 }
 
 /// Writes an answer that the certificate [`covers`], or by chance makes it a spot check. The caller saves `proof`.
-pub fn write_later(core: &Core, db: &Db, job: &Job, proof: &mut Proof, cell: Cell) -> Result<()> {
+pub fn write_certified(core: &Core, db: &Db, job: &Job, proof: &mut Proof, cell: Cell) -> Result<()> {
     let (row, now, is_drawn) = (cell.row_id, cell.updated_at, core.random.lock().f64() < proof.watch.share());
     if is_drawn { db.save_cell(job.field.id, &cell, None) } else { job.write(db, cell, now) }?;
     db.freeze(job.field.id, proof.id, Part::Later, proof.watch.answered, row)?;
@@ -35,7 +35,7 @@ pub fn write_later(core: &Core, db: &Db, job: &Job, proof: &mut Proof, cell: Cel
     if is_drawn { db.draw(job.ids(), proof.id, Part::Later, proof.watch.answered) } else { Ok(()) }
 }
 
-pub fn read(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
+pub fn evaluate(core: &Core, db: &Db, job: &Job, mut proof: Proof) -> Result<()> {
     let verdicts = db.verdicts(job.field.id, proof.id, Part::Later)?;
     let given = || verdicts.iter().filter_map(|(number, _, verdict)| Some((*number, (*verdict)?)));
     let sample = given().fold(Sample::default(), |sample, (_, is_right)| sample.with(is_right));

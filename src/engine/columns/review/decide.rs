@@ -17,12 +17,15 @@ use crate::engine::columns::{SetColumn, proof, update_logged_answer};
 use crate::engine::{About, Context, Operation, tables};
 use crate::store::{Db, Review};
 
+/// What a reviewer makes of a suggestion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum CellChoice {
+    /// The suggestion is right.
     #[default]
     Accept,
+    /// Another value is right.
     Change(Json),
     /// Adds the option to a choice, which takes `schema` access, and picks it.
     NewOption(String),
@@ -45,6 +48,7 @@ impl From<&Cell> for Seen {
     }
 }
 
+/// Decides one cell of an AI column. The judge learns from the value.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ReviewCell {
@@ -56,6 +60,7 @@ pub struct ReviewCell {
     pub seen: Option<Seen>,
 }
 
+/// A stored review. `UndoReview` takes its id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -20,6 +20,7 @@ pub struct ListGroups {
     pub field: String,
 }
 
+/// The waiting cells that have one suggestion.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Group {
@@ -56,6 +57,7 @@ pub struct AcceptCells {
     pub cells: Vec<SeenCell>,
 }
 
+/// A cell, as it was shown to the reviewer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SeenCell {
@@ -64,6 +66,7 @@ pub struct SeenCell {
     pub seen: Option<Seen>,
 }
 
+/// A cell that could not be accepted, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -72,6 +75,7 @@ pub struct RefusedCell {
     pub error: Error,
 }
 
+/// The result of accepting several cells. Each succeeds or fails by itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Accepted {

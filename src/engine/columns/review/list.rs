@@ -14,6 +14,7 @@ use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 
 names! {
+    /// The order of the review list.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum ReviewOrder {
