@@ -109,7 +109,7 @@ impl Proof {
     }
 }
 
-/// The part of [`RISK`] that a column has used up.
+/// The part that a column has used up of its 5% chance of a false certificate.
 ///
 /// An attempt stakes a share of what is left, which bounds its own chance of a false certificate. The stake is
 /// spent with its first verdict, and comes back only if it succeeds. Every attempt on a set that is past the bound
