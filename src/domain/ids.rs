@@ -38,9 +38,7 @@ ids! {
     ItemId,
     /// A table's identity, which a later table of the same name does not share.
     TableId,
-    /// A field's identity, apart from its name.
     FieldId,
-    /// A row of one table: its `_id`.
     RowId,
     /// One request to a judge. Each of its answers has a row in the decision log.
     DecisionId,
@@ -50,9 +48,7 @@ ids! {
     ProofId,
     /// A guardrail card, and the `confirmationId` of the call that it holds.
     CardId,
-    /// A task that an admin has set an agent.
     TaskId,
-    /// An app's identity, apart from its name.
     AppId,
     /// A training run.
     RunId,

@@ -1,5 +1,6 @@
 //! The commands, flags, routes and reply fields of each release, in `tests/released/VERSION/`. A later release may add
 //! to them, and may not remove or change any.
+//! A doc comment on an id or a variant changes the shape of its schema, which clients are generated from, so it counts.
 //!
 //! `cargo test store_this_interface -- --ignored` adds those of the current version, after `store_this_release`.
 

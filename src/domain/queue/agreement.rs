@@ -99,12 +99,13 @@ pub enum PairFilter {
     Covered,
     /// Approved or dismissed in the queue.
     Reviewed,
-    /// A reviewer changed the input before approving it.
     Edited,
-    /// A reviewer changed this top-level key of the input.
     EditedField(String),
     /// One proposer's graded pairs, or only those in a control group.
-    GradedBy { proposer: String, is_control: bool },
+    GradedBy {
+        proposer: String,
+        is_control: bool,
+    },
 }
 
 impl Agreement {

@@ -46,10 +46,8 @@ pub struct Import {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Repeat {
-    /// Fail, and change nothing.
     #[default]
     Refuse,
-    /// Add its rows again.
     Add,
     /// Do nothing. Any other file is refused if the table has rows, since it may be the same one, edited.
     Resume,
