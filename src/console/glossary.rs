@@ -27,7 +27,7 @@ const TERMS: &[Term] = &[
     term("auto", &["runs by itself"], "The autonomy level at which a method's proposals run with no person."),
     term("automatic", &[], "A cell that was written with no review."),
     term("autonomy", &["people only", "people approve"], "How far a method's proposals go: `manual` (there are none), `shadow` (they are only graded), `approve` (a person decides) or `auto` (they run)."),
-    term("bound", &[], "The largest share of wrong answers that you allow among the cells written with no review."),
+    term("bound", &[], "The largest share of wrong answers that you allow in a certified set, its spot checks included. The share among its unchecked cells alone can be higher."),
     term("card", &[], "An agent's risky action, held until an admin allows or refuses it."),
     term("certified", &[], "Spot checks have shown that a set of answers is within the bound, so loupe has written the rest of them."),
     term("confidence", &[], "How sure the judge is of an answer. It ranks answers, and is not the chance of being right."),
