@@ -106,23 +106,18 @@ impl Columns {
                 yes,
                 mandate,
             } => {
-                let renames = rename.into_iter().collect();
-                let show = columns::ShowColumn { table: table.clone(), field: field.clone() };
-                let old = || session.run(show).map(|column| column.question);
-                let (question, advisory) =
-                    (flags.parts()?.change(&field, old, &renames)?, (advisory || no_advisory).then_some(advisory));
-                let (source_fields, clear_review) = (source, default_review);
-                session.under(mandate.into()).run(columns::SetColumn {
+                let change = columns::SetColumn {
                     table,
                     field,
-                    question,
-                    source_fields,
-                    advisory,
+                    question: None,
+                    source_fields: source,
+                    advisory: (advisory || no_advisory).then_some(advisory),
                     max_error: flags.max_error,
-                    clear_review,
-                    renames,
+                    clear_review: default_review,
+                    renames: rename.into_iter().collect(),
                     confirm: yes,
-                })
+                };
+                session.under(mandate.into()).run(change.with_parts(&session, &flags.parts()?)?)
             }
             Self::Fill(Named { table, field }) => fill(&session, table, field),
             Self::Show(Named { table, field }) => session.run(columns::ShowColumn { table, field }),

@@ -40,12 +40,6 @@ fn login() -> String {
     whoami::username().unwrap_or_else(|_| "owner".into())
 }
 
-/// On Linux, this very binary even after an upgrade has replaced its file.
-fn this_program() -> Option<PathBuf> {
-    let running = Path::new("/proc/self/exe");
-    if running.exists() { Some(running.into()) } else { std::env::current_exe().ok() }
-}
-
 impl Globals {
     pub fn output(&self) -> Output {
         Output { json: self.json }
@@ -93,8 +87,13 @@ impl Globals {
     }
 
     pub fn engine(&self, root: &Path) -> Result<Engine> {
-        let options = std::env::current_exe().into_iter().fold(Options::default().dev(self.dev), Options::worker);
-        let options = this_program().into_iter().fold(options, Options::script_worker);
+        let mut options = Options::default().dev(self.dev);
+        if let Ok(program) = std::env::current_exe() {
+            options = options.worker(program);
+        }
+        if let Some(program) = crate::sys::processes::this_program() {
+            options = options.script_worker(program);
+        }
         let is_new = !root.join(PRIVATE).exists();
         let engine = self.require_local().and_then(|()| Engine::open_with(root, options))?;
         if is_new && std::io::stderr().is_terminal() {

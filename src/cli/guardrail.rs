@@ -1,7 +1,6 @@
 //! `tasks …`, `cards …` and `guard`.
 
 use std::io::IsTerminal;
-use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
@@ -217,7 +216,7 @@ impl Guard {
             }
         })?;
         if let Some((program, arguments)) = command.split_first().filter(|_| guarded.may_act()) {
-            let cause = std::process::Command::new(program).args(arguments).exec();
+            let cause = crate::sys::processes::exec(std::process::Command::new(program).args(arguments));
             return Err(Error::file("run", program.as_ref(), &cause));
         }
         let out = globals.output();

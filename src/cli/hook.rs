@@ -5,12 +5,11 @@
 
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, atomic::AtomicBool, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use clap::Subcommand;
 use serde::Deserialize;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::Globals;
 use super::arguments::json;
@@ -60,9 +59,7 @@ impl Hook {
         if print_settings {
             return settings(globals, timeout, task).map(|()| Exit::Done);
         }
-        for signal in [SIGTERM, SIGHUP, SIGINT, SIGQUIT] {
-            drop(signal_hook::flag::register_conditional_shutdown(signal, 2, Arc::new(AtomicBool::new(true))));
-        }
+        crate::sys::signals::exit_when_asked(2);
         let ((sender, receiver), globals) = (mpsc::channel(), globals.clone());
         std::thread::spawn(move || sender.send(decide(&globals, timeout.0, task)));
         let decided =
@@ -141,7 +138,7 @@ fn settings(globals: &Globals, timeout: Span, task: Option<TaskId>) -> Result<()
             let root = session.engine().map(|engine| engine.root().to_owned()).unwrap_or_default();
             command.extend(["-C".into(), root.display().to_string()]);
             command.extend(globals.actor.iter().flat_map(|name| ["--as".into(), name.clone()]));
-            if rustix::fs::access(root.join(PRIVATE), rustix::fs::Access::WRITE_OK).is_ok() {
+            if crate::sys::modes::can_write(&root.join(PRIVATE)) {
                 note(format!(
                     "Warning: this account can write {}. An agent that runs under it can answer its own cards, if it \
                      finds a command that the hook does not know. To rule that out, run `loupe serve` from another \

@@ -27,7 +27,6 @@ mod training;
 mod triage;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 
@@ -195,8 +194,7 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == script::WORKER_ARGUMENT) {
         script::work(crate::files::read_text);
     }
-    // A write past `ulimit -f` then fails with an error, as on a full disk. By default it would kill loupe silently.
-    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
+    crate::sys::signals::survive_file_size_limit();
     start_log();
     let Cli { command, globals } = match Cli::try_parse() {
         Ok(cli) => cli,

@@ -15,6 +15,7 @@ use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 use crate::domain::text::{safe, words};
 use crate::domain::time::Span;
+use crate::engine::queue::BulkAction;
 use crate::engine::{Session, ledger, queue};
 
 #[derive(Subcommand)]
@@ -123,18 +124,15 @@ impl Queue {
             Self::Approve { ids, input: Some(_) } if ids.len() > 1 => {
                 Err(Error::invalid("An edit is for one item. Name one, or leave --input out."))
             }
+            Self::Approve { ids, .. } if ids.len() > 1 => return decide_many(&session, out, ids, BulkAction::Approve),
+            Self::Dismiss { ids, reason } if ids.len() > 1 => {
+                return decide_many(&session, out, ids, BulkAction::Dismiss { reason });
+            }
             Self::Approve { ids, input } => {
-                let (input, bulk) = (optional_json("--input", input.as_ref())?, ids.len() > 1);
-                return decide(out, &ids, |id| {
-                    session.run(queue::Approve { id, input: input.clone(), bulk, ..Default::default() })
-                });
+                let input = optional_json("--input", input.as_ref())?;
+                session.run(queue::Approve { id: ids[0], input, ..Default::default() })
             }
-            Self::Dismiss { ids, reason } => {
-                let bulk = ids.len() > 1;
-                return decide(out, &ids, |id| {
-                    session.run(queue::Dismiss { id, reason: reason.clone(), bulk, ..Default::default() })
-                });
-            }
+            Self::Dismiss { ids, reason } => session.run(queue::Dismiss { id: ids[0], reason, ..Default::default() }),
             Self::Withdraw { id } => session.run(queue::Withdraw { id }),
             Self::Ack { id, failed } => session.run(queue::Acknowledge { id, failed }),
             Self::Rerun { id } => session.run(queue::Rerun { id }),
@@ -151,19 +149,16 @@ fn sentence(item: &Item) -> String {
     format!("Item {} ({}) is {}.{}", item.id, item.method_id, item.status, output.unwrap_or_default())
 }
 
-/// For several, it prints a list of each item or its error, and fails if any did.
-fn decide(out: Output, ids: &[ItemId], each: impl Fn(ItemId) -> Result<Item>) -> Result<Exit> {
-    if let [id] = ids {
-        return each(*id).and_then(|item| out.say(&item, sentence(&item))).map(|()| Exit::Done);
-    }
-    let results = queue::decide_each(ids, |id| each(id).map_err(|error| error.with("id", id)));
-    let listed = results.iter().map(|result| result.as_ref().map_or_else(|error| Ok(error.body()), Json::of));
-    let line = |(id, result): (&ItemId, &Result<Item>)| {
+/// Prints a list of each item or its error, and fails if any did.
+fn decide_many(session: &Session, out: Output, ids: Vec<ItemId>, action: BulkAction) -> Result<Exit> {
+    let results = queue::decide_in_bulk(session, ids.into_iter().map(|id| (id, None)), &action, None);
+    let listed = results.iter().map(|(_, result)| result.as_ref().map_or_else(|error| Ok(error.body()), Json::of));
+    let line = |(id, result): &(ItemId, Result<Item>)| {
         result.as_ref().map_or_else(|error| format!("Item {id} failed: {error}"), sentence)
     };
-    let lines: Vec<String> = ids.iter().zip(&results).map(line).map(|line| safe::line(&line)).collect();
+    let lines: Vec<String> = results.iter().map(line).map(|line| safe::line(&line)).collect();
     out.emit(&Page::whole(listed.collect::<Result<_>>()?), |_| lines.join("\n"))?;
-    Ok(if results.iter().all(Result::is_ok) { Exit::Done } else { Exit::Failed })
+    Ok(if results.iter().all(|(_, result)| result.is_ok()) { Exit::Done } else { Exit::Failed })
 }
 
 /// Prints the item once it has ended, or as it stands when the time is up.

@@ -6,7 +6,6 @@ use super::arguments::PagingArgs;
 use super::columns::Named;
 use super::output::{Exit, cell};
 use super::{Globals, progress};
-use crate::domain::columns::cell::shuffled;
 use crate::domain::error::Result;
 use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
@@ -153,12 +152,10 @@ fn shown(value: &Json) -> String {
 /// A spot check shows its likeliest options, and not which is suggested.
 fn waiting_row(waiting: &Waiting) -> Vec<String> {
     let sources = waiting.sources.as_object().into_iter().flatten().map(|(_, value)| cell(value));
-    let confidence = waiting.confidence.map(words::percent).or(waiting.suggested_by.clone()).unwrap_or_default();
-    let (suggestion, confidence) = match waiting.suggestion.text() {
-        suggestion if waiting.spot_check => {
-            (shuffled(waiting.row_id, &suggestion, &waiting.runners_up).join(" / "), "spot check".into())
-        }
-        suggestion => (suggestion, confidence),
+    let offer = waiting.offer();
+    let (suggestion, confidence) = match offer.suggestion {
+        Some(name) => (name, offer.confidence.map(words::percent).or(waiting.suggested_by.clone()).unwrap_or_default()),
+        None => (offer.options.into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(" / "), "spot check".into()),
     };
     vec![
         waiting.row_id.to_string(),

@@ -1,12 +1,8 @@
 //! `serve`, `mcp` and `webhooks`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::Globals;
 use super::output::note;
@@ -16,6 +12,7 @@ use crate::engine::Identity;
 use crate::engine::admin::ListActors;
 use crate::engine::webhooks::ListWebhooks;
 use crate::server::{Listen, Protection, Server, mcp};
+use crate::sys::signals::Shutdown;
 
 #[derive(Args)]
 pub struct Serve {
@@ -41,9 +38,8 @@ impl Serve {
             None if self.behind_proxy => Protection::Proxy,
             None => Protection::None,
         };
-        let ending = [SIGTERM, SIGINT, SIGHUP];
-        let mut signals =
-            Signals::new(ending).map_err(|cause| Error::internal(format!("Signals cannot be caught: {cause}.")))?;
+        let mut shutdown =
+            Shutdown::catch().map_err(|cause| Error::internal(format!("Signals cannot be caught: {cause}.")))?;
         let engine = globals.engine(&globals.root())?;
         let server = Server::start(&engine, &Listen { address: self.listen, protection })?;
         let url = server.url();
@@ -59,11 +55,7 @@ impl Serve {
             .filter(|it| !it.can_sign)
             .filter_map(|it| it.problem)
             .for_each(note);
-        signals.forever().next();
-        // A second signal does not wait for the calls that are under way.
-        for signal in ending {
-            drop(signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::new(AtomicBool::new(true))));
-        }
+        shutdown.wait();
         drop(server);
         Ok(())
     }

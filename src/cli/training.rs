@@ -1,8 +1,6 @@
 //! `jewels export`, `train`, `runs`, `run`, `grade` and `cancel`.
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -111,8 +109,7 @@ impl Training {
             Self::Grade { id } => show(out, &session.run(GradeRun { id })?),
             Self::Cancel { id } => out.say(&session.run(CancelRun { id })?, format!("Run {id} is cancelled.")),
             Self::Work { id } => {
-                // So that neither ^C nor the closing of the terminal reaches it.
-                let _has_its_own_already = rustix::process::setsid();
+                crate::sys::processes::detach();
                 globals.engine(&globals.root())?.work_on_run(id)
             }
         }
@@ -126,9 +123,7 @@ fn export(session: &Session, method: &str, folder: &Path) -> Result<()> {
     Partial::remove_on_signals();
     let partial = Partial::new_in(folder).map_err(failed)?;
     // Readable by their owner alone, since they hold the ledger's text.
-    let create = |file: &DatasetFile| {
-        File::options().write(true).create_new(true).mode(0o600).open(partial.path().join(file.as_str()))
-    };
+    let create = |file: &DatasetFile| crate::sys::modes::create_private_file(&partial.path().join(file.as_str()));
     let drafts = DatasetFile::ALL.iter().map(|file| create(file).map(BufWriter::new));
     let (mut drafts, mut paging) =
         (drafts.collect::<std::io::Result<Vec<_>>>().map_err(failed)?, Some(Paging::default()));

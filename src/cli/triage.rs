@@ -9,18 +9,15 @@ use super::output::{agrees, note};
 use super::question::QuestionArgs;
 use super::{Globals, columns, progress};
 use crate::console::{self, Start};
-use crate::domain::answer::question::Question;
 use crate::domain::config::judge::{DEFAULT_ENCODER, MULTILINGUAL_ENCODER};
 use crate::domain::config::manifest::FILE;
 use crate::domain::config::manifest::PRIVATE;
-use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::page::Paging;
-use crate::domain::text::words;
-use crate::engine::admin::{Describe, SetSetting};
-use crate::engine::columns::{AddColumn, Column, SetColumn, ShowColumn};
-use crate::engine::tables::{DropTable, Import, ListRows, Repeat, ShowTable};
+use crate::engine::admin::Describe;
+use crate::engine::columns::{AddColumn, Column, ShowColumn, set_up_triage};
+use crate::engine::tables::{ListRows, Repeat};
 use crate::engine::{Session, workspace};
 
 #[derive(Args)]
@@ -70,9 +67,10 @@ impl Triage {
             advisory: self.advisory,
             max_error: self.question.max_error,
         };
-        let prepared = globals
-            .session_in(&root)
-            .and_then(|session| prepare(&session, import, add).map(|column| (session, column)));
+        let prepared = globals.session_in(&root).and_then(|session| {
+            let column = progress::show(&session, "Importing", None, || set_up_triage(&session, import, add))?;
+            Ok((session, column))
+        });
         // A mistake leaves nothing behind.
         let (session, column) = prepared.inspect_err(|_| {
             if is_new {
@@ -100,56 +98,6 @@ impl Triage {
             format!("{}\n\nThe same command resumes. To get the rows back: {export}", columns::describe(&column))
         })
     }
-}
-
-fn prepare(session: &Session, import: Import, add: AddColumn) -> Result<Column> {
-    let table = import.table.clone();
-    let (had_table, was_on) = (
-        session.run(ShowTable { table: table.clone() }).is_ok(),
-        session.run(Describe::default())?.settings.ai_columns,
-    );
-    progress::show(session, "Importing", None, || session.run(import))?;
-    let switch = |on: &str| if was_on { Ok(()) } else { session.run(SetSetting::new(Use::AiColumns, on)).map(drop) };
-    let column =
-        switch("on").and_then(|()| match session.run(ShowColumn { table: table.clone(), field: add.field.clone() }) {
-            Ok(existing) => resume(session, existing, add),
-            Err(_) => session.run(add),
-        });
-    column.inspect_err(|_| {
-        drop(switch("off"));
-        if !had_table {
-            drop(session.run(DropTable { table }));
-        }
-    })
-}
-
-/// The column may have gained options in the console, and those stay.
-fn resume(session: &Session, existing: Column, asked: AddColumn) -> Result<Column> {
-    let folded = |names: &[String]| names.iter().map(|name| words::fold(name)).collect::<Vec<_>>();
-    let has =
-        |question: &Question| asked.question.options().keys().all(|option| question.options().contains_key(option));
-    let same_words = existing.question.text() == asked.question.text() || !existing.options.is_empty();
-    if !(has(&existing.question) && same_words && folded(&existing.source_fields) == folded(&asked.source_fields)) {
-        return Err(Error::conflict(format!(
-            "'{}' in {} asks another question, or reads other fields. Change it with `loupe columns set`, or choose \
-             another --into.",
-            existing.name, existing.table
-        )));
-    }
-    let review = asked.question.review().or(existing.question.review());
-    let max_error = asked.max_error.filter(|bound| Some(*bound) != existing.max_error);
-    if review == existing.question.review() && max_error.is_none() && (existing.advisory || !asked.advisory) {
-        return Ok(existing);
-    }
-    let (question, advisory) = (Some(existing.question.with_review(review)?), asked.advisory.then_some(true));
-    session.run(SetColumn {
-        table: asked.table,
-        field: asked.field,
-        question,
-        advisory,
-        max_error,
-        ..SetColumn::default()
-    })
 }
 
 /// The default encoder knows English only. `new_root` is a workspace just made, whose maker can be asked.

@@ -24,7 +24,7 @@ pub struct Background {
     stop: Arc<AtomicBool>,
     queue: Option<JoinHandle<()>>,
     /// Those that are not waited for.
-    others: [JoinHandle<()>; 2],
+    detached: [JoinHandle<()>; 2],
     _running: Arc<()>,
     _subscription: Subscription,
 }
@@ -68,7 +68,7 @@ impl Background {
             engine: engine.clone(),
             stop,
             queue: Some(queue),
-            others: [fill, post],
+            detached: [fill, post],
             _running: running,
             _subscription: subscription,
         })
@@ -115,7 +115,7 @@ impl Drop for Background {
     fn drop(&mut self) {
         self.stop.store(true, Ordering::SeqCst);
         self.engine.0.pool.take_arrivals(&self.engine.0, false);
-        self.others.iter().for_each(|handle| handle.thread().unpark());
+        self.detached.iter().for_each(|handle| handle.thread().unpark());
         if let Some(queue) = self.queue.take() {
             queue.thread().unpark();
             drop(queue.join());

@@ -1,7 +1,5 @@
 //! Looks for what would go wrong later. It sends nothing, and runs no method.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde::Serialize;
 
 use super::admin::{Describe, ListWithheld};
@@ -15,7 +13,7 @@ use crate::domain::limits::MIB;
 use crate::domain::queue::method::Method;
 use crate::domain::text::words;
 use crate::judge::builtin::is_on_disk;
-use crate::sys::disk;
+use crate::sys::{disk, modes};
 use crate::{net, trainer};
 
 /// With less room than this, an import or the log of a busy hour may not fit.
@@ -127,7 +125,7 @@ fn folder(core: &Core) -> Finding {
         let next = "Move the workspace to a local disk, and share it with `loupe serve`.";
         return Finding::failure("folder", format!("It is on a network file system ({kind}). {risk}. {next}"));
     }
-    let is_shared = private.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o007 != 0);
+    let is_shared = modes::is_open_to_everyone(&private);
     match writable {
         Ok(_) if room < LITTLE_ROOM => {
             Finding::warning("folder", format!("Its disk has {} MiB left. Free some space.", room / MIB as u64))

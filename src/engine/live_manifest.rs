@@ -1,6 +1,5 @@
 //! The manifest as it is on disk, or the last good one.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,13 +9,10 @@ use crate::domain::config::manifest::{FILE, Manifest};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::files::read_text;
+use crate::sys::disk::{self, stamp};
 
-/// Changes whenever a file is written or replaced. `None` if it is missing.
-type Stamp = Option<(u64, u64, i64, i64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|meta| (meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
-}
+/// `None` if the file is missing.
+type Stamp = Option<disk::Stamp>;
 
 pub struct LiveManifest {
     root: PathBuf,

@@ -12,6 +12,7 @@ pub mod tables;
 pub mod training;
 pub mod webhooks;
 
+mod assurance;
 mod background;
 pub(crate) mod backup;
 mod changes;

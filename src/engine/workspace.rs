@@ -2,7 +2,6 @@
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use super::backup;
 use crate::domain::config::manifest::{FILE, PRIVATE};
 use crate::domain::error::{Error, Result};
 use crate::store::{self, Store, companion};
-use crate::sys::Partial;
+use crate::sys::{Partial, disk, modes};
 
 const TYPES: &str = include_str!("../../assets/types/loupe.d.ts");
 /// A file in `.loupe/` that says that a database has been there. A fresh clone has none, since git ignores the folder.
@@ -64,7 +63,7 @@ pub(crate) fn write_new(path: &Path, text: &str) -> Result<bool> {
 /// `.loupe/`, made if need be: readable by its owner alone, and ignored by git.
 pub(super) fn private_folder(root: &Path) -> Result<PathBuf> {
     let folder = root.join(PRIVATE);
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    let made = modes::create_private_folder(&folder);
     // Each time, since the process that made the folder may have been killed before it got to this.
     let made = made.and_then(|()| ignore_in_git(&folder));
     made.map(|()| folder.clone()).map_err(|cause| Error::file("create", &folder, &cause))
@@ -102,7 +101,7 @@ pub(super) fn open_store(private: &Path, is_dev: bool, lock_wait: Duration) -> R
 /// Of the processes that open a workspace at once, one creates its database or finishes a restore.
 fn setup_lock(private: &Path) -> Result<File> {
     let path = private.join("setup.lock");
-    File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(|cause| Error::file("lock", &path, &cause))
+    disk::lock(&path).map_err(|cause| Error::file("lock", &path, &cause))
 }
 
 /// The file appears whole or not at all, so an empty one is never a new one.

@@ -66,9 +66,8 @@ fn run(
     outbox: &Rc<Outbox>,
     is_stopped: Arc<AtomicBool>,
 ) -> Result<(), Thrown> {
-    // Only on Linux does a priority belong to one thread.
-    if setup.is_background && cfg!(target_os = "linux") {
-        let _best_effort = rustix::process::nice(10);
+    if setup.is_background {
+        crate::sys::processes::lower_thread_priority();
     }
     let (globals, modules) = (std::mem::take(&mut setup.globals), Modules::new(setup, read));
     let context = context(&modules, is_stopped).map_err(|cause| Thrown::cut_off(cause.to_string()))?;

@@ -1,7 +1,6 @@
 //! Starts worker processes, and keeps a few idle ones for the next scripts.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +10,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::{Event, Order, SendOrder, Setup, Thrown, WORKER_ARGUMENT};
+use crate::sys::processes;
 
 const MOST_IDLE: usize = 8;
 const CRASHED: &str = "The process that ran it crashed, as code that is nested very deeply can make it do.";
@@ -55,9 +55,10 @@ impl Workers {
 
     fn spawn(&self) -> io::Result<Arc<Worker>> {
         let mut command = Command::new(&self.program);
-        command.arg0("loupe").arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        processes::set_name(&mut command, "loupe");
+        command.arg(WORKER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // In a group of its own, ^C does not reach it while a server finishes its last calls.
-        let mut child = command.process_group(0).spawn()?;
+        let mut child = processes::in_own_group(&mut command).spawn()?;
         let worker = Arc::new(Worker { input: Mutex::new(child.stdin.take()), listener: Mutex::default() });
         let (own, idle) = (worker.clone(), Arc::downgrade(&self.idle));
         std::thread::Builder::new().name("script events".into()).spawn(move || listen(child, &own, &idle))?;

@@ -13,7 +13,7 @@ use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::domain::tables::filter::{Filter, Sort};
 use crate::domain::tables::table::{Field, Kind, NewField};
-use crate::engine::columns::{AddColumn, CellChoice, Column, ReviewCell, SetColumn, ShowColumn};
+use crate::engine::columns::{AddColumn, CellChoice, Column, ReviewCell, SetColumn};
 use crate::engine::decisions::{Decide, DecideRows, Decision, RowDecision};
 use crate::engine::queue::{Approve, Dismiss, NewProposal, Submit};
 use crate::engine::tables::{AddField, DeleteRows, ListRows, Rows, UpdateRows};
@@ -228,19 +228,19 @@ pub fn set_column(session: &Session, body: Shaping) -> Result<Column> {
             "Only an AI column can be changed, and its kind and options follow from its question.",
         ));
     }
-    let (parts, renames) = (body.parts()?, body.rename.unwrap_or_default());
-    let old = || session.run(ShowColumn { table: body.table.clone(), field: body.field.clone() }).map(|it| it.question);
-    session.run(SetColumn {
-        question: parts.change(&body.field, old, &renames)?,
+    let parts = body.parts()?;
+    let change = SetColumn {
+        question: None,
         table: body.table,
         field: body.field,
         source_fields: body.source,
         advisory: body.advisory,
         max_error: body.max_error,
         clear_review: body.default_review.unwrap_or(false),
-        renames,
+        renames: body.rename.unwrap_or_default(),
         confirm: body.yes.unwrap_or(false),
-    })
+    };
+    session.run(change.with_parts(session, &parts)?)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -10,7 +10,6 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -26,6 +25,7 @@ use super::socket::{LARGE_HEADERS_AT_ONCE, Socket};
 use crate::domain::error::{Error, Result};
 use crate::domain::limits;
 use crate::files::read_text;
+use crate::sys::sockets;
 
 const HEADER_BYTES: usize = 128 << 10;
 /// How long a refused client may go on sending. Closing at once could reset the connection before it reads why.
@@ -51,14 +51,8 @@ pub fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
 
 /// Long polls hold a descriptor each, and the usual soft limit is 1,024.
 fn room_for_connections() -> usize {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = (MOST_CONNECTIONS + SPARE_FILES).min(maximum.unwrap_or(u64::MAX)).max(current.unwrap_or(u64::MAX));
-    let has = if setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
-        Some(wanted)
-    } else {
-        current
-    };
-    has.unwrap_or(u64::MAX).saturating_sub(SPARE_FILES).clamp(64, MOST_CONNECTIONS) as usize
+    sockets::raise_file_limit(MOST_CONNECTIONS + SPARE_FILES).saturating_sub(SPARE_FILES).clamp(64, MOST_CONNECTIONS)
+        as usize
 }
 
 /// Ends once the hub has closed and the calls under way are answered.
@@ -70,7 +64,7 @@ pub fn accept(
 ) -> std::io::Result<impl Future<Output = ()>> {
     listener.set_nonblocking(true)?;
     // The standard backlog of 128 drops connections when many programs come back at once.
-    rustix::net::listen(&listener, 4_096)?;
+    sockets::set_backlog(&listener, 4_096)?;
     let (listener, room) = (tokio::net::TcpListener::from_std(listener)?, room_for_connections());
     Ok(async move {
         let (mut connections, large_headers) = (JoinSet::new(), Arc::new(Semaphore::new(LARGE_HEADERS_AT_ONCE)));

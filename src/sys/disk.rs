@@ -20,6 +20,21 @@ pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
+/// A file's inode, length and time of last change. It differs after any write to the file, or its replacement.
+pub type Stamp = (u64, u64, i64, i64);
+
+/// `None` if there is no such file.
+pub fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+/// Opens the file at `path`, which is created if need be, and waits until this process alone has its lock.
+pub fn lock(path: &Path) -> io::Result<File> {
+    let file = File::create(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
 /// The type of the file system that `path` is on, if that is a network file system. `path` has to be canonical.
 pub fn network_file_system(path: &Path) -> Option<String> {
     let mounts = std::fs::read("/proc/self/mounts").ok()?;

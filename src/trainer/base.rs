@@ -70,7 +70,5 @@ fn room() -> Option<Room> {
     if let Some(mebibytes) = asked.ok().and_then(|output| number(&String::from_utf8_lossy(&output.stdout))) {
         return Some(Room { gigabytes: mebibytes * 1.048_576e-3, is_gpu: true });
     }
-    let total = number(std::fs::read_to_string("/proc/meminfo").ok()?.strip_prefix("MemTotal:")?)? * 1_024.0;
-    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| number(&text));
-    Some(Room { gigabytes: limit.map_or(total, |limit| limit.min(total)) / 1e9, is_gpu: false })
+    Some(Room { gigabytes: crate::sys::memory::total_bytes()? as f64 / 1e9, is_gpu: false })
 }

@@ -2,17 +2,15 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 
 use crate::domain::error::{Code, Error, Result};
-use crate::sys::Watchdog;
+use crate::sys::{Watchdog, modes, processes};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a program that is told to stop gets, so that a launcher can stop what it launched.
@@ -42,9 +40,8 @@ pub fn command(root: &Path, arguments: &[String]) -> Command {
 pub fn require(root: &Path, key: &str, arguments: &[String]) -> Result<()> {
     let name = arguments.first().map_or("", String::as_str);
     let (program, folders) = (program(root, name), std::env::var_os("PATH").unwrap_or_default());
-    let runs = |path: PathBuf| path.is_file() && rustix::fs::access(&path, rustix::fs::Access::EXEC_OK).is_ok();
-    if std::env::split_paths(&folders).any(|folder| runs(folder.join(&program)))
-        || (program.is_absolute() && runs(program))
+    if std::env::split_paths(&folders).any(|folder| modes::can_execute(&folder.join(&program)))
+        || (program.is_absolute() && modes::can_execute(&program))
     {
         return Ok(());
     }
@@ -80,7 +77,7 @@ pub fn follow(
         }
         hear(report.ok()).inspect_err(|_| stop(&mut child))?;
     };
-    let how = match status.signal() {
+    let how = match processes::ending_signal(status) {
         _ if status.success() => return Ok(()),
         Some(9) => "was killed (signal 9), as happens when memory runs out".into(),
         Some(signal) => format!("was ended by signal {signal}"),
@@ -91,13 +88,12 @@ pub fn follow(
 }
 
 fn stop(child: &mut Child) {
-    let group = Pid::from_child(child);
-    let _already_gone = kill_process_group(group, Signal::TERM);
+    processes::terminate_group(child);
     let asked = std::time::Instant::now();
     while matches!(child.try_wait(), Ok(None)) && asked.elapsed() < TO_STOP {
         std::thread::sleep(TICK / 10);
     }
-    let _already_gone = kill_process_group(group, Signal::KILL);
+    processes::kill_group(child);
     drop(child.wait());
 }
 

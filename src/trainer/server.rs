@@ -2,7 +2,6 @@
 
 use std::fs::{File, TryLockError};
 use std::net::TcpListener;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
@@ -15,10 +14,11 @@ use crate::domain::config::chat_model::ChatModel;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::net;
+use crate::sys::{disk, processes};
 
 /// Runs a server until its address file, `$0`, has gone or has not been touched for ten minutes. It outlives a
 /// command, which would otherwise pay for a start each time. Its input is a locked file, which shows that it runs.
-const KEEPER: &str = r#"
+const SUPERVISOR: &str = r#"
 "$@" &
 server=$!
 while kill -0 $server && [ -n "$(find "$0" -mmin -10)" ]; do sleep 1 </dev/null; done 2>/dev/null
@@ -27,12 +27,12 @@ kill $server 2>/dev/null
 
 /// The address of the server called `name`, once it answers. If none runs, `start` makes its command, given a port.
 pub fn serve(folder: &Path, name: &str, start: impl FnOnce(u16) -> Result<Command>, deadline: Instant) -> Result<Url> {
-    let [turn, alive, address, log] = ["turn", "lock", "url", "log"].map(|kind| folder.join(format!("{name}.{kind}")));
+    let [starting, alive, address, log] =
+        ["turn", "lock", "url", "log"].map(|kind| folder.join(format!("{name}.{kind}")));
     let failed = |cause: std::io::Error| Error::file("write", folder, &cause);
     let is_running =
         || File::open(&alive).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
-    let turn = std::fs::create_dir_all(folder).and_then(|()| File::create(turn)).map_err(failed)?;
-    turn.lock().map_err(failed)?;
+    let starting = std::fs::create_dir_all(folder).and_then(|()| disk::lock(&starting)).map_err(failed)?;
     if is_running() {
         File::options()
             .append(true)
@@ -41,11 +41,11 @@ pub fn serve(folder: &Path, name: &str, start: impl FnOnce(u16) -> Result<Comman
             .map_err(failed)?;
     } else {
         let port = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).map_err(failed)?.port();
-        keep(&start(port)?, port, [&alive, &address, &log]).map_err(failed)?;
+        supervise(&start(port)?, port, [&alive, &address, &log]).map_err(failed)?;
     }
     let url = std::fs::read_to_string(&address).map_err(failed)?;
     let url: Url = url.parse().map_err(|_| Error::internal(format!("{} is damaged. Delete it.", address.display())))?;
-    drop(turn);
+    drop(starting);
     let (client, health) =
         (net::client(&url, Some(Duration::from_secs(5)))?, format!("{}/health", url.origin().ascii_serialization()));
     // llama.cpp answers 503 while it loads, and a server with no such route answers 404 once it is up.
@@ -67,22 +67,22 @@ pub fn serve(folder: &Path, name: &str, start: impl FnOnce(u16) -> Result<Comman
     Ok(url)
 }
 
-fn keep(server: &Command, port: u16, [alive, address, log]: [&Path; 3]) -> std::io::Result<()> {
-    let (lock, log) = (File::create(alive)?, File::create(log)?);
-    lock.lock()?;
+fn supervise(server: &Command, port: u16, [alive, address, log]: [&Path; 3]) -> std::io::Result<()> {
+    let (lock, log) = (disk::lock(alive)?, File::create(log)?);
     std::fs::write(address, format!("http://127.0.0.1:{port}/v1"))?;
-    let mut keeper = Command::new("sh");
-    keeper
-        .args(["-c", KEEPER])
+    let mut supervisor = Command::new("sh");
+    supervisor
+        .args(["-c", SUPERVISOR])
         .arg(address)
         .arg(server.get_program())
         .args(server.get_args())
         .env_remove("LOUPE_TOKEN");
     if let Some(folder) = server.get_current_dir() {
-        keeper.current_dir(folder);
+        supervisor.current_dir(folder);
     }
-    let mut keeper = keeper.stdin(Stdio::from(lock)).stdout(log.try_clone()?).stderr(log).process_group(0).spawn()?;
-    std::thread::spawn(move || keeper.wait());
+    supervisor.stdin(Stdio::from(lock)).stdout(log.try_clone()?).stderr(log);
+    let mut supervisor = processes::in_own_group(&mut supervisor).spawn()?;
+    std::thread::spawn(move || supervisor.wait());
     Ok(())
 }
 

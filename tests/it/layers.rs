@@ -76,6 +76,15 @@ fn no_module_imports_from_its_own_layer_or_a_higher_one() {
 }
 
 #[test]
+fn only_sys_makes_calls_that_are_particular_to_unix() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let unix = Regex::new(r#"os::(unix|fd)|\b(rustix|libc|signal_hook|command_fds)::|"/(proc|sys|dev)/"#).unwrap();
+    let mut files = files_under(&root);
+    files.retain(|file| !file.starts_with(root.join("sys")) && unix.is_match(&std::fs::read_to_string(file).unwrap()));
+    assert_eq!(files, [Path::new(""); 0]);
+}
+
+#[test]
 fn each_way_of_writing_an_upward_import_is_caught() {
     for source in [
         "use crate::engine::Engine;",

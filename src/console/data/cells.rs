@@ -4,9 +4,8 @@ use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields::Entry;
 use crate::console::paint::{Text, Tone};
-use crate::domain::columns::cell::{Cell, CellStatus, shuffled};
+use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Stage;
-use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::tables::table::{AiColumn, Field, Row};
 use crate::domain::text::words::{self, percent, thousands};
@@ -15,14 +14,6 @@ use crate::engine::columns::Waiting;
 /// `Suggested: refund (72%)`. An agent's suggestion has its name in place of a confidence.
 pub fn suggestion(value: &str, confidence: Option<f64>, by: Option<&str>) -> String {
     format!("Suggested: {value} ({})", confidence.map_or_else(|| format!("by {}", by.unwrap_or("an agent")), percent))
-}
-
-/// The options behind the letter keys, with the shares to show. A spot check's `hidden` suggestion is among them.
-pub fn lettered(row: RowId, hidden: Option<&str>, runners_up: &[(String, f64)]) -> Vec<(String, Option<f64>)> {
-    match hidden {
-        Some(hidden) => shuffled(row, hidden, runners_up).into_iter().map(|name| (name, None)).collect(),
-        None => runners_up.iter().map(|(name, share)| (name.clone(), Some(*share))).collect(),
-    }
 }
 
 pub fn sources(cell: &Waiting) -> Vec<Entry> {
@@ -71,9 +62,7 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
     match cell.status {
         CellStatus::Review if field.id != app.data.field => text,
         CellStatus::Review => {
-            let options =
-                lettered(row.id, cell.suggestion.as_deref().filter(|_| cell.is_spot_check()), &cell.runners_up);
-            options.into_iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
+            cell.offer().options.into_iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
                 let share = share.map(|share| format!("\u{a0}{}", percent(share))).unwrap_or_default();
                 text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(action))).and(Tone::Quiet, name + &share)
             })

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::triage::{List, Triage};
-use super::{State, cells, column, grid};
+use super::{State, column, grid};
 use crate::console::app::{App, Screen, Target};
 use crate::console::effects::Part;
 use crate::console::keys::Action;
@@ -49,18 +49,14 @@ impl Shown {
         let (lettered, status) = match &cell.decided {
             Some(Decided { value: Json::Null, .. }) => (Vec::new(), CellStatus::Manual),
             Some(decided) => (vec![(decided.value.text(), None)], CellStatus::Manual),
-            None => (
-                cells::lettered(row, seen.suggestion.as_deref().filter(|_| is_blind), &cell.runners_up),
-                CellStatus::Review,
-            ),
+            None => (cell.offer().options, CellStatus::Review),
         };
         Self { row, seen, lettered, status, is_blind }
     }
 
     fn stored(cell: &Cell) -> Self {
         let (row, status, is_blind) = (cell.row_id, cell.status, cell.is_spot_check());
-        let lettered = cells::lettered(row, cell.suggestion.as_deref().filter(|_| is_blind), &cell.runners_up);
-        Self { row, seen: cell.into(), lettered, status, is_blind }
+        Self { row, seen: cell.into(), lettered: cell.offer().options, status, is_blind }
     }
 }
 

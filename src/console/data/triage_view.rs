@@ -65,7 +65,7 @@ pub fn draw(
             canvas.message(inside, &["Going over the reviewed rows…".into()])
         }
         (None, _) if !triage.is_loaded => {}
-        (None, List::Waiting(_)) => canvas.message(inside, &idle(app, column)),
+        (None, List::Waiting(_)) => canvas.message(inside, &empty_message(app, column)),
         (None, list) => {
             let done = if *list == List::SecondLook {
                 "No reviewed row looks wrong to the judge."
@@ -128,7 +128,7 @@ fn choices(app: &App, cell: &Waiting, column: &AiColumn, width: usize) -> Vec<Ro
         let by = by.as_ref().map(|name| format!(", set by {name}")).unwrap_or_default();
         rows.push(line(action, Text::from(format!("Keep {kept}")).and(Tone::Quiet, by), ""));
     }
-    let lettered = cells::lettered(cell.row_id, cell.spot_check.then_some(&name), &cell.runners_up);
+    let lettered = cell.offer().options;
     rows.extend(lettered.iter().zip(Action::RUNNERS_UP).map(|((name, share), action)| {
         let share = share.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
         line(action, Text::from(name).and(Tone::Quiet, share), name)
@@ -160,7 +160,7 @@ fn reasons(near: &[Neighbour], width: usize, room: usize) -> Vec<Row> {
         .collect()
 }
 
-fn idle(app: &App, column: &AiColumn) -> Vec<Text> {
+fn empty_message(app: &App, column: &AiColumn) -> Vec<Text> {
     let counts = column.counts;
     let is_loading = app
         .workspace

@@ -31,7 +31,7 @@ pub fn tone(status: Status) -> Tone {
 }
 
 /// What has happened to it, and what has gone wrong.
-pub fn standing(app: &App, item: &Item) -> Vec<Text> {
+pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
     let by = item.resolved_by.as_deref().unwrap_or("someone");
     let when = item
         .resolved_at
@@ -65,7 +65,7 @@ pub fn standing(app: &App, item: &Item) -> Vec<Text> {
 }
 
 /// The context and the reasoning.
-pub fn background(item: &Item) -> Vec<Entry> {
+pub fn context_and_reasoning(item: &Item) -> Vec<Entry> {
     let context = item.context.iter().flat_map(|context| fields::entries(context, "context"));
     context.chain(item.reasoning.iter().map(|reasoning| Entry::new("why", reasoning.trim_end()))).collect()
 }
@@ -83,9 +83,9 @@ pub fn changes(app: &App, item: &Item, edit: &Json, brief: bool) -> Vec<Entry> {
     leaves.map(entry).collect()
 }
 
-/// With `is_cut`, a long background is cut to fit `height`, so that it cannot push what would run out of sight.
+/// With `is_cut`, a long context is cut to fit `height`, so that it cannot push what would run out of sight.
 pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: bool) -> Vec<Row> {
-    let (above, edit) = (background(item), working_input(item));
+    let (above, edit) = (context_and_reasoning(item), working_input(item));
     let mut below = Vec::new();
     let indent = match item.resolved_at {
         Some(_) => {
@@ -123,7 +123,7 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
             indent
         }
     };
-    let mut rows: Vec<Row> = standing(app, item).iter().flat_map(|text| text.wrap(width)).collect();
+    let mut rows: Vec<Row> = status_lines(app, item).iter().flat_map(|text| text.wrap(width)).collect();
     rows.extend((!rows.is_empty()).then(Row::default));
     rows.extend(fields::indented(&above, indent, width));
     let height = is_cut.then_some(height);

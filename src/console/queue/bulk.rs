@@ -10,7 +10,7 @@ use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::queue::item::Item;
 use crate::domain::text::words::count;
-use crate::engine::queue::{Approve, Dismiss};
+use crate::engine::queue::{Approve, BulkAction, decide_in_bulk};
 use crate::engine::{Operation, Session};
 
 pub fn mark(app: &mut App) {
@@ -48,7 +48,6 @@ fn listed(app: &App) -> String {
 }
 
 pub fn approve(app: &mut App) {
-    let undo_window = Some(app.config.undo_window);
     let warning = match app.queue.marks.keys().filter(|id| app.queue.warned.contains(id)).count() {
         0 => String::new(),
         warned => format!(" {warned} of them may have been done already, so check those first."),
@@ -58,13 +57,10 @@ pub fn approve(app: &mut App) {
         marked(app),
         listed(app)
     );
-    app.confirm("Approve in bulk", question, "approve them", move |app| {
-        send(app, "Approved", move |id, revision| Approve { id, input: None, revision, undo_window, bulk: true });
-    });
+    app.confirm("Approve in bulk", question, "approve them", |app| send(app, "Approved", BulkAction::Approve));
 }
 
 pub fn dismiss(app: &mut App) {
-    let undo_window = Some(app.config.undo_window);
     let is_marked = |item: &&Item| app.queue.marks.contains_key(&item.id);
     let methods =
         app.queue.waiting.items.iter().filter(is_marked).map(|item| item.method_id.clone()).collect::<Vec<_>>();
@@ -73,24 +69,12 @@ pub fn dismiss(app: &mut App) {
             "Dismiss in bulk",
             format!("This dismisses {}.{}", marked(app), listed(app)),
             "dismiss them",
-            move |app| {
-                send(app, "Dismissed", move |id, revision| Dismiss {
-                    id,
-                    reason: Some(reason.clone()),
-                    revision,
-                    undo_window,
-                    bulk: true,
-                });
-            },
+            move |app| send(app, "Dismissed", BulkAction::Dismiss { reason: Some(reason) }),
         );
     });
 }
 
-fn send<O: Operation<Reply = Item>>(
-    app: &mut App,
-    done: &'static str,
-    decision: impl Fn(ItemId, Option<i64>) -> O + Send + 'static,
-) {
+fn send(app: &mut App, done: &'static str, action: BulkAction) {
     let marks = std::mem::take(&mut app.queue.marks);
     let (ids, name) = (marks.keys().copied().collect(), count(marks.len() as u64, "item"));
     app.undo.steps.push(Step::Items { ids, name, until: app.now + app.config.undo_window.0 });
@@ -99,11 +83,9 @@ fn send<O: Operation<Reply = Item>>(
         load::place(app, next);
     }
     marks.keys().for_each(|id| app.queue.waiting.remove(*id, None));
-    let job = move |session: &Session| {
-        let ids: Vec<ItemId> = marks.keys().copied().collect();
-        let results = crate::engine::queue::decide_each(&ids, |id| session.run(decision(id, marks.get(&id).copied())));
-        Ok(ids.into_iter().zip(results).collect())
-    };
+    let undo_window = Some(app.config.undo_window);
+    let items = marks.into_iter().map(|(id, revision)| (id, Some(revision)));
+    let job = move |session: &Session| Ok(decide_in_bulk(session, items, &action, undo_window));
     app.change(Part::Queue, job, move |app, results: Result<Vec<(ItemId, Result<Item>)>>| {
         let (sent, refused): (Vec<_>, Vec<_>) =
             results.unwrap_or_default().into_iter().partition(|(_, result)| result.is_ok());

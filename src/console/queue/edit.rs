@@ -51,7 +51,8 @@ pub fn type_into_edit(app: &mut App, stroke: &Stroke) {
 
 fn show_context(app: &mut App) {
     let Some((form, item)) = app.queue.edit.as_ref().zip(app.queue.waiting.item()) else { return };
-    let entries = items::background(item).into_iter().chain(items::changes(app, item, &form.draft().input, true));
+    let entries =
+        items::context_and_reasoning(item).into_iter().chain(items::changes(app, item, &form.draft().input, true));
     app.page("Context and changes", entries.collect());
 }
 

@@ -36,21 +36,21 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             queue.list(),
             panel,
             queue.history.is_some() && area.width < WIDE,
-            &idle(app),
+            &empty_message(app),
         ),
     }
 }
 
 /// Why there is no item to show, and what to do next.
-fn idle(app: &App) -> Vec<Text> {
+fn empty_message(app: &App) -> Vec<Text> {
     let (queue, methods) = (&app.queue, &app.workspace.methods);
     let command = |lead: &str, command: String| Text::from(format!("{lead}\n")).and(Tone::Suggestion, command);
-    let holders: indexmap::IndexSet<&str> =
+    let claimants: indexmap::IndexSet<&str> =
         queue.waiting.items.iter().filter_map(|item| item.claimed_by.as_deref()).collect();
     let queuing = methods.iter().find(|method| method.autonomy == Autonomy::Approve);
     let (headline, next) = match queuing {
-        _ if queue.history.is_none() && !holders.is_empty() => (
-            format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(holders)),
+        _ if queue.history.is_none() && !claimants.is_empty() => (
+            format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(claimants)),
             format!("{} opens one anyway.", app.key_of(Action::Down)).into(),
         ),
         _ if !queue.search.is_empty() => (
@@ -83,18 +83,18 @@ fn idle(app: &App) -> Vec<Text> {
     vec![Tone::Strong.of(headline), next]
 }
 
-/// The background, the form, and the diff, which always stays in view.
+/// The context, the form, and the diff, which always stays in view.
 fn draw_edit(app: &App, canvas: &mut Canvas, area: Rect, item: &Item, form: &Form) {
     let mut panel = items::item_panel(app, item);
     panel.title = Tone::Accent.of("Editing ").then(panel.title);
     let inside = canvas.panel(area, panel);
     let (width, height) = (usize::from(inside.width), usize::from(inside.height));
-    let mut standing = items::standing(app, item);
+    let mut status_lines = items::status_lines(app, item);
     if item.status != Status::Pending {
-        standing.push(Tone::Warning.of("Your edit can no longer be approved. It stays here, and in the history."));
+        status_lines.push(Tone::Warning.of("Your edit can no longer be approved. It stays here, and in the history."));
     }
-    let mut above: Vec<Row> = standing.iter().flat_map(|text| text.wrap(width)).collect();
-    above.extend(fields::rows(&items::background(item), width));
+    let mut above: Vec<Row> = status_lines.iter().flat_map(|text| text.wrap(width)).collect();
+    above.extend(fields::rows(&items::context_and_reasoning(item), width));
     let changes = items::changes(app, item, &form.draft().input, true);
     let below =
         if changes.is_empty() { Tone::Quiet.of("None yet.").wrap(width) } else { fields::rows(&changes, width) };

@@ -15,7 +15,8 @@ pub fn edit(text: &str, extension: &str) -> Result<String> {
     // As in git, the variable is a shell command, and the file is only its argument.
     let mut command = Command::new("sh");
     command.args(["-c", &format!("trap : INT; {editor} \"$1\""), "sh"]).arg(file.path());
-    let status = super::terminal::keyboard().and_then(|keyboard| command.stdin(keyboard).status()).map_err(failed)?;
+    let status =
+        crate::sys::terminal::Keyboard::open().and_then(|keyboard| command.stdin(keyboard).status()).map_err(failed)?;
     match status.code() {
         Some(0) => {}
         Some(126 | 127) => {

@@ -7,8 +7,6 @@ mod terminal;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGCONT, SIGINT, SIGQUIT, SIGWINCH};
-
 use self::inbox::{Inbox, Message};
 use self::terminal::Terminal;
 use super::app::{App, Start};
@@ -20,9 +18,11 @@ use crate::domain::text::safe;
 use crate::engine::admin::Describe;
 use crate::engine::queue::{Claim, EndUndoWindows, ShowItem};
 use crate::engine::{Engine, Session};
+use crate::sys::signals::Signal;
+use crate::sys::terminal::Keyboard;
 
 pub fn require_terminal() -> Result<()> {
-    if std::io::stdout().is_terminal() && terminal::keyboard().is_ok() {
+    if std::io::stdout().is_terminal() && Keyboard::open().is_ok() {
         return Ok(());
     }
     Err(Error::invalid(
@@ -36,9 +36,9 @@ fn move_log_off_terminal() -> Result<()> {
     if !crate::sys::log::goes_to_terminal() {
         return Ok(());
     }
-    let homeless =
+    let no_home =
         || Error::invalid("There is no home folder for the log. Redirect standard error, or unset LOUPE_LOG.");
-    let path = super::config::state_folder().ok_or_else(homeless)?.join("console.log");
+    let path = super::config::state_folder().ok_or_else(no_home)?.join("console.log");
     crate::sys::log::continue_in(&path).map_err(|cause| Error::file("write", &path, &cause))?;
     drop(writeln!(std::io::stderr(), "loupe: The log goes to {}.", safe::line(&path.display().to_string())));
     Ok(())
@@ -51,8 +51,8 @@ pub fn open(session: Session, start: Start) -> Result<()> {
     let config = Config::load()?;
     let lost = |cause: std::io::Error| Error::internal(format!("The terminal failed: {cause}."));
     let mut inbox = Inbox::new(session.clone()).map_err(lost)?;
-    let post = inbox.post();
-    let subscription = session.subscribe(move |topic| post.send(Message::Changed(topic)))?;
+    let sender = inbox.sender();
+    let subscription = session.subscribe(move |topic| sender.send(Message::Changed(topic)))?;
     let mut app = App::new(config, session.run(Describe::default())?, start, session.now());
     let background = session.engine().map(Engine::start_background).transpose()?;
     let ended =
@@ -128,7 +128,7 @@ fn run(app: &mut App, session: &Session, terminal: &mut Terminal, inbox: &mut In
         }
         terminal.show(|area| app.draw(area))?;
         let pause = if app.effects.is_empty() && !was_editing { wake.since(session.now()) } else { Duration::ZERO };
-        if !terminal.wait(inbox.doorbell(), pause)? {
+        if !terminal.wait(inbox.waker(), pause)? {
             return Ok(());
         }
         app.now = session.now();
@@ -136,9 +136,9 @@ fn run(app: &mut App, session: &Session, terminal: &mut Terminal, inbox: &mut In
             match message {
                 Message::Done(done) => done(app),
                 Message::Changed(topic) => app.loads.changed(topic),
-                Message::Signal(SIGWINCH) => {}
-                Message::Signal(SIGCONT) => terminal.resume()?,
-                Message::Signal(SIGINT | SIGQUIT) if was_editing => {}
+                Message::Signal(Signal::Resized) => {}
+                Message::Signal(Signal::Continued) => terminal.resume()?,
+                Message::Signal(Signal::Interrupted) if was_editing => {}
                 Message::Signal(_) => return Ok(()),
             }
         }

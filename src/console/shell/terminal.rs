@@ -1,8 +1,6 @@
 //! Taking the terminal, and always giving it back.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::os::fd::AsFd;
+use std::io::{self, BufWriter, Stdout, Write};
 use std::time::Duration;
 
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
@@ -12,29 +10,19 @@ use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Signal, kill_current_process_group};
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::frame::Frame;
+use crate::sys::terminal::{Keyboard, Waker, suspend};
 
 /// Clicks and the wheel only. crossterm's own mouse mode also reports every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-/// Where keys come from: standard input, unless that is a file or a pipe.
-pub fn keyboard() -> io::Result<File> {
-    if io::stdin().is_terminal() {
-        io::stdin().as_fd().try_clone_to_owned().map(File::from)
-    } else {
-        File::open("/dev/tty")
-    }
-}
-
 pub struct Terminal {
     /// Never dropped: its own clean-up panics when the terminal has gone.
     screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
-    keyboard: File,
+    keyboard: Keyboard,
     has_mouse: bool,
     shown: Option<Frame>,
     /// crossterm may hold more keys than it has handed over, and no poll of the keyboard would show those.
@@ -66,7 +54,7 @@ impl Terminal {
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
         let mut terminal = Self {
             screen: std::mem::ManuallyDrop::new(screen),
-            keyboard: keyboard()?,
+            keyboard: Keyboard::open()?,
             has_mouse,
             shown: None,
             has_had_keys: false,
@@ -98,7 +86,7 @@ impl Terminal {
     }
 
     pub fn suspend(&mut self) -> io::Result<()> {
-        Ok(self.lend(|| kill_current_process_group(Signal::TSTP))??)
+        self.lend(suspend)?
     }
 
     pub fn ring(&mut self) -> io::Result<()> {
@@ -128,16 +116,10 @@ impl Terminal {
         Ok(())
     }
 
-    /// Waits for a key or the doorbell. Returns false if the terminal has gone.
-    pub fn wait(&mut self, doorbell: &impl AsFd, most: Duration) -> io::Result<bool> {
+    /// Waits for a key or for `waker`. Returns false if the terminal has gone.
+    pub fn wait(&mut self, waker: &Waker, most: Duration) -> io::Result<bool> {
         let most = if std::mem::take(&mut self.has_had_keys) { most.min(Duration::from_millis(20)) } else { most };
-        let mut sources = [PollFd::new(&self.keyboard, PollFlags::IN), PollFd::new(doorbell, PollFlags::IN)];
-        match rustix::event::poll(&mut sources, Timespec::try_from(most).ok().as_ref()) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => {
-                Ok(!sources[0].revents().intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL))
-            }
-            Err(cause) => Err(cause.into()),
-        }
+        self.keyboard.wait(waker, most)
     }
 
     pub fn next_event(&mut self) -> io::Result<Option<Event>> {

@@ -1,6 +1,5 @@
 use super::*;
 use crate::columns::{CellChoice, ListReview, ReviewCell, ShowColumn, Waiting};
-use crate::domain::columns::cell::shuffled;
 use crate::tables::InsertRows;
 use crate::types::{Paging, RowId, Stage};
 
@@ -52,9 +51,8 @@ fn spot_checks_are_blind_and_end_in_a_certificate() {
     let mut letters = std::collections::BTreeSet::new();
     while column(&sitting).standing.stage == Stage::Checking {
         let cell = head(&sitting);
-        let (team, options) =
-            (TEAMS[cell.row_id.0 as usize % 3], shuffled(cell.row_id, &cell.suggestion.text(), &cell.runners_up));
-        let letter = ["a", "b", "c"][options.iter().position(|option| option == team).unwrap()];
+        let (team, options) = (TEAMS[cell.row_id.0 as usize % 3], cell.offer().options);
+        let letter = ["a", "b", "c"][options.iter().position(|(option, _)| option == team).unwrap()];
         sitting.sees(&format!(" {letter}  {team}")).keys(letter);
         letters.insert(letter);
     }

@@ -233,6 +233,16 @@ mod tests {
         assert_eq!(area.text(), "one Xtwo three four");
     }
 
+    /// `ratatui-textarea` cannot pass this in any usable time, as docs/architecture.md explains.
+    #[test]
+    fn a_match_far_along_one_long_line_is_replaced_and_no_other_byte_changes() {
+        let start = "é word ".repeat(100_000);
+        let mut area = TextArea::new(format!("{start}old\r\nend"), true);
+        area.select(start.len()..start.len() + 3);
+        area.take(&key("X"));
+        assert!(area.text() == format!("{start}X\r\nend"));
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded(200))]
 

@@ -54,24 +54,11 @@ impl QuestionParts {
         question.with_review(review)
     }
 
-    /// What a column's question becomes, with options renamed unless the parts name them anew. `None` if no part is
-    /// given, so that a colleague's change to it meanwhile stands.
-    pub fn change(
-        &self,
-        field: &str,
-        old: impl FnOnce() -> Result<Question>,
-        renames: &IndexMap<String, String>,
-    ) -> Result<Option<Question>> {
-        let build =
-            |old: Question| self.build(field, Some(&if self.names_options() { old } else { old.renamed(renames)? }));
-        self.is_given().then(|| old().and_then(build)).transpose()
-    }
-
     pub fn is_given(&self) -> bool {
         self.names_options() || self.ask.is_some() || self.review.is_some()
     }
 
-    fn names_options(&self) -> bool {
+    pub fn names_options(&self) -> bool {
         self.choices.is_some() || self.levels.is_some() || self.check.is_some() || self.question.is_some()
     }
 }

@@ -104,6 +104,26 @@ pub struct Proof {
 }
 
 impl Proof {
+    /// An attempt that has no spot check yet. Storing it gives it its id.
+    pub(crate) fn new(trial: Trial, threshold: f64, (judge, model): (String, String), began_at: Timestamp) -> Self {
+        Self {
+            id: ProofId::default(),
+            state: ProofState::Checking,
+            trial,
+            threshold,
+            judge,
+            model,
+            sample: Sample::default(),
+            is_staked: false,
+            checks_left: 0,
+            watch: Watch::default(),
+            began_at,
+            ended_at: None,
+            is_set_kept: false,
+            why: None,
+        }
+    }
+
     pub(crate) fn is_written(&self) -> bool {
         matches!(self.state, ProofState::Certified | ProofState::Proven)
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::offer::Offer;
 use super::priority::ReviewPriority;
 use crate::domain::actor::Actor;
 use crate::domain::ids::{DecisionId, RowId};
@@ -76,6 +77,11 @@ impl Cell {
         self.status == CellStatus::Review && self.priority.is_spot_check()
     }
 
+    /// What a person may be shown of its answer.
+    pub(crate) fn offer(&self) -> Offer {
+        Offer::of(self.row_id, self.is_spot_check(), self.suggestion.clone(), self.confidence, &self.runners_up)
+    }
+
     /// Sets the review priority from the margin between the top two options.
     pub(crate) fn prioritised_by_margin(self) -> Self {
         Self { priority: ReviewPriority::by_margin(self.margin()), ..self }
@@ -104,12 +110,4 @@ impl Cell {
             ..self.clone()
         }
     }
-}
-
-/// A spot check's options: the four likeliest, in an order that tells nothing of which is suggested.
-pub fn shuffled(row: RowId, suggestion: &str, runners_up: &[(String, f64)]) -> Vec<String> {
-    let likeliest = std::iter::once(suggestion).chain(runners_up.iter().map(|(name, _)| name.as_str()));
-    let mut options: Vec<String> = likeliest.take(4).map(str::to_owned).collect();
-    options.sort_by_cached_key(|name| crate::domain::text::words::sha256(&format!("{row} {name}")));
-    options
 }

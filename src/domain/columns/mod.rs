@@ -2,5 +2,6 @@
 
 pub mod acceptance;
 pub mod cell;
+pub mod offer;
 pub mod priority;
 pub mod standing;

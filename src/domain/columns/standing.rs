@@ -79,12 +79,12 @@ impl Gate {
 }
 
 impl Standing {
-    /// `others` is how many of the waiting cells are outside the attempt under way.
+    /// `unfrozen` is how many of the waiting cells are outside the attempt under way.
     pub(crate) fn of(
         gate: Gate,
         counts: Counts,
         plan: Plan,
-        (proof, others): (Option<Proof>, u64),
+        (proof, unfrozen): (Option<Proof>, u64),
         spent: Spent,
     ) -> Self {
         let (waiting, state) = (counts.review, proof.as_ref().map(|proof| proof.state));
@@ -92,7 +92,7 @@ impl Standing {
         let (stage, reviews, checks) = match (gate, state) {
             (Gate::Never, _) => (Stage::Reviewing, waiting, 0),
             (Gate::Threshold(_), _) => (Stage::Threshold, waiting, 0),
-            (_, Some(ProofState::Checking)) => (Stage::Checking, others, checks_left),
+            (_, Some(ProofState::Checking)) => (Stage::Checking, unfrozen, checks_left),
             (_, Some(ProofState::Certified)) if plan.is_too_costly => (Stage::Certified, waiting, 0),
             (_, Some(ProofState::Certified)) => (Stage::Certified, plan.reviews, plan.checks),
             _ if counts.pending > 0 || plan == Plan::default() => (Stage::Learning, waiting, 0),

@@ -1,4 +1,4 @@
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, SeekFrom, Write};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,9 @@ pub fn edit_manifest(core: &Core, lines: impl FnOnce(&str) -> Result<(usize, Str
     let manifest = core.live_manifest.try_text(&text)?;
     // It only grows, so it is never cut short first, and a reader never finds it empty.
     let file = std::fs::File::options().write(true).open(&path);
-    file.and_then(|file| file.write_all_at(&text.as_bytes()[at..], at as u64))
-        .map_err(|cause| Error::file("write", &path, &cause))?;
+    file.and_then(|mut file| {
+        file.seek(SeekFrom::Start(at as u64)).and_then(|_| file.write_all(&text.as_bytes()[at..]))
+    })
+    .map_err(|cause| Error::file("write", &path, &cause))?;
     Ok(manifest)
 }

@@ -2,20 +2,21 @@
 
 mod define;
 mod fill;
-mod job;
 mod learn;
+mod loaded;
 mod proof;
 mod review;
 mod show;
 
 pub use define::add::AddColumn;
 pub use define::change::{Refill, SetColumn};
+pub(crate) use define::triage::set_up_triage;
 pub use fill::FillColumn;
 pub(super) use fill::Fills;
 pub(super) use learn::learner::{ModelCaches, learned};
 pub use learn::reasons::{Explained, Neighbour, Reasons};
 pub use learn::second_look::SecondLook;
-pub(super) use proof::{altered, standing};
+pub(super) use proof::{record_overwrite, standing};
 pub use review::decide::{CellChoice, ReviewCell, Reviewed, Seen};
 pub use review::groups::{AcceptCells, Accepted, Group, ListGroups, RefusedCell, SeenCell};
 pub use review::list::{Decided, ListReview, ReviewOrder, Waiting};

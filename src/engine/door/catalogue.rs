@@ -13,7 +13,7 @@ use crate::engine::{
     webhooks::*,
 };
 
-pub trait Listed {}
+pub trait Listed: super::resource::Touches {}
 
 /// A reply as JSON text.
 pub struct Answered {

@@ -49,7 +49,8 @@ impl<'a> Context<'a> {
 
     pub(super) fn run<O: Operation>(self, operation: O) -> Result<O::Reply> {
         self.audit.set(operation.audit());
-        let _span = tracing::warn_span!("operation", name = O::ABOUT.name).entered();
+        let _span =
+            tracing::warn_span!("operation", name = O::ABOUT.name, on = operation.resource().for_log()).entered();
         let started = Instant::now();
         let reply = operation.run(&self);
         tracing::debug!(error = reply.as_ref().err().map(Error::for_log), took = ?started.elapsed(), "it ended");

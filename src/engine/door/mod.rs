@@ -3,6 +3,7 @@
 mod catalogue;
 mod context;
 mod operation;
+mod resource;
 mod session;
 
 pub use catalogue::{Answered, operations};

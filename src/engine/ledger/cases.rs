@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::offer::Offer;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::json::Json;
@@ -68,8 +69,11 @@ pub struct Case {
 
 impl Case {
     fn of(cell: Cell, accepted: Option<bool>) -> Self {
-        let is_shown = !cell.is_spot_check() || accepted.is_some();
-        let (suggestion, confidence) = (cell.suggestion.filter(|_| is_shown), cell.confidence.filter(|_| is_shown));
+        let Offer { mut suggestion, mut confidence, .. } = cell.offer();
+        // A spot check that has been decided has nothing left to hide.
+        if accepted.is_some() {
+            (suggestion, confidence) = (cell.suggestion, cell.confidence);
+        }
         let (row_id, by, at) = (cell.row_id, cell.set_by, cell.updated_at);
         Self { row_id, suggestion, confidence, value: None, accepted, by, at, sources: Json::Null }
     }

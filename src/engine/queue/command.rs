@@ -2,13 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
-
-use command_fds::CommandFdExt;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::Ran;
 use crate::domain::json::Json;
@@ -48,8 +44,8 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
             .envs([("LOUPE_ACTOR", intent.actor.name.as_str()), ("LOUPE_TOKEN", token), (CALL_ID, &intent.call_id)])
             .stdin(stdin)
             .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?)
-            .preserved_fds(vec![locks.for_command()?.into()]);
+            .stderr(stderr.try_clone()?);
+        processes::pass_file(&mut command, locks.for_command()?);
         let (child, watchdog) = Watchdog::spawn(&mut command)?;
         Ok((child, watchdog, stdout, stderr))
     };
@@ -63,7 +59,7 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
     };
     let why = match wait(&mut child, method, [&stdout, &stderr]) {
         Ok(status) if status.success() => return Ran::Applied(output(stdout)),
-        Ok(status) => match (status.signal(), status.code()) {
+        Ok(status) => match (processes::ending_signal(status), status.code()) {
             (Some(signal), _) => format!("{program} was ended by signal {signal}."),
             (_, Some(code)) if SIGNAL_EXITS.contains(&code) => {
                 format!("{program} ended with status {code}, as it does when a signal has ended one of its commands.")
@@ -81,21 +77,18 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
         Err(why) => format!("{program} {why}, and was stopped."),
     };
     // All that it started, so that nothing acts later.
-    let _already_gone = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    for process in attached(&child, &intent.call_id) {
-        let _already_gone = kill_process(process, Signal::KILL);
-    }
+    processes::kill_group(&child);
+    attached(&child, &intent.call_id).iter().for_each(Process::kill);
     drop(child.wait());
     Ran::Interrupted(why)
 }
 
 /// A run's processes, less the daemons that it has started, such as a shared `ssh` connection.
-fn attached(command: &Child, call_id: &str) -> Vec<Pid> {
+fn attached(command: &Child, call_id: &str) -> Vec<Process> {
     let is_attached = |process: &Process| {
-        process.group == command.id().cast_signed()
-            || (process.has_variable(CALL_ID, call_id) && process.is_in_this_session())
+        process.is_in_group_of(command) || (process.has_variable(CALL_ID, call_id) && process.is_in_this_session())
     };
-    processes::all().filter(is_attached).map(|process| process.id).collect()
+    processes::all().filter(is_attached).collect()
 }
 
 fn goes_on(command: &Child, call_id: &str) -> bool {
@@ -113,7 +106,7 @@ fn goes_on(command: &Child, call_id: &str) -> bool {
 /// run's lock still has the variable, and one that has cleared its environment still has the lock.
 pub fn survivor(core: &Core, call_id: &str) -> Option<String> {
     match processes::all().find(|process| process.has_variable(CALL_ID, call_id)) {
-        Some(process) => Some(format!("It is process {}.", process.id.as_raw_nonzero())),
+        Some(process) => Some(format!("It is process {}.", process.id())),
         None => core.liveness.still_running(call_id).map(|lock| format!("This shows it: fuser -v {}", lock.display())),
     }
 }

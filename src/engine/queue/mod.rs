@@ -1,6 +1,7 @@
 //! Proposals on their way to a decision: routing, the queue, and running a method exactly once.
 
 mod apply;
+mod bulk;
 mod call;
 mod command;
 mod follow_up;
@@ -14,12 +15,12 @@ mod scheduled;
 mod submit;
 
 pub(super) use apply::Application;
+pub(crate) use bulk::{BulkAction, decide_in_bulk};
 pub use call::{Call, Called};
 pub use follow_up::{Acknowledge, MarkDone, Rerun, Withdraw};
 pub(super) use overdue::{catch_up, process_overdue, process_overdue_for_read};
 pub use presence::{Claim, ClaimNext, Claimed, SaveDraft};
 pub use read::{ListItems, ShowItem};
-pub(crate) use resolve::decide_each;
 pub use resolve::{Approve, Dismiss, EndUndoWindows, UndoResolution};
 pub(super) use route::{Checked, Routed};
 pub(super) use run::{Ran, interrupt_call};

@@ -118,19 +118,6 @@ impl Operation for Dismiss {
     }
 }
 
-/// Decides several items, each by itself. Once one has timed out waiting for the database, the rest fail at once,
-/// since each would wait as long again.
-pub(crate) fn decide_each(ids: &[ItemId], decide: impl Fn(ItemId) -> Result<Item>) -> Vec<Result<Item>> {
-    let mut results: Vec<Result<Item>> = Vec::new();
-    for id in ids {
-        results.push(match results.last() {
-            Some(Err(locked)) if locked.code == Code::Timeout => Err(locked.clone().with("id", *id)),
-            _ => decide(*id),
-        });
-    }
-    results
-}
-
 fn pending(cx: &Context, db: &Db, id: ItemId, revision: Option<i64>) -> Result<Proposal> {
     let mut proposal = queued(db, id)?;
     // It may have expired while this waited for the database.

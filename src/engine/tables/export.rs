@@ -92,13 +92,12 @@ impl Operation for Export<'_> {
                 let mut values = row.values;
                 for (field, _) in table.ai_columns().filter(|_| self.details) {
                     let cell = db.cell(field.id, row.id)?.unwrap_or_default();
-                    // Whoever saw the suggestion would no longer be an independent check on it.
-                    let is_shown = !cell.is_spot_check();
+                    let offer = cell.offer();
                     let reviewer = cell.set_by.filter(|_| cell.status == CellStatus::Manual);
                     values.extend([
                         Some(cell.status.to_string()),
-                        cell.suggestion.filter(|_| is_shown),
-                        cell.confidence.filter(|_| is_shown).map(|c| c.to_string()),
+                        offer.suggestion,
+                        offer.confidence.map(|c| c.to_string()),
                         reviewer,
                     ]);
                 }

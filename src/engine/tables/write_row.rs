@@ -63,7 +63,7 @@ pub fn write_row(
             };
         db.save_cell(field.id, &next, None)?;
         if value != held || next.status != cell.status {
-            columns::altered(cx.core, db, table, field, &cell)?;
+            columns::record_overwrite(cx.core, db, table, field, &cell)?;
         }
         if cell.by_person || next.by_person {
             db.advance_training_version(field.id)?;

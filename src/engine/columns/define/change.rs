@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::assurance::check_max_error;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Gate;
@@ -17,10 +18,10 @@ use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::domain::text::words;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::proof;
-use crate::engine::columns::show::{Column, show};
-use crate::engine::{About, Context, Cover, Operation, tables};
+use crate::engine::columns::show::{Column, ShowColumn, show};
+use crate::engine::{About, Context, Cover, Operation, Session, tables};
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
@@ -64,6 +65,19 @@ fn risk(cx: &Context, db: &Db, verb: &str, table: &str, field: &str, call: &impl
 }
 
 impl SetColumn {
+    /// Sets `question` from a command's flags or a route's keys. What they leave out is taken from the column, with its
+    /// options renamed unless they are named anew. With no part given, a colleague's change meanwhile stands.
+    pub(crate) fn with_parts(self, session: &Session, parts: &QuestionParts) -> Result<Self> {
+        if !parts.is_given() {
+            return Ok(self);
+        }
+        let mut old = session.run(ShowColumn { table: self.table.clone(), field: self.field.clone() })?.question;
+        if !parts.names_options() {
+            old = old.renamed(&self.renames)?;
+        }
+        Ok(Self { question: Some(parts.build(&self.field, Some(&old))?), ..self })
+    }
+
     pub(in crate::engine::columns) fn apply(&self, cx: &Context, db: &Db) -> Result<()> {
         let (table, now) = (db.table(&self.table)?, cx.now());
         let (old_field, old) = table.column(&self.field)?;
@@ -96,16 +110,17 @@ impl SetColumn {
         field.shape_for(&column.question);
         self.carry_values_over(cx, db, &table, &field, &column.question)?;
         db.save_field(&field)?;
-        let (before, job) = (Gate::of(old, cx.manifest.judge.as_ref()), Job::of(cx.core, &table, &field, &column));
+        let (before, loaded) =
+            (Gate::of(old, cx.manifest.judge.as_ref()), LoadedColumn::of(cx.core, &table, &field, &column));
         let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
         if same_question && column.source_fields == old.source_fields {
-            return regate(cx, db, &job, before);
+            return regate(cx, db, &loaded, before);
         }
         let is_old = |name: &&String| old.question.options().keys().any(|old| self.rename(old) == *name);
         let added: Vec<&String> = column.question.options().keys().filter(|name| !is_old(name)).collect();
         added.iter().try_for_each(|name| db.note_added_option(field.id, name, now))?;
         let because = if added.is_empty() { "the question or its sources changed" } else { "an option was added" };
-        proof::withdraw(cx.core, db, &job, because)?;
+        proof::withdraw(cx.core, db, &loaded, because)?;
         db.reset_cells(table.id, field.id, now)
     }
 
@@ -195,21 +210,26 @@ impl SetColumn {
 }
 
 /// Reopens the answers that the column's new gate would not have written, and writes those that it would.
-fn regate(cx: &Context, db: &Db, job: &Job, before: Gate) -> Result<()> {
-    let because = match (before, job.gate) {
+fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: Gate) -> Result<()> {
+    let because = match (before, loaded.gate) {
         (Gate::MaxError(old), Gate::MaxError(new)) if new >= old => return Ok(()),
         (old, new) if old == new => return Ok(()),
         (_, Gate::MaxError(_)) => "the bound is tighter",
         _ => "the column has no bound now",
     };
-    proof::withdraw(cx.core, db, job, because)?;
-    db.reopen_cells_under(job.table.id, job.field.id, job.gate.threshold().unwrap_or(f64::INFINITY), cx.now())?;
+    proof::withdraw(cx.core, db, loaded, because)?;
+    db.reopen_cells_under(
+        loaded.table.id,
+        loaded.field.id,
+        loaded.gate.threshold().unwrap_or(f64::INFINITY),
+        cx.now(),
+    )?;
     // A threshold holds for one judge only.
     let judge = cx.manifest.judge.as_ref().map(|judge| judge.model());
-    if db.progress(job.field.id)?.answered_by.is_some_and(|theirs| Some(theirs.as_str()) != judge) {
+    if db.progress(loaded.field.id)?.answered_by.is_some_and(|theirs| Some(theirs.as_str()) != judge) {
         return Ok(());
     }
-    db.each_cell(job.field.id, CellStatus::Review, |cell| job.write_if_sure(db, cell, cx.now()).map(drop))
+    db.each_cell(loaded.field.id, CellStatus::Review, |cell| loaded.write_if_sure(db, cell, cx.now()).map(drop))
 }
 
 /// Keeps the `manual` cells, and has the judge answer all the others again. Any proof has to be made anew.
@@ -230,12 +250,12 @@ impl Operation for Refill {
     fn run(self, cx: &Context) -> Result<Column> {
         let assess = |db: &Db| risk(cx, db, "refill the AI column", &self.table, &self.field, &self);
         cx.guarded(Topic::Data, assess, |db| {
-            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
             // With the switch off, the answers would be gone and nothing would replace them.
             db.settings()?.require(Use::AiColumns)?;
-            proof::withdraw(cx.core, db, &job, "the column was refilled")?;
-            db.reset_cells(job.table.id, job.field.id, cx.now())?;
-            db.set_problem(job.field.id, None)?;
+            proof::withdraw(cx.core, db, &loaded, "the column was refilled")?;
+            db.reset_cells(loaded.table.id, loaded.field.id, cx.now())?;
+            db.set_problem(loaded.field.id, None)?;
             show(cx, db, &self.table, &self.field)
         })
     }

@@ -2,3 +2,4 @@
 
 pub mod add;
 pub mod change;
+pub mod triage;

@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use super::record::Recorder;
 use super::rescore::Pass;
-use super::{Job, Work, proof, stopped};
+use super::{LoadedColumn, Work, proof, stopped};
 use crate::domain::columns::cell::CellStatus;
 use crate::domain::config::judge::{JudgeConfig, NO_ENCODER};
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
 use crate::domain::log::Topic;
 use crate::domain::page::Slice;
-use crate::engine::columns::job::RUNNERS_UP;
 use crate::engine::columns::learn::learner::Learner;
+use crate::engine::columns::loaded::RUNNERS_UP;
 use crate::engine::handle::Core;
 use crate::judge::builtin::Local;
 use crate::store::{Db, Progress};
@@ -33,11 +33,15 @@ fn has_lease(core: &Core, progress: &Progress) -> bool {
 }
 
 /// Runs `work` on the column as it is now, if this engine still has it and it still asks the same.
-pub fn write<T: Default>(core: &Core, job: &Job, work: impl FnOnce(&Db, &Job) -> Result<T>) -> Result<T> {
-    core.write_lazily(Topic::Data, |db| match job.reload(core, db)? {
-        Some(job) if has_lease(core, &db.progress(job.field.id)?) => {
-            db.lease_column(job.field.id, Some((core.liveness.owner()?, core.now() + LEASE)))?;
-            work(db, &job)
+pub fn write<T: Default>(
+    core: &Core,
+    loaded: &LoadedColumn,
+    work: impl FnOnce(&Db, &LoadedColumn) -> Result<T>,
+) -> Result<T> {
+    core.write_lazily(Topic::Data, |db| match loaded.reload(core, db)? {
+        Some(loaded) if has_lease(core, &db.progress(loaded.field.id)?) => {
+            db.lease_column(loaded.field.id, Some((core.liveness.owner()?, core.now() + LEASE)))?;
+            work(db, &loaded)
         }
         _ => Ok(T::default()),
     })
@@ -79,7 +83,7 @@ pub fn run(core: &Core, field: FieldId, encoder: &str, stop: &AtomicBool) -> Res
         if has_lease(core, &db.progress(field)?) {
             db.lease_column(field, None)?;
         }
-        Job::report(db, core.now(), (run.answered, 0), judge.name())
+        LoadedColumn::log_fill(db, core.now(), (run.answered, 0), judge.name())
     })?;
     more.map(drop)
 }
@@ -99,54 +103,55 @@ impl BatchRun<'_> {
     /// A batch of rescoring and a batch of new cells, so that neither holds the other up. Returns whether to go on.
     fn step(&mut self) -> Result<bool> {
         let (core, field, name) = (self.core, self.field, self.judge.name());
-        let (job, progress, on) =
-            core.read(|db| Ok((Job::load(core, db, field)?, db.progress(field)?, db.settings()?.ai_columns)))?;
+        let (loaded, progress, on) =
+            core.read(|db| Ok((LoadedColumn::load(core, db, field)?, db.progress(field)?, db.settings()?.ai_columns)))?;
         let same_judge = core.manifest().judge.as_ref().and_then(JudgeConfig::encoder) == Some(self.encoder);
-        let Some(job) = job.filter(|_| on && same_judge && has_lease(core, &progress)) else { return Ok(false) };
-        let learner = Learner::of(core, self.judge, &job);
-        self.pass.take_if(|pass| !pass.is_for(&job));
+        let Some(loaded) = loaded.filter(|_| on && same_judge && has_lease(core, &progress)) else { return Ok(false) };
+        let learner = Learner::of(core, self.judge, &loaded);
+        self.pass.take_if(|pass| !pass.is_for(&loaded));
         if self.pass.is_none() && is_stale(&progress, name, self.encoder) {
-            self.pass = Some(Pass::new(&job, &progress, name));
+            self.pass = Some(Pass::new(&loaded, &progress, name));
         }
         let is_rescoring = self.pass.is_some();
         if let Some(pass) = self.pass.take() {
             self.pass = pass.step(core, &learner)?;
         }
-        Ok(self.answer_new(&job, &learner)? || is_rescoring)
+        Ok(self.answer_new(&loaded, &learner)? || is_rescoring)
     }
 
     /// Returns whether there were any.
-    fn answer_new(&mut self, job: &Job, learner: &Learner) -> Result<bool> {
+    fn answer_new(&mut self, loaded: &LoadedColumn, learner: &Learner) -> Result<bool> {
         let (core, name) = (self.core, self.judge.name());
-        let status = if job.column.counts.pending > 0 { CellStatus::Pending } else { CellStatus::Error };
+        let status = if loaded.column.counts.pending > 0 { CellStatus::Pending } else { CellStatus::Error };
         let slice = Slice { limit: self.batch, after: None, offset: 0 };
         let (cells, texts): (Vec<_>, Vec<_>) = core.read(|db| {
             let cells = db.cells_with(self.field, status, slice)?.into_iter();
-            cells.map(|(_, cell)| job.text(db, cell.row_id).map(|text| (cell, text))).collect()
+            cells.map(|(_, cell)| loaded.text(db, cell.row_id).map(|text| (cell, text))).collect()
         })?;
         if cells.is_empty() {
             return Ok(false);
         }
         self.batch = (self.batch * 2).min(*BATCHES.end());
-        let certificate = core.read(|db| proof::certificate(db, job, name))?.map(|proof| proof.id);
+        let certificate = core.read(|db| proof::certificate(db, loaded, name))?.map(|proof| proof.id);
         let certified = certificate.map(|id| learner.certified(id)).transpose()?.flatten();
         let mut proven =
             certified.map(|model| learner.read(&model, &texts, RUNNERS_UP)).transpose()?.map(Vec::into_iter);
         let model = self.pass.as_ref().and_then(Pass::model).map_or_else(|| learner.model(), Ok)?;
         let predictions = learner.read(&model, &texts, RUNNERS_UP)?;
         let now = core.now();
-        self.answered += write(core, job, |db, job| {
-            let mut proof = proof::certificate(db, job, name)?.filter(|proof| Some(proof.id) == certificate);
-            let (recorder, mut stored) = (Recorder::new(core, db, job, name), 0);
+        self.answered += write(core, loaded, |db, loaded| {
+            let mut proof = proof::certificate(db, loaded, name)?.filter(|proof| Some(proof.id) == certificate);
+            let (recorder, mut stored) = (Recorder::new(core, db, loaded, name), 0);
             for (asked, prediction) in cells.iter().zip(predictions) {
                 let proven = proven.as_mut().and_then(Iterator::next).zip(proof.as_mut());
-                if !job.is_unchanged(db, asked)? {
+                if !loaded.is_unchanged(db, asked)? {
                     continue;
                 }
                 // What the certified model is not sure of waits for review, with the latest model's suggestion.
-                let proven = proven.and_then(|(it, proof)| proof::covers(job, proof, &it).then_some((it, Some(proof))));
+                let proven =
+                    proven.and_then(|(it, proof)| proof::covers(loaded, proof, &it).then_some((it, Some(proof))));
                 let (prediction, proof) = proven.unwrap_or((prediction, None));
-                recorder.record(job.suggest(asked, &prediction, now), prediction, proof)?;
+                recorder.record(loaded.suggest(asked, &prediction, now), prediction, proof)?;
                 stored += 1;
             }
             if let Some(proof) = &proof {

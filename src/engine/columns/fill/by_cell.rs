@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::record::Recorder;
-use super::{Job, Work, proof, stopped};
+use super::{LoadedColumn, Work, proof, stopped};
 use crate::domain::answer::question::Questions;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::config::judge::JudgeConfig;
@@ -70,7 +70,7 @@ pub fn run(core: &Core, field: FieldId, config: &JudgeConfig, judge: &dyn Judge,
         if let Some(model) = &model {
             db.mark_scored(field, db.progress(field)?.training_version, model)?;
         }
-        Job::report(db, core.now(), (answered, failed), model.as_deref().unwrap_or(config.model()))
+        LoadedColumn::log_fill(db, core.now(), (answered, failed), model.as_deref().unwrap_or(config.model()))
     })?;
     proof::update_plan(core, field, None)?;
     // If other rows were answered, the fault is likely the row's own, and the next run can start at once.
@@ -109,7 +109,7 @@ struct Opened {
 
 /// A cell that a worker has leased. Its request is counted, unless it was too large to send.
 struct LeasedCell {
-    job: Job,
+    loaded: LoadedColumn,
     cell: Cell,
     questions: Questions,
     body: Result<String>,
@@ -156,35 +156,35 @@ impl CellRun<'_> {
 
     fn take(&self, db: &Db) -> Result<Option<LeasedCell>> {
         let (at, on) = (self.core.now(), db.settings()?.ai_columns);
-        let Some(job) = Job::load(self.core, db, self.field)?.filter(|_| on) else { return Ok(None) };
+        let Some(loaded) = LoadedColumn::load(self.core, db, self.field)?.filter(|_| on) else { return Ok(None) };
         let Some(cell) = db.cells_to_ask(self.field, 1, at)?.pop() else { return Ok(None) };
-        let questions = Questions::from([(job.key().to_owned(), job.question().clone())]);
-        let body = self.judge.request(&job.state(db, cell.row_id)?, &questions);
+        let questions = Questions::from([(loaded.key().to_owned(), loaded.question().clone())]);
+        let body = self.judge.request(&loaded.read_sources(db, cell.row_id)?, &questions);
         if body.is_ok() {
             let until_midnight = Timestamp((at.day() + 1) * DAY_MS).since(at).as_secs_f64();
             budget::reserve(db, Use::AiColumns, 1, at)
                 .map_err(|spent| spent.with("retryAfterSeconds", until_midnight))?;
         }
         db.lease_cell(self.field, cell.row_id, self.core.liveness.owner()?, at + LEASE)?;
-        Ok(Some(LeasedCell { job, cell, questions, body, at }))
+        Ok(Some(LeasedCell { loaded, cell, questions, body, at }))
     }
 
     fn finish(&self, db: &Db, leased: LeasedCell, reply: Result<Reply>) -> Result<()> {
-        let LeasedCell { job, cell, body, at, .. } = leased;
+        let LeasedCell { loaded, cell, body, at, .. } = leased;
         budget::refund(db, usize::from(body.is_ok() && reply.is_err()), at)?;
         // Whoever changed the cell ended its lease too.
-        if !job.is_unchanged(db, &cell)? {
+        if !loaded.is_unchanged(db, &cell)? {
             return Ok(());
         }
         let now = self.core.now();
-        match (job.reload(self.core, db)?, reply) {
+        match (loaded.reload(self.core, db)?, reply) {
             (None, _) => db.save_cell(self.field, &cell, None),
-            (Some(job), Ok(Reply { model, predictions })) => {
-                let recorder = Recorder::new(self.core, db, &job, &model);
-                let mut certificate = proof::certificate(db, &job, &model)?;
+            (Some(loaded), Ok(Reply { model, predictions })) => {
+                let recorder = Recorder::new(self.core, db, &loaded, &model);
+                let mut certificate = proof::certificate(db, &loaded, &model)?;
                 for prediction in predictions {
-                    let is_covered = certificate.as_mut().is_some_and(|it| proof::covers(&job, it, &prediction));
-                    let answered = job.suggest(&cell, &prediction, now);
+                    let is_covered = certificate.as_mut().is_some_and(|it| proof::covers(&loaded, it, &prediction));
+                    let answered = loaded.suggest(&cell, &prediction, now);
                     recorder.record(answered, prediction, certificate.as_mut().filter(|_| is_covered))?;
                 }
                 certificate.map_or(Ok(()), |certificate| db.save_proof(&certificate))

@@ -13,7 +13,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::job::Job;
+use super::loaded::LoadedColumn;
 use super::proof;
 use super::show::{Column, show};
 use crate::domain::actor::Need;

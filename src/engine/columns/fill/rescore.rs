@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::by_batch::write;
 use super::record::Recorder;
-use super::{Job, proof};
+use super::{LoadedColumn, proof};
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::page::Slice;
 use crate::domain::tables::table::AiColumn;
-use crate::engine::columns::job::RUNNERS_UP;
 use crate::engine::columns::learn::learner::Learner;
+use crate::engine::columns::loaded::RUNNERS_UP;
 use crate::engine::handle::Core;
 use crate::judge::builtin::{Model, pick_diverse};
 use crate::store::{Db, Progress};
@@ -37,9 +37,9 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn new(job: &Job, progress: &Progress, name: &str) -> Self {
+    pub fn new(loaded: &LoadedColumn, progress: &Progress, name: &str) -> Self {
         Self {
-            column: job.column.clone(),
+            column: loaded.column.clone(),
             training_version: progress.training_version,
             is_new_model: progress.scored_model.as_deref() != Some(name),
             name: name.to_owned(),
@@ -49,8 +49,8 @@ impl Pass {
         }
     }
 
-    pub fn is_for(&self, job: &Job) -> bool {
-        self.column.asks_the_same(&job.column)
+    pub fn is_for(&self, loaded: &LoadedColumn) -> bool {
+        self.column.asks_the_same(&loaded.column)
     }
 
     pub fn model(&self) -> Option<Arc<Model>> {
@@ -59,11 +59,11 @@ impl Pass {
 
     /// Rescores a batch. Returns the pass unless it has ended.
     pub fn step(mut self, core: &Core, learner: &Learner) -> Result<Option<Self>> {
-        let job = learner.job;
+        let loaded = learner.loaded;
         let (cells, texts): (Vec<Cell>, Vec<String>) = core.read(|db| {
-            self.next_cells(db, job)?
+            self.next_cells(db, loaded)?
                 .into_iter()
-                .map(|cell| job.text(db, cell.row_id).map(|text| (cell, text)))
+                .map(|cell| loaded.text(db, cell.row_id).map(|text| (cell, text)))
                 .collect()
         })?;
         let is_head = self.after.is_none();
@@ -77,18 +77,18 @@ impl Pass {
         let model = self.model.insert(self.model.clone().map_or_else(|| learner.model(), Ok)?);
         let (now, mut changed) = (core.now(), Vec::new());
         for (old, prediction) in cells.into_iter().zip(learner.read(model, &texts, RUNNERS_UP)?) {
-            let mut new = job.suggest(&old, &prediction, now);
+            let mut new = loaded.suggest(&old, &prediction, now);
             self.closest.extend((!is_head).then_some((new.margin(), new.row_id)));
             // Picks keep their places until the new ones are known.
             new.priority = if old.priority.is_pick() { old.priority } else { new.priority };
-            if self.is_new_model || job.is_sure(&new) || looks_different(&new, &old) {
+            if self.is_new_model || loaded.is_sure(&new) || looks_different(&new, &old) {
                 changed.push((new, old, prediction));
             }
         }
         self.closest.sort_by(|a, b| a.0.total_cmp(&b.0));
-        self.closest.truncate(4 * picks(job));
-        write(core, job, |db, job| {
-            let recorder = Recorder::new(core, db, job, &self.name);
+        self.closest.truncate(4 * picks(loaded));
+        write(core, loaded, |db, loaded| {
+            let recorder = Recorder::new(core, db, loaded, &self.name);
             for (new, old, prediction) in changed {
                 recorder.revise(&old, new, prediction, self.is_new_model)?;
             }
@@ -97,13 +97,13 @@ impl Pass {
         Ok(Some(self))
     }
 
-    fn next_cells(&self, db: &Db, job: &Job) -> Result<Vec<Cell>> {
+    fn next_cells(&self, db: &Db, loaded: &LoadedColumn) -> Result<Vec<Cell>> {
         match self.after {
-            Some(row) => db.cells_to_rescore(job.field.id, row, BATCH),
+            Some(row) => db.cells_to_rescore(loaded.field.id, row, BATCH),
             None if self.is_new_model => Ok(Vec::new()),
             None => {
                 let head =
-                    db.cells_with(job.field.id, CellStatus::Review, Slice { limit: HEAD, after: None, offset: 0 })?;
+                    db.cells_with(loaded.field.id, CellStatus::Review, Slice { limit: HEAD, after: None, offset: 0 })?;
                 let head = head.into_iter().map(|(_, cell)| cell);
                 Ok(head.filter(|cell| !cell.priority.is_frozen() && cell.set_by.is_none()).collect())
             }
@@ -112,23 +112,23 @@ impl Pass {
 
     /// Close calls teach most, but two that are alike teach little more than one.
     fn end(self, core: &Core, learner: &Learner) -> Result<()> {
-        let (job, mut picked) = (learner.job, Vec::new());
+        let (loaded, mut picked) = (learner.loaded, Vec::new());
         if let Some(model) = &self.model {
             let texts: Vec<String> =
-                core.read(|db| self.closest.iter().map(|(_, row)| job.text(db, *row)).collect())?;
+                core.read(|db| self.closest.iter().map(|(_, row)| loaded.text(db, *row)).collect())?;
             let points = learner.points(model.pool(), &texts)?;
-            picked = pick_diverse(&points, picks(job)).into_iter().map(|i| self.closest[i].1).collect();
+            picked = pick_diverse(&points, picks(loaded)).into_iter().map(|i| self.closest[i].1).collect();
         }
-        let is_stored = write(core, job, |db, job| {
-            db.set_picks(job.field.id, &picked)?;
-            db.mark_scored(job.field.id, self.training_version, &self.name).map(|()| true)
+        let is_stored = write(core, loaded, |db, loaded| {
+            db.set_picks(loaded.field.id, &picked)?;
+            db.mark_scored(loaded.field.id, self.training_version, &self.name).map(|()| true)
         })?;
-        if is_stored { proof::update_plan(core, job.field.id, self.model.as_deref()) } else { Ok(()) }
+        if is_stored { proof::update_plan(core, loaded.field.id, self.model.as_deref()) } else { Ok(()) }
     }
 }
 
-fn picks(job: &Job) -> usize {
-    (job.column.counts.review as usize / 100).clamp(PICKS.0, PICKS.1)
+fn picks(loaded: &LoadedColumn) -> usize {
+    (loaded.column.counts.review as usize / 100).clamp(PICKS.0, PICKS.1)
 }
 
 /// Most rescorings change nothing that a reviewer or a plan could tell, and need no write.

@@ -11,7 +11,7 @@ use crate::domain::config::judge::{JudgeConfig, NO_ENCODER};
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, ProofId, RowId};
 use crate::engine::Context;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::handle::Core;
 use crate::judge::builtin::{Head, Local, Model, Point, Pool, text_of};
 use crate::store::{Db, Snapshot};
@@ -49,29 +49,29 @@ pub struct Example {
 pub struct Learner<'a> {
     core: &'a Core,
     judge: Arc<Local>,
-    pub job: &'a Job,
+    pub loaded: &'a LoadedColumn,
     cache: Arc<ModelCache>,
     /// Where it finds its examples, if not in the present.
     as_of: Option<&'a Snapshot>,
 }
 
 impl<'a> Learner<'a> {
-    pub fn of(core: &'a Core, judge: &Arc<Local>, job: &'a Job) -> Self {
-        let subject = (job.field.id, job.column.source_fields.clone(), judge.name().to_owned());
+    pub fn of(core: &'a Core, judge: &Arc<Local>, loaded: &'a LoadedColumn) -> Self {
+        let subject = (loaded.field.id, loaded.column.source_fields.clone(), judge.name().to_owned());
         let mut caches = core.model_caches.0.lock();
         let cache = caches.shift_remove(&subject).unwrap_or_default();
         caches.insert(subject, cache.clone());
         if caches.len() > KEPT {
             caches.shift_remove_index(0);
         }
-        Self { core, judge: judge.clone(), job, cache, as_of: None }
+        Self { core, judge: judge.clone(), loaded, cache, as_of: None }
     }
 
     /// For comparing rows. Beside a hosted judge it goes by spelling, so that nothing has to be fetched.
-    pub fn for_comparing(core: &'a Core, job: &'a Job) -> Self {
+    pub fn for_comparing(core: &'a Core, loaded: &'a LoadedColumn) -> Self {
         let manifest = core.manifest();
         let encoder = manifest.judge.as_ref().and_then(JudgeConfig::encoder).unwrap_or(NO_ENCODER);
-        Self::of(core, &core.built_in.judge(core, encoder), job)
+        Self::of(core, &core.built_in.judge(core, encoder), loaded)
     }
 
     pub fn points(&self, pool: &Pool, texts: &[String]) -> Result<Vec<Point>> {
@@ -85,24 +85,27 @@ impl<'a> Learner<'a> {
     }
 
     pub fn examples(&self) -> Result<Vec<Example>> {
-        let job = self.job;
+        let loaded = self.loaded;
         let example = |db: &Db, id: RowId| -> Result<Option<Example>> {
-            Ok(db.row(&job.table, id)?.map(|row| Example {
+            Ok(db.row(&loaded.table, id)?.map(|row| Example {
                 row: id,
-                text: text_of(&job.sources(&row)),
-                label: row.get(&job.table, job.field.id).unwrap_or(UNSURE).to_owned(),
+                text: text_of(&loaded.sources(&row)),
+                label: row.get(&loaded.table, loaded.field.id).unwrap_or(UNSURE).to_owned(),
             }))
         };
         let examples: Vec<Example> = self.core.read_as_of(self.as_of, |db| {
-            db.example_rows(job.field.id, EXAMPLES)?.into_iter().filter_map(|id| example(db, id).transpose()).collect()
+            db.example_rows(loaded.field.id, EXAMPLES)?
+                .into_iter()
+                .filter_map(|id| example(db, id).transpose())
+                .collect()
         })?;
-        Ok(examples.into_iter().filter(|it| job.question().labels().any(|label| label == it.label)).collect())
+        Ok(examples.into_iter().filter(|it| loaded.question().labels().any(|label| label == it.label)).collect())
     }
 
     /// Drawn again each time that the answered cells have doubled, or once they are all in, grown by a twentieth.
     pub fn pool(&self) -> Result<Arc<Pool>> {
-        let (job, Counts { pending, .. }) = (self.job, self.job.column.counts);
-        let answered = job.column.counts.total() - pending;
+        let (loaded, Counts { pending, .. }) = (self.loaded, self.loaded.column.counts);
+        let answered = loaded.column.counts.total() - pending;
         let is_current =
             |size: u64| answered <= size + if pending > 0 || size >= POOL as u64 { size } else { size / 20 };
         let mut kept = self.cache.pool.lock();
@@ -110,24 +113,25 @@ impl<'a> Learner<'a> {
             return Ok(pool.clone());
         }
         *kept = None;
-        let texts: Vec<String> = self
-            .core
-            .read(|db| db.answered_rows(job.field.id, POOL)?.into_iter().map(|row| job.text(db, row)).collect())?;
+        let texts: Vec<String> = self.core.read(|db| {
+            db.answered_rows(loaded.field.id, POOL)?.into_iter().map(|row| loaded.text(db, row)).collect()
+        })?;
         let pool = Pool::of(&self.judge, &texts, |texts| self.core.encodings(&self.judge, texts))?;
         Ok(kept.insert((answered, Arc::new(pool))).1.clone())
     }
 
     /// A head that goes by the question's words alone.
     pub fn untaught(&self, pool: &Pool) -> Result<Head> {
-        self.judge.head(self.job.question(), pool, |texts| self.core.encodings(&self.judge, texts))
+        self.judge.head(self.loaded.question(), pool, |texts| self.core.encodings(&self.judge, texts))
     }
 
     /// What the examples teach, as they are now.
     pub fn model(&self) -> Result<Arc<Model>> {
         let mut kept = self.cache.model.lock();
-        let training_version = self.core.read_as_of(self.as_of, |db| db.progress(self.job.field.id))?.training_version;
+        let training_version =
+            self.core.read_as_of(self.as_of, |db| db.progress(self.loaded.field.id))?.training_version;
         let is_current = |(learned, model): &&(i64, Arc<Model>)| {
-            *learned == training_version && model.labels().iter().eq(self.job.question().labels())
+            *learned == training_version && model.labels().iter().eq(self.loaded.question().labels())
         };
         if let Some((_, model)) = kept.as_ref().filter(is_current) {
             return Ok(model.clone());
@@ -157,16 +161,18 @@ impl<'a> Learner<'a> {
 /// What a column that asks `question` has learned, and whether it is advisory. If several do, the most taught.
 pub fn learned(cx: &Context, judge: &Arc<Local>, question: &Question) -> Result<Option<(Arc<Model>, bool)>> {
     let (core, fingerprint) = (cx.core, question.fingerprint());
-    let jobs: Vec<Job> = cx.read(|db| {
-        let (tables, mut jobs) = (db.tables()?, Vec::new());
+    let taught: Vec<LoadedColumn> = cx.read(|db| {
+        let (tables, mut taught) = (db.tables()?, Vec::new());
         for (table, (field, column)) in tables.iter().flat_map(|table| table.ai_columns().map(move |it| (table, it))) {
             if column.question.fingerprint() == fingerprint && db.has_examples(field.id)? {
-                jobs.push(Job::of(core, table, field, column));
+                taught.push(LoadedColumn::of(core, table, field, column));
             }
         }
-        Ok(jobs)
+        Ok(taught)
     })?;
-    let best = jobs.iter().max_by_key(|job| job.column.counts.manual);
-    best.map(|job| Ok((Learner { as_of: cx.as_of, ..Learner::of(core, judge, job) }.model()?, job.column.advisory)))
-        .transpose()
+    let best = taught.iter().max_by_key(|loaded| loaded.column.counts.manual);
+    best.map(|loaded| {
+        Ok((Learner { as_of: cx.as_of, ..Learner::of(core, judge, loaded) }.model()?, loaded.column.advisory))
+    })
+    .transpose()
 }

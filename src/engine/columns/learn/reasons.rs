@@ -7,7 +7,7 @@ use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::page::Page;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::{About, Context, Operation, tables};
 use crate::judge::builtin::nearest;
 
@@ -51,19 +51,19 @@ impl Operation for Reasons {
 
     fn run(self, cx: &Context) -> Result<Self::Reply> {
         limits::check_count("rows to explain", self.rows.len(), limits::DECIDE_ROWS)?;
-        let (job, texts, is_taught) = cx.read(|db| {
-            let job = Job::named(cx.core, db, &self.table, &self.field)?;
-            let text = |row: &RowId| tables::existing_row(db, &job.table, *row).and_then(|_| job.text(db, *row));
+        let (loaded, texts, is_taught) = cx.read(|db| {
+            let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
+            let text = |row: &RowId| tables::existing_row(db, &loaded.table, *row).and_then(|_| loaded.text(db, *row));
             let (texts, is_taught) =
-                (self.rows.iter().map(text).collect::<Result<Vec<_>>>()?, db.has_examples(job.field.id)?);
-            Ok((job, texts, is_taught))
+                (self.rows.iter().map(text).collect::<Result<Vec<_>>>()?, db.has_examples(loaded.field.id)?);
+            Ok((loaded, texts, is_taught))
         })?;
         if !is_taught {
             return Ok(Page::whole(
                 self.rows.iter().map(|row| Explained { row_id: *row, neighbours: Vec::new() }).collect(),
             ));
         }
-        let learner = Learner::for_comparing(cx.core, &job);
+        let learner = Learner::for_comparing(cx.core, &loaded);
         let (pool, examples) = (learner.pool()?, learner.examples()?);
         let known = learner.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
         let explain = |(row, near): (&RowId, Vec<(usize, f32)>)| {
@@ -71,7 +71,7 @@ impl Operation for Reasons {
                 near.into_iter().map(|(i, similarity)| (&examples[i], similarity)).filter(|(it, _)| it.row != *row);
             let neighbours = others.take(SHOWN).map(|(it, similarity)| Neighbour {
                 row_id: it.row,
-                value: job.value_of(&it.label),
+                value: loaded.value_of(&it.label),
                 similarity: (f64::from(similarity).min(1.0) * 100.0).round() / 100.0,
                 text: it.text.clone(),
             });

@@ -8,7 +8,7 @@ use crate::domain::columns::cell::Cell;
 use crate::domain::error::Result;
 use crate::domain::page::Page;
 use crate::domain::time::Timestamp;
-use crate::engine::columns::job::{Job, RUNNERS_UP};
+use crate::engine::columns::loaded::{LoadedColumn, RUNNERS_UP};
 use crate::engine::columns::{Decided, Waiting};
 use crate::engine::{About, Context, Operation};
 use crate::judge::builtin::Point;
@@ -38,26 +38,26 @@ impl Operation for SecondLook {
     const ABOUT: About = About::new("review.second_look", Need::READ, "read the review list").is_read(false);
 
     fn run(self, cx: &Context) -> Result<Page<Waiting>> {
-        let job = cx.read(|db| Job::named(cx.core, db, &self.table, &self.field))?;
-        let learner = Learner::for_comparing(cx.core, &job);
+        let loaded = cx.read(|db| LoadedColumn::named(cx.core, db, &self.table, &self.field))?;
+        let learner = Learner::for_comparing(cx.core, &loaded);
         let examples = learner.examples()?;
         let predictions = if examples.is_empty() { Vec::new() } else { held_out(&learner, &examples)? };
         cx.read(|db| {
             let mut cases = Vec::new();
             for (example, prediction) in examples.iter().zip(&predictions) {
-                cases.extend(db.cell(job.field.id, example.row)?.map(|cell| Case { example, prediction, cell }));
+                cases.extend(db.cell(loaded.field.id, example.row)?.map(|cell| Case { example, prediction, cell }));
             }
             let (mut offered, mut seen) = (Vec::new(), std::collections::HashSet::new());
-            for (option, at) in db.added_options(job.field.id)? {
+            for (option, at) in db.added_options(loaded.field.id)? {
                 for case in near_option(&cases, &option, at).filter(|case| seen.insert(case.cell.row_id)) {
-                    offered.push(case.offer(db, &job, &option, true)?);
+                    offered.push(case.offer(db, &loaded, &option, true)?);
                 }
             }
-            for case in suspects(&job, &cases).filter(|case| seen.insert(case.cell.row_id)).take(MOST) {
+            for case in suspects(&loaded, &cases).filter(|case| seen.insert(case.cell.row_id)).take(MOST) {
                 let last =
-                    db.last_review(job.field.id, case.cell.row_id)?.map(|id| db.review(id)).transpose()?.flatten();
+                    db.last_review(loaded.field.id, case.cell.row_id)?.map(|id| db.review(id)).transpose()?.flatten();
                 if last.is_none_or(|review| review.kind != ReviewKind::SecondLook) {
-                    offered.push(case.offer(db, &job, &case.prediction.label, false)?);
+                    offered.push(case.offer(db, &loaded, &case.prediction.label, false)?);
                 }
             }
             Ok(Page::whole(offered))
@@ -94,12 +94,12 @@ fn near_option<'a>(cases: &'a [Case], option: &str, added_at: Timestamp) -> impl
     near.into_iter().take(NEAREST).filter(move |case| case.cell.updated_at <= added_at)
 }
 
-fn suspects<'a>(job: &Job, cases: &'a [Case]) -> impl Iterator<Item = &'a Case<'a>> {
+fn suspects<'a>(loaded: &LoadedColumn, cases: &'a [Case]) -> impl Iterator<Item = &'a Case<'a>> {
     let is_suspect = |case: &&Case| {
         let (label, prediction) = (&case.example.label, case.prediction);
         let is_opposed = prediction.confidence >= SUSPECT.0 && case.share(label) <= SUSPECT.1;
         let is_known = || cases.iter().filter(|other| other.example.label == *label).nth(FEW).is_some();
-        is_opposed && !job.question().is_unsure(&prediction.label) && is_known()
+        is_opposed && !loaded.question().is_unsure(&prediction.label) && is_known()
     };
     let mut suspects: Vec<&Case> = cases.iter().filter(is_suspect).collect();
     suspects.sort_by(|a, b| b.prediction.confidence.total_cmp(&a.prediction.confidence));
@@ -111,11 +111,11 @@ impl Case<'_> {
         self.prediction.probabilities.get(label).copied().unwrap_or(0.0)
     }
 
-    fn offer(&self, db: &Db, job: &Job, label: &str, predates_suggestion: bool) -> Result<Waiting> {
+    fn offer(&self, db: &Db, loaded: &LoadedColumn, label: &str, predates_suggestion: bool) -> Result<Waiting> {
         let (suggestion, confidence) = (Some(label.to_owned()), Some(self.share(label)));
         let cell = Cell { suggestion, confidence, runners_up: Vec::new(), set_by: None, ..self.cell.clone() };
         let decided =
-            Decided { value: job.value_of(&self.example.label), by: self.cell.set_by.clone(), predates_suggestion };
-        Ok(Waiting { decided: Some(decided), ..Waiting::of(db, job, cell)? })
+            Decided { value: loaded.value_of(&self.example.label), by: self.cell.set_by.clone(), predates_suggestion };
+        Ok(Waiting { decided: Some(decided), ..Waiting::of(db, loaded, cell)? })
     }
 }

@@ -12,7 +12,7 @@ use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::tables::table::Field;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{SetColumn, proof, update_logged_answer};
 use crate::engine::{About, Context, Operation, tables};
 use crate::store::{Db, Review};
@@ -86,31 +86,31 @@ impl Operation for ReviewCell {
     fn run(self, cx: &Context) -> Result<Reviewed> {
         cx.actor.check(Need::WRITE, Self::ABOUT.doing)?;
         cx.write(Topic::Data, |db| {
-            let job = Job::named(cx.core, db, &self.table, &self.field)?;
-            let reviewed = self.apply(cx, db, &job, false)?;
+            let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
+            let reviewed = self.apply(cx, db, &loaded, false)?;
             if let CellChoice::NewOption(name) = &self.choice {
-                self.add_option(cx, db, job.question(), name)?;
+                self.add_option(cx, db, loaded.question(), name)?;
             }
-            proof::advance(cx.core, db, &job).map(|()| reviewed)
+            proof::advance(cx.core, db, &loaded).map(|()| reviewed)
         })
     }
 }
 
 impl ReviewCell {
     /// If it refuses, it has written nothing.
-    pub(super) fn apply(&self, cx: &Context, db: &Db, job: &Job, is_bulk: bool) -> Result<Reviewed> {
-        let (Job { table, field, .. }, now) = (job, cx.now());
+    pub(super) fn apply(&self, cx: &Context, db: &Db, loaded: &LoadedColumn, is_bulk: bool) -> Result<Reviewed> {
+        let (LoadedColumn { table, field, .. }, now) = (loaded, cx.now());
         let row = tables::existing_row(db, table, self.row_id)?;
         let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
-        let value = self.value(field, job.question(), &before)?;
-        let outcome = outcome(&before, job.question(), value.as_deref());
+        let value = self.value(field, loaded.question(), &before)?;
+        let outcome = outcome(&before, loaded.question(), value.as_deref());
         let kind = match before.status {
             _ if is_bulk => ReviewKind::Bulk,
             CellStatus::Manual => ReviewKind::SecondLook,
             _ if before.is_spot_check() => ReviewKind::SpotCheck,
             _ => ReviewKind::Single,
         };
-        update_logged_answer(db, job.question(), &before, outcome)?;
+        update_logged_answer(db, loaded.question(), &before, outcome)?;
         db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
         db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
         db.advance_training_version(field.id)?;
@@ -121,7 +121,7 @@ impl ReviewCell {
             at: now,
             kind,
             accepted: outcome.filter(|_| counts).map(|outcome| outcome == HumanOutcome::Confirmed),
-            upheld_before: proof::record(cx.core, db, job, &before, value.as_deref(), kind)?,
+            upheld_before: proof::record(cx.core, db, loaded, &before, value.as_deref(), kind)?,
             value_before: row.get(table, field.id).map(str::to_owned),
             value,
             before,

@@ -9,7 +9,7 @@ use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::page::Page;
 use crate::domain::text::words;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{CellChoice, ReviewCell, Reviewed, Seen, proof};
 use crate::engine::{About, Context, Operation};
 
@@ -36,9 +36,9 @@ impl Operation for ListGroups {
 
     fn run(self, cx: &Context) -> Result<Page<Group>> {
         cx.read(|db| {
-            let job = Job::named(cx.core, db, &self.table, &self.field)?;
+            let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
             let groups =
-                db.waiting_groups(job.field.id)?.into_iter().filter(|(name, ..)| !job.question().is_unsure(name));
+                db.waiting_groups(loaded.field.id)?.into_iter().filter(|(name, ..)| !loaded.question().is_unsure(name));
             Ok(Page::whole(
                 groups.map(|(suggestion, count, confidence)| Group { suggestion, count, confidence }).collect(),
             ))
@@ -91,16 +91,17 @@ impl Operation for AcceptCells {
         cx.actor.check(Need::WRITE, Self::ABOUT.doing)?;
         limits::check_count("cells to accept at once", self.cells.len(), limits::PAGE)?;
         cx.write(Topic::Data, |db| {
-            let (job, mut reply) = (Job::named(cx.core, db, &self.table, &self.field)?, Accepted::default());
-            if job.column.advisory {
+            let (loaded, mut reply) =
+                (LoadedColumn::named(cx.core, db, &self.table, &self.field)?, Accepted::default());
+            if loaded.column.advisory {
                 return Err(Error::forbidden(format!(
                     "'{}' is advisory, so each of its cells needs a decision of its own. Review them one by one.",
-                    job.field.name
+                    loaded.field.name
                 )));
             }
             for SeenCell { row_id, seen } in self.cells {
                 let review = ReviewCell { row_id, choice: CellChoice::Accept, seen, ..ReviewCell::default() };
-                match review.apply(cx, db, &job, true) {
+                match review.apply(cx, db, &loaded, true) {
                     Ok(reviewed) => reply.accepted.push(reviewed),
                     Err(error) if matches!(error.code, Code::Conflict | Code::NotFound | Code::Invalid) => {
                         reply.refused.push(RefusedCell { row_id, error });
@@ -109,8 +110,8 @@ impl Operation for AcceptCells {
                 }
             }
             let cells = words::count(reply.accepted.len() as u64, "cell");
-            cx.audit(format!("accepted {cells} of {} in {} in bulk", job.field.name, job.table.name));
-            proof::advance(cx.core, db, &job).map(|()| reply)
+            cx.audit(format!("accepted {cells} of {} in {} in bulk", loaded.field.name, loaded.table.name));
+            proof::advance(cx.core, db, &loaded).map(|()| reply)
         })
     }
 }

@@ -3,13 +3,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::offer::Offer;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Paging, Slice};
 use crate::domain::time::Timestamp;
 use crate::engine::columns::Seen;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 
@@ -76,21 +77,26 @@ pub struct Decided {
 }
 
 impl Waiting {
-    pub(in crate::engine::columns) fn of(db: &Db, job: &Job, cell: Cell) -> Result<Self> {
+    pub(in crate::engine::columns) fn of(db: &Db, loaded: &LoadedColumn, cell: Cell) -> Result<Self> {
         Ok(Self {
             row_id: cell.row_id,
-            field: job.field.name.clone(),
+            field: loaded.field.name.clone(),
             spot_check: cell.is_spot_check(),
-            suggestion: cell.suggestion.map_or(Json::Null, |label| job.question().value_of(&label)),
+            suggestion: cell.suggestion.map_or(Json::Null, |label| loaded.question().value_of(&label)),
             confidence: cell.confidence,
             suggested_by: cell.set_by,
             runners_up: cell.runners_up,
             decision_id: cell.decision_id,
             updated_at: cell.updated_at,
             revision: cell.revision,
-            sources: job.state(db, cell.row_id)?,
+            sources: loaded.read_sources(db, cell.row_id)?,
             decided: None,
         })
+    }
+
+    /// What a person may be shown of its answer.
+    pub(crate) fn offer(&self) -> Offer {
+        Offer::of(self.row_id, self.spot_check, Some(self.suggestion.text()), self.confidence, &self.runners_up)
     }
 
     /// Binds a decision to this cell as it is here.
@@ -119,9 +125,10 @@ impl Operation for ListReview {
                 Some(name) => vec![table.column(name)?],
                 None => table.ai_columns().collect(),
             };
-            let (mut items, mut jobs, mut total) = (Vec::new(), Vec::new(), 0);
+            let (mut items, mut columns_read, mut total) = (Vec::new(), Vec::new(), 0);
             for (field, column) in columns {
-                let (job, suggestion) = (Job::of(cx.core, &table, field, column), self.suggestion.as_deref());
+                let (loaded, suggestion) =
+                    (LoadedColumn::of(cx.core, &table, field, column), self.suggestion.as_deref());
                 let after = slice.after.map(|cursor| cursor.saturating_sub(field.id.0 << POSITION_BITS));
                 let offset = u32::try_from(start.saturating_sub(total)).unwrap_or(u32::MAX);
                 let part = Slice { limit: slice.limit + 1 - items.len(), after, offset };
@@ -133,8 +140,8 @@ impl Operation for ListReview {
                         db.waiting_by_confidence(field.id, suggestion, self.order != ReviewOrder::LeastSure, part)?;
                     (start as i64 + items.len() as i64 + 1..).zip(cells).collect()
                 };
-                items.extend(cells.into_iter().map(|(cursor, cell)| (cursor, jobs.len(), cell)));
-                jobs.push(job);
+                items.extend(cells.into_iter().map(|(cursor, cell)| (cursor, columns_read.len(), cell)));
+                columns_read.push(loaded);
                 total += match suggestion {
                     None => column.counts.review,
                     Some(wanted) => {
@@ -143,7 +150,8 @@ impl Operation for ListReview {
                 };
             }
             let cursor = |(cursor, ..): &(i64, usize, Cell)| *cursor;
-            Page::of(items, slice, Some(total), cursor).load(cursor, |(_, job, cell)| Waiting::of(db, &jobs[job], cell))
+            Page::of(items, slice, Some(total), cursor)
+                .load(cursor, |(_, loaded, cell)| Waiting::of(db, &columns_read[loaded], cell))
         })
     }
 }

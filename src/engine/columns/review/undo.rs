@@ -6,7 +6,7 @@ use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ReviewId;
 use crate::domain::log::Topic;
-use crate::engine::columns::job::Job;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{proof, update_logged_answer};
 use crate::engine::{About, Context, Operation};
 
@@ -26,7 +26,8 @@ impl Operation for UndoReview {
             || Error::not_found(format!("There is no review {} to undo: it was undone, or its row is gone.", self.id));
         cx.write(Topic::Data, |db| {
             let review = db.review(self.id)?.ok_or_else(missing)?;
-            let (row, job) = (review.before.row_id, Job::load(cx.core, db, review.field)?.ok_or_else(missing)?);
+            let (row, loaded) =
+                (review.before.row_id, LoadedColumn::load(cx.core, db, review.field)?.ok_or_else(missing)?);
             let cell = db.cell(review.field, row)?.ok_or_else(missing)?;
             if review.actor != cx.actor.name {
                 return Err(Error::forbidden(format!(
@@ -39,9 +40,9 @@ impl Operation for UndoReview {
                     "Too late to undo: row {row} has changed since. Change the cell instead."
                 )));
             }
-            let (question, mut old) = (job.question(), review.before.suggestion.iter().chain(&review.value_before));
+            let (question, mut old) = (loaded.question(), review.before.suggestion.iter().chain(&review.value_before));
             let before = match old.all(|old| question.labels().any(|label| label == old)) {
-                true => proof::retract(cx.core, db, &job, &review)?,
+                true => proof::retract(cx.core, db, &loaded, &review)?,
                 false => cell.next(CellStatus::Pending, cx.now()),
             };
             let value = review.value_before.clone();
@@ -49,10 +50,16 @@ impl Operation for UndoReview {
             let earlier = outcome(&before, question, value.as_deref()).filter(|_| before.by_person);
             update_logged_answer(db, question, &review.before, earlier)?;
             db.save_cell(review.field, &before, None)?;
-            db.update_row(job.table.id, row, &[(review.field, value)], (&cx.actor.name, before.by_person), cx.now())?;
+            db.update_row(
+                loaded.table.id,
+                row,
+                &[(review.field, value)],
+                (&cx.actor.name, before.by_person),
+                cx.now(),
+            )?;
             db.advance_training_version(review.field)?;
             db.remove_review(self.id, &review)?;
-            proof::advance(cx.core, db, &job).map(|()| before)
+            proof::advance(cx.core, db, &loaded).map(|()| before)
         })
     }
 }

@@ -20,7 +20,7 @@ pub const ACTOR: &str = "(judge)";
 pub const RUNNERS_UP: usize = 8;
 
 /// An AI column as it was when it was loaded, with its table and its field.
-pub struct Job {
+pub struct LoadedColumn {
     pub table: Table,
     pub field: Field,
     pub column: AiColumn,
@@ -28,7 +28,7 @@ pub struct Job {
     pub gate: Gate,
 }
 
-impl Job {
+impl LoadedColumn {
     pub fn of(core: &Core, table: &Table, field: &Field, column: &AiColumn) -> Self {
         let gate = Gate::of(column, core.manifest().judge.as_ref());
         Self { table: table.clone(), field: field.clone(), column: column.clone(), gate }
@@ -79,13 +79,13 @@ impl Job {
         row.object(&self.table, &self.table.sources(&self.column))
     }
 
-    pub fn state(&self, db: &Db, row: RowId) -> Result<Json> {
+    pub fn read_sources(&self, db: &Db, row: RowId) -> Result<Json> {
         Ok(db.row(&self.table, row)?.map(|row| self.sources(&row)).unwrap_or_default())
     }
 
     /// What the built-in judge reads of a row.
     pub fn text(&self, db: &Db, row: RowId) -> Result<String> {
-        self.state(db, row).map(|state| text_of(&state))
+        self.read_sources(db, row).map(|state| text_of(&state))
     }
 
     /// Whether the cell is still as it was when the judge was asked.
@@ -109,7 +109,7 @@ impl Job {
     }
 
     /// Stores a suggestion, as the row's value too if the judge is sure enough.
-    pub fn store(&self, db: &Db, cell: Cell) -> Result<()> {
+    pub fn store_suggestion(&self, db: &Db, cell: Cell) -> Result<()> {
         if self.write_if_sure(db, cell.clone(), cell.updated_at)? {
             Ok(())
         } else {
@@ -125,11 +125,11 @@ impl Job {
 
     /// Makes a waiting cell `auto` if it meets the threshold. Returns whether it did.
     pub fn write_if_sure(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<bool> {
-        if self.is_sure(&cell) { self.write(db, cell, now).map(|()| true) } else { Ok(false) }
+        if self.is_sure(&cell) { self.write_value(db, cell, now).map(|()| true) } else { Ok(false) }
     }
 
     /// Makes the suggestion the row's value.
-    pub fn write(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<()> {
+    pub fn write_value(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<()> {
         let cell = Cell { status: CellStatus::Auto, updated_at: now, ..cell };
         db.update_row(self.table.id, cell.row_id, &[(self.field.id, cell.suggestion.clone())], (ACTOR, false), now)?;
         update_logged_answer(db, self.question(), &cell, None)?;
@@ -137,7 +137,7 @@ impl Job {
     }
 
     /// The run's one line in the activity feed.
-    pub fn report(db: &Db, now: Timestamp, (answered, failed): (usize, usize), model: &str) -> Result<()> {
+    pub fn log_fill(db: &Db, now: Timestamp, (answered, failed): (usize, usize), model: &str) -> Result<()> {
         if answered + failed == 0 {
             return Ok(());
         }
