@@ -29,6 +29,8 @@
 //! # }
 //! ```
 
+#![warn(missing_docs)]
+
 #[macro_use]
 mod domain;
 
@@ -54,7 +56,9 @@ mod trainer;
 pub use cli::main;
 pub use domain::error::{Code, Error, Result};
 pub use domain::json::Json;
-pub use engine::{About, Background, Cover, Engine, Identity, Operation, Options, Session, Subscription, operations};
+pub use engine::{
+    About, Background, Cover, Engine, Identity, Operation, Options, Session, Subscription, With, operations,
+};
 pub use engine::{
     admin, apps, columns, decisions, guardrail, jewels, ledger, queue, tables, training, webhooks, workspace,
 };
@@ -65,12 +69,14 @@ pub use server::{Listen, Protection, Server};
 pub mod types {
     pub use crate::domain::actor::{Access, Actor, ActorKind, Need};
     pub use crate::domain::answer::question::{Question, QuestionType, Questions};
+    pub use crate::domain::answer::usage::Usage;
     pub use crate::domain::answer::{Answer, AnswerStatus};
     pub use crate::domain::app::{App, AppManifest, AppStatus, AppVersion, DecisionSet, Sources};
     pub use crate::domain::assurance::{Proof, ProofState, Sample, Spent, Trial, Watch};
     pub use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
     pub use crate::domain::columns::cell::{Cell, CellStatus, Counts};
     pub use crate::domain::columns::standing::{Stage, Standing};
+    pub use crate::domain::columns::warning::Warning;
     pub use crate::domain::config::judge::Provider;
     pub use crate::domain::config::settings::{Settings, Use};
     pub use crate::domain::event::{Event, Happening};

@@ -3,24 +3,29 @@
 //! The judge gets the rows in shuffled order, and sees a label only when its row is reviewed.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{AddColumn, CellChoice, Column, FillColumn, ListReview, ReviewCell};
+use crate::columns::{
+    AddColumn, CellChoice, Column, ColumnOptions, FillColumn, ListReview, ReviewCell, Seen, ShowColumn,
+};
 use crate::domain::answer::question::UNSURE;
+use crate::domain::config::judge::DEFAULT_JUDGE;
+use crate::domain::config::manifest::{FILE, Source};
 use crate::domain::limits;
 use crate::domain::text::words;
 use crate::ledger::{Cases, ListCases};
 use crate::tables::{CreateTable, DropTable, Import, InsertRows, ListRows, ShowTable};
-use crate::types::{CellStatus, NewField, Page, Paging, Question, QuestionType, RowId, Standing, Use};
+use crate::types::{CellStatus, NewField, Page, Paging, Question, QuestionType, RowId, Standing, Usage, Use, Warning};
 use crate::{Engine, Error, Identity, Json, Options, Result, Session, admin, workspace};
 
 const TABLE: &str = "replayed rows";
 /// The true error is noted each time that this share of the rows has been reviewed, or a tenth more than last time.
 const CURVE_STEP: f64 = 0.01;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Replay {
     /// The file, and how to read it.
     pub file: Import,
@@ -31,8 +36,12 @@ pub struct Replay {
     pub question: Option<Question>,
     pub max_error: Option<f64>,
     pub seed: u64,
-    /// The default encoder if left out.
+    /// If left out, that of the built-in judge in `home`, or else the default one.
     pub encoder: Option<String>,
+    /// A paid judge is asked only if it is named here.
+    pub options: ColumnOptions,
+    /// The workspace whose judges can be named, and whose daily cap a paid one counts against.
+    pub home: Option<Engine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,35 +56,86 @@ pub struct Replayed {
     pub auto_errors: u64,
     pub seconds: f64,
     pub model: Option<String>,
+    pub judge: Option<String>,
+    pub predictions: Vec<String>,
+    pub usage: Usage,
+    pub warnings: Vec<Warning>,
     pub standing: Standing,
     /// After some numbers of reviews, the share of the other rows that the judge had wrong.
     pub curve: Vec<(u64, f64)>,
 }
 
 impl Replay {
-    /// `watch` is given the throwaway workspace and its column's name, and has to call the work that it is handed.
+    /// `watch` is given the throwaway workspace and its column, and has to call the work that it is handed.
     pub fn run(
         self,
-        watch: impl FnOnce(&Session, (&str, &str), &mut dyn FnMut() -> Result<Replayed>) -> Result<Replayed>,
+        watch: impl FnOnce(&Session, &Column, &mut dyn FnMut() -> Result<Replayed>) -> Result<Replayed>,
     ) -> Result<Replayed> {
         let started = Instant::now();
         crate::domain::assurance::check_max_error(self.max_error, self.question.as_ref().and_then(Question::review))?;
         let folder = tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), &cause))?;
-        workspace::init(folder.path(), self.encoder.as_deref())?;
-        let engine = Engine::open_with(folder.path(), Options::default().throwaway().seed(self.seed))?;
-        let session = engine.session(Identity::Owner("replay".into()));
-        let mut play = self.set_up(&session)?;
-        let field = play.field.clone();
-        let replayed = watch(&session, (TABLE, &field), &mut || play.through())?;
+        self.make_workspace(folder.path())?;
+        let mut options = Options::default().throwaway().seed(self.seed);
+        if let Some(home) = &self.home {
+            options = options.judge_folder(home.root().into());
+        }
+        let session = Engine::open_with(folder.path(), options)?.session(Identity::Owner("replay".into()));
+        let home = self.home.clone();
+        let (mut play, column) = self.set_up(&session)?;
+        let is_paid = column.provider.is_some_and(|provider| !provider.is_built_in());
+        let run = || watch(&session, &column, &mut || play.through());
+        let replayed = match home.filter(|_| is_paid) {
+            Some(home) => home.pay_for_replay(column.counts.total() as usize, || {
+                let replayed = run();
+                let now = session.run(ShowColumn { table: TABLE.into(), field: column.name.clone() });
+                (replayed, now.map_or(column.counts.total(), |now| now.usage.requests))
+            })??,
+            None => run()?,
+        };
+        let replayed = Replayed { warnings: column.warnings, ..replayed };
         Ok(Replayed { seconds: (started.elapsed().as_secs_f64() * 10.0).round() / 10.0, ..replayed })
     }
 
+    /// Its `[judge]` is the built-in one. The home workspace's judges are copied only if one is named.
+    fn make_workspace(&self, folder: &Path) -> Result<()> {
+        let mut own = toml::Table::new();
+        let mut encoder = self.encoder.clone();
+        if let Some(home) = &self.home {
+            let workspace = home.session(Identity::Owner("replay".into())).run(admin::Describe::default())?;
+            let built_in = workspace.all_judges().find(|judge| judge.provider.is_built_in());
+            encoder = encoder.or(built_in.map(|judge| judge.model.clone()));
+            if self.options.judge.is_some() {
+                let text = crate::files::read_text(&home.root().join(FILE))?;
+                own = Source { file: FILE, text: &text }.parse()?;
+                own.retain(|key, _| ["judge", "judges", "models"].contains(&key));
+            }
+        }
+        let mut built_in = toml::Table::from_iter([("provider".into(), "local".into())]);
+        built_in.extend(encoder.map(|encoder| ("model".into(), encoder.into())));
+        match (self.options.judge.as_deref(), own.contains_key("judge")) {
+            (Some(DEFAULT_JUDGE), true) => {
+                drop(own.insert("judges".into(), toml::Table::from_iter([("built-in".into(), built_in.into())]).into()))
+            }
+            _ => drop(own.insert("judge".into(), built_in.into())),
+        }
+        workspace::write_new(&folder.join(FILE), &own.to_string()).map(drop)
+    }
+
     /// Moves the file's rows, less their labels, into a table with an AI column.
-    fn set_up(self, session: &Session) -> Result<Play<'_>> {
+    fn set_up(self, session: &Session) -> Result<(Play<'_>, Column)> {
         let file = session.run(self.file)?.table;
         let table = session.run(ShowTable { table: file.clone() })?;
         let field = table.field(&self.label)?.name.clone();
         let source_fields = table.check_sources(&field, &self.source_fields)?;
+        let mut copied: indexmap::IndexSet<String> = source_fields.iter().cloned().collect();
+        for name in self.options.prediction_fields().chain(&self.options.confidence) {
+            copied.insert(table.field(name)?.name.clone());
+        }
+        if copied.contains(&field) {
+            return Err(Error::invalid(format!(
+                "'{field}' has the right answers, so it cannot be a model's too. Name another field."
+            )));
+        }
         let (mut rows, mut paging) = (Vec::new(), Some(Paging::first(limits::PAGE)));
         while let Some(page) = paging.take() {
             let page = session.run(ListRows { table: file.clone(), paging: page, ..ListRows::default() })?;
@@ -83,7 +143,7 @@ impl Replay {
                 let text = |name: &String| row.get(name).filter(|value| !value.is_null()).map(Json::text);
                 let label =
                     text(&field).map(|label| label.trim().to_owned()).filter(|it| !it.is_empty() && it != UNSURE);
-                (Json::object(source_fields.iter().map(|name| (name.as_str(), text(name).into()))), label)
+                (Json::object(copied.iter().map(|name| (name.as_str(), text(name).into()))), label)
             }));
             paging = page.following(Some(limits::PAGE));
         }
@@ -92,21 +152,42 @@ impl Replay {
         let (rows, labels): (Vec<Json>, Vec<Option<String>>) = rows.into_iter().unzip();
         let question = self.question.map_or_else(|| choice_among(&labels, &field), Ok)?;
 
-        let fields = source_fields.iter().map(|name| NewField { name: name.clone(), ..NewField::default() }).collect();
+        let fields = copied.iter().map(|name| NewField { name: name.clone(), ..NewField::default() }).collect();
         session.run(CreateTable { name: TABLE.into(), fields })?;
         for part in rows.chunks(limits::PAGE) {
             session.run(InsertRows { table: TABLE.into(), values: Json::Array(part.to_vec()) })?;
         }
         session.run(admin::SetSetting::new(Use::AiColumns, "on"))?;
         let (table, max_error) = (TABLE.to_owned(), self.max_error);
-        session.run(AddColumn { table, field: field.clone(), source_fields, question, advisory: false, max_error })?;
+        // The cap that holds is the home workspace's.
+        session.run(admin::SetSetting::new("daily_cap", u32::MAX.to_string()))?;
+        let add = AddColumn { table, field: field.clone(), source_fields, question, advisory: false, max_error };
+        let added = session.run(add.with(self.options))?;
         let column = session.run(ShowTable { table: TABLE.into() })?.field(&field)?.clone();
         let labels: Vec<_> = labels.into_iter().map(|label| column.store(&label?.into()).ok()?).collect();
         if labels.iter().all(Option::is_none) {
             return Err(Error::invalid(format!("No value of '{field}' is one of the options. Check their spelling.")));
         }
-        Ok(Play { session, field, labels, curve: Vec::new() })
+        Ok((Play { session, field, labels, curve: Vec::new() }, added))
     }
+}
+
+/// A sentence that names the judge, and says what it will cost.
+pub fn who_answers(session: &Session, column: &Column) -> Result<String> {
+    let workspace = session.run(admin::Describe::default())?;
+    let judge = workspace.judge_named(column.judge.as_deref());
+    let model = judge.map(|judge| judge.model.as_str()).unwrap_or_default();
+    if judge.is_some_and(|judge| !judge.provider.is_built_in()) {
+        return Ok(format!(
+            "The judge is {model}. It gets one request for each of {}.",
+            words::count(column.counts.total(), "row")
+        ));
+    }
+    let start = match column.predictions.is_empty() {
+        true => String::new(),
+        false => format!(", starting from the answers in {}", column.predictions.join(", ")),
+    };
+    Ok(format!("The judge is the built-in one ({model}){start}. Nothing is sent or spent."))
 }
 
 fn choice_among(labels: &[Option<String>], field: &str) -> Result<Question> {
@@ -140,6 +221,10 @@ impl Play<'_> {
             let column = self.session.run(FillColumn { table: TABLE.into(), field: self.field.clone() })?;
             let (counts, reviewed) = (column.counts, column.counts.manual);
             column.problem.clone().map_or(Ok(()), Err)?;
+            if counts.error > 0 {
+                self.decide_failed()?;
+                continue;
+            }
             let step = |last: u64| (rows as f64 * CURVE_STEP).max(last as f64 / 10.0) as u64;
             let is_noted = self.curve.last().is_some_and(|(last, _)| reviewed < last + step(*last));
             if reviewed < rows && (!is_noted || counts.review == 0) {
@@ -155,12 +240,31 @@ impl Play<'_> {
                     auto_errors: self.wrong(CellStatus::Auto)?,
                     seconds: 0.0,
                     model: column.model,
+                    judge: column.judge,
+                    predictions: column.predictions,
+                    usage: column.usage,
+                    warnings: Vec::new(),
                     standing: column.standing,
                     curve: self.curve.clone(),
                 });
             }
             spot_checks += self.review_some(&column)?;
         }
+    }
+
+    fn review(&self, row_id: RowId, seen: Option<Seen>) -> Result<()> {
+        let choice = self.label(row_id).map_or(CellChoice::NoneFits, |label| CellChoice::Change(label.into()));
+        self.session.run(ReviewCell { table: TABLE.into(), field: self.field.clone(), row_id, choice, seen }).map(drop)
+    }
+
+    /// A person has to decide each row that the judge gave no answer to. The next fill would pay for it again.
+    fn decide_failed(&self) -> Result<()> {
+        let (table, field, cases) = (TABLE.to_owned(), self.field.clone(), Cases::Cells(CellStatus::Error));
+        let list = ListCases { table, field, cases, window: None, paging: Paging::first(1) };
+        while let Some(case) = self.session.run(list.clone())?.items.pop() {
+            self.review(case.row_id, None)?;
+        }
+        Ok(())
     }
 
     /// Reviews from the head of the list until it is time to retrain. Returns how many spot checks there were.
@@ -177,9 +281,7 @@ impl Play<'_> {
             if !cell.spot_check && (left == 0 || spot_checks > 0) {
                 break;
             }
-            let choice = self.label(cell.row_id).map_or(CellChoice::NoneFits, |label| CellChoice::Change(label.into()));
-            let (table, field, seen) = (TABLE.to_owned(), self.field.clone(), Some(cell.seen()));
-            self.session.run(ReviewCell { table, field, row_id: cell.row_id, choice, seen })?;
+            self.review(cell.row_id, Some(cell.seen()))?;
             if cell.spot_check { spot_checks += 1 } else { left -= 1 }
         }
         Ok(spot_checks)

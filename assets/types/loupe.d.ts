@@ -148,6 +148,8 @@ declare module 'loupe' {
   export function decide<Questions extends Record<string, Question>>(request: {
     state: string | object;
     questions: Questions;
+    /** A judge under `[judges]`, in place of `[judge]`. */
+    judge?: string;
   }): Promise<{
     decisionId: number;
     model: string;

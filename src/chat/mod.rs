@@ -1,20 +1,24 @@
 //! One turn with a chat model. Transcripts are in the OpenAI chat shape, whichever API a model speaks.
 
 mod anthropic;
-mod openai;
+mod client;
+mod completions;
+mod dialect;
+mod failure;
+mod responses;
+#[cfg(test)]
+mod tests;
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use reqwest::blocking::{RequestBuilder, Response};
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 
-use crate::domain::config::chat_model::{Api, ChatModel};
-use crate::domain::error::{Code, Error, Result};
+pub use client::Chat;
+pub use dialect::Dialects;
+
+use crate::domain::answer::usage::Usage;
 use crate::domain::json::Json;
-use crate::domain::text::words;
-use crate::net::{self, Failure};
+
+/// The tool that takes a judge's answer, on a server that has no response schema.
+const ANSWER_TOOL: &str = "answer";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Message {
@@ -50,7 +54,7 @@ impl ToolCall {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Turn {
     /// An entry under `[models]`.
@@ -62,90 +66,54 @@ pub struct Turn {
     pub must_answer: bool,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
+    /// A judge asks: the answer is held strictly to the schema, is greedy, and has log-probabilities if it can.
+    #[serde(skip)]
+    pub is_judging: bool,
 }
 
-/// Why a reply cannot be used.
+pub struct Reply {
+    pub message: Message,
+    /// The model that answered, if the provider names it.
+    pub model: Option<String>,
+    pub usage: Usage,
+    /// Empty if the server gave no log-probabilities.
+    pub tokens: Vec<Token>,
+}
+
+/// A token that the model wrote, or could have.
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub bytes: Vec<u8>,
+    pub probability: f64,
+    /// The likeliest tokens in its place, which may include it.
+    pub alternatives: Vec<Token>,
+}
+
+impl Token {
+    /// From a list in the form that both of OpenAI's APIs have. Empty if any entry is not in that form.
+    fn all(list: Option<&Json>) -> Vec<Self> {
+        let token = |entry: &Json| {
+            // A token can end within a character, and then only its bytes are exact.
+            let bytes = entry.get("bytes").and_then(|bytes| bytes.to::<Vec<u8>>().ok());
+            let bytes = bytes.filter(|bytes| !bytes.is_empty()).or_else(|| Some(text(entry, "token")?.into()))?;
+            let probability = entry.get("logprob")?.as_f64().map_or(0.0, |logprob| logprob.min(0.0).exp());
+            Some(Self { bytes, probability, alternatives: Self::all(entry.get("top_logprobs")) })
+        };
+        items(list).iter().map(token).collect::<Option<_>>().unwrap_or_default()
+    }
+}
+
+/// Why a reply with a status of success cannot be used.
 enum Unusable {
     CutOff,
     Refused(String),
+    /// The provider failed after it had begun, and this is its error.
+    Failed(Json),
     Malformed,
 }
 
-/// `backoff` is the wait before the first retry, if the provider names none.
-pub fn take(turn: &Turn, model: &ChatModel, folder: &Path, backoff: Duration, deadline: Instant) -> Result<Message> {
-    let whose = format!("The model '{}'", model.name);
-    let authorization = model.key.as_ref().map(|source| net::authorization(&whose, source, folder)).transpose()?;
-    let key = authorization.as_ref().and_then(net::key_of).unwrap_or_default();
-    let client = net::client(&model.base_url, None)?;
-    let base = model.base_url.as_str().trim_end_matches('/');
-    let request = || {
-        let request = match model.api {
-            Api::Openai => openai::request(&client, base, model, turn)?,
-            Api::Anthropic => anthropic::request(&client, base, model, turn),
-        };
-        let request = request.header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json");
-        Ok(authorization.iter().fold(request, |request, header| request.header(AUTHORIZATION, header)))
-    };
-    let fail = |code: Code, problem: &str| Error::new(code, words::without(&format!("{whose} {problem}"), [key]));
-    let reply = net::with_retries(backoff, deadline, || send(request().map_err(Failure::permanent)?, deadline, &fail))?;
-    let read = if model.api == Api::Openai { openai::read(&reply) } else { anthropic::read(&reply) };
-    read.map_err(|unusable| match unusable {
-        Unusable::CutOff => {
-            fail(Code::ProviderRejected, "was cut off at its token limit. Raise maxTokens, or send it less.")
-        }
-        Unusable::Refused(why) => fail(Code::ProviderRejected, format!("refused to answer. {why}").trim_end()),
-        Unusable::Malformed => {
-            let problem =
-                format!("sent something that is not a chat reply. Check its `api` and `base_url`.{}", said(&reply));
-            fail(Code::ProviderUnavailable, &problem)
-        }
-    })
-}
-
-fn send(request: RequestBuilder, deadline: Instant, fail: &dyn Fn(Code, &str) -> Error) -> Result<Json, Failure> {
-    let broken = |cause: &dyn std::error::Error| {
-        Failure::transient(if Instant::now() >= deadline {
-            fail(Code::Timeout, "did not answer in time.")
-        } else {
-            let problem = format!("cannot be reached: {}. Check that it runs.", net::root_cause(cause));
-            fail(Code::ProviderUnavailable, &problem)
-        })
-    };
-    let request = request.timeout(deadline.saturating_duration_since(Instant::now()));
-    let response = request.send().map_err(|cause| broken(&cause.without_url()))?;
-    if !response.status().is_success() {
-        let (wait, is_transient) = (net::retry_after(response.headers()), should_retry(&response));
-        return Err(Failure { error: refusal(response, is_transient, fail), is_transient, wait });
-    }
-    let text = net::body(response).map_err(|cause| broken(&cause))?;
-    Ok(Json::parse_request(&text).unwrap_or_default())
-}
-
-/// As both providers' own clients decide it.
-fn should_retry(response: &Response) -> bool {
-    let told = response.headers().get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
-    told.unwrap_or(matches!(response.status().as_u16(), 408 | 409 | 429 | 500..))
-}
-
-fn refusal(response: Response, is_transient: bool, fail: &dyn Fn(Code, &str) -> Error) -> Error {
-    let status = response.status().as_u16();
-    let reply = net::body(response).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
-    let (problem, said) = match status {
-        // What a provider says of a key can hold part of it.
-        401 | 403 => ("refused the key. Check the one that loupe.toml names", String::new()),
-        429 => ("is limiting the rate of requests, or is out of credit", said(&reply)),
-        500.. => ("is down or overloaded. Try again later", said(&reply)),
-        _ => ("refused the request. Check its entry in loupe.toml", said(&reply)),
-    };
-    let code = if is_transient { Code::ProviderUnavailable } else { Code::ProviderRejected };
-    fail(code, &format!("{problem} (HTTP {status}).{said}")).with("status", u64::from(status))
-}
-
-/// The provider's own words, which both APIs keep in `error.message`.
-fn said(reply: &Json) -> String {
-    let message = reply.get("error").and_then(|error| error.get("message").unwrap_or(error).as_str());
-    message.map(|message| format!(" It said: {}", message.chars().take(500).collect::<String>())).unwrap_or_default()
-}
+/// What an API's reader takes from a reply.
+type Read = Result<(Message, Vec<Token>), Unusable>;
 
 /// An object of the entries that are not `null`.
 fn present<const N: usize>(entries: [(&str, Json); N]) -> Json {
@@ -156,49 +124,10 @@ fn text<'a>(object: &'a Json, key: &str) -> Option<&'a str> {
     object.get(key)?.as_str()
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
+fn items(list: Option<&Json>) -> &[Json] {
+    list.and_then(Json::as_array).unwrap_or_default()
+}
 
-    use super::*;
-    use crate::testing::{mangled, seeded};
-
-    const REPLIES: &[&str] = &[
-        r#"{"choices":[{"finish_reason":"stop","message":{"content":"a","tool_calls":[{"id":"c","function":{"name":"f","arguments":"{}"}}]}}]}"#,
-        r#"{"stop_reason":"end_turn","content":[{"type":"text","text":"a"},{"type":"tool_use","id":"c","name":"f","input":{}}]}"#,
-    ];
-
-    proptest! {
-        #![proptest_config(seeded(2_000))]
-
-        #[test]
-        fn a_usable_reply_can_be_sent_back(text in mangled(REPLIES)) {
-            let reply: Json = text.parse().unwrap_or_default();
-            for message in [openai::read(&reply), anthropic::read(&reply)].into_iter().flatten() {
-                prop_assert!(message.role == "assistant" && (message.content.is_some() || message.native.is_some() || !message.tool_calls.is_empty()));
-            }
-        }
-    }
-
-    #[test]
-    fn the_thoughts_behind_a_tool_call_go_back_with_it() {
-        let message = r#"{"role":"assistant","tool_calls":[{"id":"c","function":{"name":"f","arguments":"{}"},"extra_content":{"s":1}}]}"#;
-        let read = openai::read(&format!(r#"{{"choices":[{{"message":{message}}}]}}"#).parse().unwrap()).ok().unwrap();
-        let turn = Json::object([
-            ("messages", Json::of(&[read]).unwrap()),
-            ("tools", Json::Array(Vec::new())),
-            ("mustAnswer", false.into()),
-        ]);
-        for (url, limit) in [
-            ("https://api.openai.com/v1", r#""max_completion_tokens":9"#),
-            ("http://localhost/v1", r#""max_tokens":9"#),
-        ] {
-            let (name, base_url, max_tokens) = (String::new(), url.parse().unwrap(), Some(9));
-            let model = ChatModel { name, api: Api::Openai, base_url, model: "m".into(), key: None, max_tokens };
-            let request =
-                openai::request(&Default::default(), url, &model, &turn.to().unwrap()).unwrap().build().unwrap();
-            let body = String::from_utf8_lossy(request.body().unwrap().as_bytes().unwrap());
-            assert!(body.contains(message) && body.contains(limit), "{body}");
-        }
-    }
+fn has(object: &Json, key: &str) -> bool {
+    object.get(key).is_some_and(|value| !value.is_null())
 }

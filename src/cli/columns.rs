@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 
 use super::arguments::{MandateArgs, assignment};
 use super::ledger::{Window, rate};
-use super::output::record;
+use super::output::{note, record};
 use super::question::QuestionArgs;
 use super::{Globals, progress};
 use crate::domain::columns::cell::Counts;
@@ -38,7 +38,7 @@ pub enum Columns {
         #[command(flatten)]
         mandate: MandateArgs,
     },
-    /// Change a column's question, sources, threshold or bound, or rename its options
+    /// Change a column's question, sources, judge, predictions, threshold or bound, or rename its options
     Set {
         #[command(flatten)]
         column: Named,
@@ -85,15 +85,10 @@ impl Columns {
         let (session, out) = (globals.session()?, globals.output());
         let column = match self {
             Self::Add { column: Named { table, field }, source, question, advisory, mandate } => {
-                let (max_error, question) = (question.max_error, question.parts()?.build(&field, None)?);
-                session.under(mandate.into()).run(columns::AddColumn {
-                    table,
-                    field,
-                    source_fields: source,
-                    question,
-                    advisory,
-                    max_error,
-                })
+                let (max_error, options) = (question.max_error, question.options());
+                let question = columns::question_for(&session, (&table, &field), &question.parts()?, &options)?;
+                let add = columns::AddColumn { table, field, source_fields: source, question, advisory, max_error };
+                session.under(mandate.into()).run(add.with(options))
             }
             Self::Set {
                 column: Named { table, field },
@@ -117,7 +112,7 @@ impl Columns {
                     renames: rename.into_iter().collect(),
                     confirm: yes,
                 };
-                session.under(mandate.into()).run(change.with_parts(&session, &flags.parts()?)?)
+                session.under(mandate.into()).run(change.with_parts(&session, &flags.parts()?)?.with(flags.options()))
             }
             Self::Fill(Named { table, field }) => fill(&session, table, field),
             Self::Show(Named { table, field }) => session.run(columns::ShowColumn { table, field }),
@@ -146,6 +141,7 @@ impl Columns {
                 );
             }
         }?;
+        warn(&column);
         out.emit(&column, |_| describe(&column))
     }
 }
@@ -153,6 +149,10 @@ impl Columns {
 pub fn fill(session: &Session, table: String, field: String) -> Result<Column> {
     let request = columns::FillColumn { table: table.clone(), field: field.clone() };
     progress::show(session, "Filling", Some((&table, &field)), || session.run(request))
+}
+
+pub fn warn(column: &Column) {
+    column.warnings.iter().for_each(|warning| note(format!("Warning: {}", warning.message)));
 }
 
 pub fn describe(column: &Column) -> String {
@@ -174,12 +174,23 @@ pub fn describe(column: &Column) -> String {
         _ if column.advisory => "nothing without a person (advisory)".into(),
         _ => "nothing without a person".into(),
     };
+    let confidence =
+        column.confidence.as_ref().map(|field| format!(", with the confidence in {field}")).unwrap_or_default();
+    let predictions = (!column.predictions.is_empty())
+        .then(|| format!("the answers in {}{confidence}", column.predictions.join(", ")));
+    let model = column.model.clone().or(column.provider.map(|provider| provider.to_string()));
+    let judge = match (&column.judge, model) {
+        (Some(name), Some(model)) => Some(format!("{name} ({model})")),
+        (name, model) => model.or(name.clone()),
+    };
     record(&Json::object([
         ("column", format!("{} in {}", column.name, column.table).into()),
         (column.question.kind().as_str(), column.question.text().into()),
         ("options", words::some_of(&column.options).into()),
         ("reads", column.source_fields.join(", ").into()),
-        ("judge", column.model.clone().or(column.provider.map(|provider| provider.to_string())).into()),
+        ("checks", predictions.into()),
+        ("judge", judge.into()),
+        ("cost", column.usage.words().into()),
         ("writes", writes.into()),
         ("cells", format!("{pending} pending, {auto} auto, {review} review, {manual} manual, {error} error").into()),
         ("stands", column.standing.words(column.counts).into()),

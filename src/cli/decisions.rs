@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::arguments::{self, PagingArgs, json};
-use super::output::{record, table};
+use super::output::{note, record, table};
 use super::{Globals, progress};
 use crate::domain::answer::Answer;
 use crate::domain::error::Result;
@@ -26,6 +26,9 @@ pub struct Decide {
     /// An object of key to question, as in {"urgent":{"type":"check","statement":"It is urgent."}}
     #[arg(long, value_name = "JSON")]
     questions: String,
+    /// A judge under [judges] in loupe.toml, in place of [judge]
+    #[arg(long, value_name = "NAME")]
+    judge: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +43,8 @@ const HEADINGS: [&str; 5] = ["row", "question", "value", "confidence", "status"]
 
 fn lines(answers: &IndexMap<String, Answer>) -> impl Iterator<Item = Vec<String>> {
     answers.iter().map(|(key, answer)| {
-        vec![key.clone(), answer.value.text(), words::percent(answer.confidence), answer.status.to_string()]
+        let confidence = if answer.confidence > 0.0 { words::percent(answer.confidence) } else { "none".into() };
+        vec![key.clone(), answer.value.text(), confidence, answer.status.to_string()]
     })
 }
 
@@ -51,9 +55,10 @@ pub fn describe(decision: &decisions::Decision) -> String {
 impl Decide {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, out, questions) = (globals.session()?, globals.output(), json("--questions", &self.questions)?);
+        let options = decisions::DecideOptions { judge: self.judge };
         if let Some(rows) = &self.rows {
             let RowsArgument { table: name, ids, fields } = json("--rows", rows)?;
-            let request = decisions::DecideRows { table: name, ids, fields, questions };
+            let request = decisions::DecideRows { table: name, ids, fields, questions }.with(options);
             let page = progress::show(&session, "Asking the judge", None, || session.run(request))?;
             let of_row = |row: &RowDecision| -> Vec<Vec<String>> {
                 let failure = row
@@ -67,8 +72,9 @@ impl Decide {
         let argument = self.state.unwrap_or_default();
         let text = if argument.starts_with("@@") { argument[1..].to_owned() } else { arguments::text(&argument)? };
         let state = text.parse().ok().filter(|state: &Json| state.as_object().is_some()).unwrap_or(text.into());
-        let decision =
-            progress::show(&session, "Asking the judge", None, || session.run(decisions::Decide { state, questions }))?;
+        let decision = progress::show(&session, "Asking the judge", None, || {
+            session.run(decisions::Decide { state, questions }.with(options))
+        })?;
         out.emit(&decision, |_| describe(&decision))
     }
 }
@@ -89,11 +95,18 @@ impl Decisions {
                 let status = session.run(decisions::DecisionStatus::default())?;
                 let judge =
                     status.provider.zip(status.model.as_ref()).map(|(provider, model)| format!("{provider}, {model}"));
+                let other = |judge: &decisions::OtherJudge| {
+                    let key = if judge.key_found == Some(false) { ", key not found" } else { "" };
+                    format!("{} ({}, {}{key})", judge.name, judge.provider, judge.model)
+                };
+                let others = status.judges.iter().map(other).collect::<Vec<_>>().join("; ");
+                status.warnings.iter().for_each(|warning| note(format!("Warning: {}", warning.message)));
                 let plain = Json::object([
                     ("decide", if status.available { "available" } else { "not available" }.into()),
                     ("switch", if status.enabled { "agents is on" } else { "agents is off" }.into()),
                     ("judge", judge.unwrap_or("none is set".into()).into()),
                     ("key", status.key_found.map(|found| if found { "found" } else { "not found" }).into()),
+                    ("others", (!others.is_empty()).then_some(others).into()),
                     (
                         "budget",
                         format!("{} of {} hosted requests spent today (UTC)", status.budget.used, status.budget.cap)

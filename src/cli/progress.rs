@@ -55,7 +55,7 @@ pub fn show<T>(
         result
     });
     if let Some(EncoderState::Lacking { message }) =
-        session.run(Describe::default()).ok().and_then(|now| Some(now.judge?.encoder))
+        session.run(Describe::default()).ok().and_then(|now| now.unready_encoder().cloned())
     {
         note(message);
     }
@@ -68,7 +68,7 @@ enum Measure {
 }
 
 fn measure(workspace: &Workspace, column: Option<(&str, &str)>) -> Option<Measure> {
-    if let Some(EncoderState::Fetching { done, total }) = workspace.judge.as_ref().map(|judge| &judge.encoder) {
+    if let Some(EncoderState::Fetching { done, total }) = workspace.unready_encoder() {
         return Some(Measure::Bytes(*done, *total));
     }
     let (table, field) = column?;

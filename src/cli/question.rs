@@ -1,10 +1,11 @@
-//! A column's question, as flags.
+//! A column's question and who answers it, as flags.
 
 use super::arguments;
 use crate::domain::answer::question::Question;
 use crate::domain::answer::question_parts::{Options, QuestionParts, options_of};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
+use crate::engine::columns::ColumnOptions;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("kind"))]
@@ -27,12 +28,26 @@ pub struct QuestionArgs {
     /// Write answers of at least this confidence (0 to 1) with no review
     #[arg(long, value_name = "X")]
     review: Option<f64>,
-    /// Write answers only once spot checks prove their error within this share. On the built-in judge: 0.05 by default
+    /// Write answers only once spot checks prove their error within this share. 0.05 by default, unless the judge speaks /v1/systemone
     #[arg(long, value_name = "X", conflicts_with = "review")]
     pub max_error: Option<f64>,
+    /// A judge under [judges] in loupe.toml, or `default` for [judge]
+    #[arg(long, value_name = "NAME")]
+    judge: Option<String>,
+    /// Fields that hold models' answers already. They become suggestions, and with no other question the options
+    #[arg(long, value_delimiter = ',', value_name = "FIELD,…")]
+    predictions: Option<Vec<String>>,
+    /// The field that holds the confidence of the first of those: from 0 to 1, or a percentage
+    #[arg(long, value_name = "FIELD")]
+    confidence: Option<String>,
 }
 
 impl QuestionArgs {
+    pub fn options(&self) -> ColumnOptions {
+        let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
+        ColumnOptions { judge, predictions, confidence }
+    }
+
     pub fn parts(&self) -> Result<QuestionParts> {
         let list = |flag: &str, list: &Option<String>| list.as_deref().map(|list| options(flag, list)).transpose();
         let whole = arguments::optional_json::<Json>("--question", self.question.as_ref())?;

@@ -1,6 +1,7 @@
 //! `replay`: how much review a labelled file would need, with a chart.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use clap::Args;
 use ratatui::buffer::Buffer;
@@ -9,15 +10,14 @@ use ratatui::symbols::Marker;
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Widget};
 
 use super::files::ReadArgs;
-use super::output::record;
+use super::output::{note, record};
 use super::question::QuestionArgs;
-use super::{Globals, progress};
+use super::{Globals, columns, progress};
 use crate::domain::columns::standing::Stage;
 use crate::domain::config::manifest::FILE;
 use crate::domain::error::Result;
 use crate::domain::json::Json;
 use crate::domain::text::words::{fine_percent, thousands};
-use crate::engine::admin::Describe;
 use crate::engine::tables::Repeat;
 use crate::replay::{self, Replayed};
 
@@ -36,7 +36,7 @@ pub struct Replay {
     /// Settles the order of the rows and the draw of spot checks
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// A hub name, a folder, or `ngrams` for none. By default this workspace's, if it is on the built-in judge
+    /// A hub name, a folder, or `ngrams` for none. By default that of this workspace's built-in judge
     #[arg(long, value_name = "MODEL")]
     encoder: Option<String>,
 }
@@ -44,13 +44,9 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, globals: &Globals) -> Result<()> {
         globals.require_local()?;
-        let (mut encoder, mut base) = (self.encoder, std::path::PathBuf::from("."));
-        if encoder.is_none() && globals.root().join(FILE).is_file() {
-            let judge = globals.session()?.run(Describe::default())?.judge.filter(|judge| judge.provider.is_built_in());
-            (encoder, base) = (judge.map(|judge| judge.model), globals.root());
-        }
+        let home = globals.root().join(FILE).is_file().then(|| globals.engine(&globals.root())).transpose()?;
         // A folder has to be found from the throwaway workspace too.
-        let located = |name: String| base.join(&name).canonicalize().map_or(name, |path| path.display().to_string());
+        let located = |name: String| Path::new(&name).canonicalize().map_or(name, |path| path.display().to_string());
         let replay = replay::Replay {
             file: self.file.import("the file".into(), Repeat::Refuse),
             source_fields: self.source,
@@ -61,9 +57,15 @@ impl Replay {
             label: self.label,
             max_error: self.question.max_error,
             seed: self.seed,
-            encoder: encoder.map(located),
+            encoder: self.encoder.map(located),
+            options: self.question.options(),
+            home,
         };
-        let replayed = replay.run(|session, column, work| progress::show(session, "Replaying", Some(column), work))?;
+        let replayed = replay.run(|session, column, work| {
+            columns::warn(column);
+            note(replay::who_answers(session, column)?);
+            progress::show(session, "Replaying", Some((&column.table, &column.name)), work)
+        })?;
         globals.output().emit(&replayed, |_| describe(&replayed))
     }
 }
@@ -80,7 +82,9 @@ fn describe(replayed: &Replayed) -> String {
         ("automatic", of(*auto, *rows).into()),
         ("wrong", (*auto > 0).then(|| of(*auto_errors, *auto) + " of those" + &bound.unwrap_or_default()).into()),
         ("note", unproven.into()),
+        ("checked", (!replayed.predictions.is_empty()).then(|| replayed.predictions.join(", ")).into()),
         ("judge", replayed.model.as_deref().into()),
+        ("cost", replayed.usage.words().unwrap_or("nothing".into()).into()),
         ("took", format!("{seconds} s").into()),
     ]));
     let terminal = std::io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);

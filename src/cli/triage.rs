@@ -16,8 +16,8 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::page::Paging;
 use crate::engine::admin::Describe;
-use crate::engine::columns::{AddColumn, Column, ShowColumn, set_up_triage};
-use crate::engine::tables::{ListRows, Repeat};
+use crate::engine::columns::{AddColumn, Column, ShowColumn, question_for, set_up_triage};
+use crate::engine::tables::{ListRows, Repeat, ShowTable};
 use crate::engine::{Session, workspace};
 
 #[derive(Args)]
@@ -45,7 +45,12 @@ pub struct Triage {
 
 impl Triage {
     pub fn run(self, globals: &Globals) -> Result<()> {
-        let (question, import) = (self.question.parts()?.build(&self.into, None)?, self.file.import(Repeat::Resume)?);
+        let (parts, options, import) =
+            (self.question.parts()?, self.question.options(), self.file.import(Repeat::Resume)?);
+        // A mistake in the question is found before a long import, unless its options are to come from the file.
+        if options.prediction_fields().next().is_none() {
+            parts.build(&self.into, None)?;
+        }
         if !self.no_console {
             console::require_terminal()?;
         }
@@ -59,16 +64,15 @@ impl Triage {
             }
             (false, None) => {}
         }
-        let add = AddColumn {
-            table: import.table.clone(),
-            field: self.into,
-            source_fields: self.source,
-            question,
-            advisory: self.advisory,
-            max_error: self.question.max_error,
+        let table = import.table.clone();
+        let add = |session: &Session| {
+            let question = question_for(session, (&table, &self.into), &parts, &options)?;
+            let (field, source_fields, max_error) = (self.into, self.source, self.question.max_error);
+            Ok(AddColumn { table, field, source_fields, question, advisory: self.advisory, max_error }.with(options))
         };
         let prepared = globals.session_in(&root).and_then(|session| {
-            let column = progress::show(&session, "Importing", None, || set_up_triage(&session, import, add))?;
+            let column =
+                progress::show(&session, "Importing", None, || set_up_triage(&session, import, || add(&session)))?;
             Ok((session, column))
         });
         // A mistake leaves nothing behind.
@@ -86,18 +90,39 @@ impl Triage {
         if self.encoder.is_none() && column.model.is_none() {
             offer_multilingual(&session, &column, (is_new && globals.output().can_ask()).then_some(&root))?;
         }
-        let Column { table, name: field, .. } = column;
+        columns::warn(&column);
+        if !self.no_console && !agrees_to_pay(&session, &column, globals)? {
+            return globals
+                .output()
+                .emit(&column, |_| format!("Nothing has been sent.\n\n{}", columns::describe(&column)));
+        }
+        let Column { table, name: field, warnings, .. } = column;
         let column = if self.no_console {
             columns::fill(&session, table, field)?
         } else {
             console::open(session.clone(), Start::Triage { table: table.clone(), field: field.clone() })?;
             session.run(ShowColumn { table, field })?
         };
+        let column = Column { warnings, ..column };
         let export = format!("loupe export {} --out sorted.csv", shlex::try_quote(&column.table).unwrap_or_default());
         globals.output().emit(&column, |_| {
             format!("{}\n\nThe same command resumes. To get the rows back: {export}", columns::describe(&column))
         })
     }
+}
+
+/// The console starts to fill as it opens.
+fn agrees_to_pay(session: &Session, column: &Column, globals: &Globals) -> Result<bool> {
+    let workspace = session.run(Describe::default())?;
+    let table = session.run(ShowTable { table: column.table.clone() })?;
+    let Some(cost) = workspace.large_fill(table.column(&column.name)?.1, column.counts.pending) else {
+        return Ok(true);
+    };
+    if !globals.output().can_ask() {
+        note(cost);
+        return Ok(true);
+    }
+    Ok(agrees(&format!("{cost} Go on?"), true))
 }
 
 /// The default encoder knows English only. `new_root` is a workspace just made, whose maker can be asked.

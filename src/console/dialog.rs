@@ -206,6 +206,13 @@ impl App {
         self.open(title, Body::Form { form: Box::new(form), submit: Rc::new(submit), is_saving: false, refusal: None });
     }
 
+    /// Marks the form on top as being saved again, after a question about it has been answered.
+    pub fn resume_saving(&mut self) {
+        if let Some(Body::Form { is_saving, refusal, .. }) = self.dialogs.last_mut().map(|dialog| &mut dialog.body) {
+            (*is_saving, *refusal) = (true, None);
+        }
+    }
+
     /// Closes the form that is being saved, or shows on it why it was refused.
     pub fn end_form(&mut self, why_not: Option<String>) {
         let at = self.dialogs.iter().position(|dialog| matches!(dialog.body, Body::Form { is_saving: true, .. }));

@@ -102,7 +102,7 @@ fn standing(app: &App) -> Option<Text> {
         }
         _ => warning("", &error.message),
     });
-    outage.or(manifest).or(background).or_else(|| match &workspace.judge.as_ref()?.encoder {
+    outage.or(manifest).or(background).or_else(|| match workspace.unready_encoder()? {
         EncoderState::Fetching { done, total } => {
             let filled = (done * 20).checked_div(*total).unwrap_or(0).min(20) as usize;
             let sizes = format!(" {} of {} MB", done / 1_000_000, total / 1_000_000);

@@ -11,8 +11,9 @@ use crate::domain::actor::{Access, Actor, Need};
 use crate::domain::config::settings::{DAILY_CAP, Use};
 use crate::domain::log::Activity;
 use crate::domain::page::Paging;
+use crate::domain::tables::table::Table;
 use crate::domain::text::words;
-use crate::engine::admin::{ListActivity, ListActors, SetSetting};
+use crate::engine::admin::{JudgeSummary, ListActivity, ListActors, SetSetting, Workspace};
 use crate::engine::decisions::{DecisionStatus, EncoderState, JudgeStatus};
 use crate::engine::{Operation, Session};
 
@@ -46,7 +47,7 @@ pub fn offers() -> Vec<Offer> {
 
 fn covers(switch: Use) -> &'static str {
     match switch {
-        Use::Agents => "direct questions: decide, MCP and /v1/systemone",
+        Use::Agents => "direct questions: decide, MCP and the /v1 routes",
         Use::AiColumns => "filling AI columns from their source fields",
         Use::Apps => "the questions that apps declare",
         Use::Guardrail => "screening agents' risky actions",
@@ -69,16 +70,29 @@ pub fn act(app: &mut App, action: Action) {
             set(app, DAILY_CAP, &cap)
         });
     };
-    let (value, verb, consequence) = match (app.workspace.settings.is_on(switch), &app.workspace.judge) {
-        (true, _) => ("off", "turn off", "Nothing more will be sent to the judge for it. What is stored stays.".into()),
-        (_, Some(judge)) if !judge.provider.is_built_in() => {
-            ("on", "turn on", format!("Its text will be sent to {} ({}).", judge.provider, judge.model))
-        }
-        (_, Some(_)) => ("on", "turn on", "The built-in judge answers, so nothing leaves this machine.".into()),
-        (_, None) => ("on", "turn on", "No judge is set yet, so nothing will be sent.".into()),
+    let (value, verb, consequence) = match app.workspace.settings.is_on(switch) {
+        true => ("off", "turn off", "Nothing more will be sent to the judge for it. What is stored stays.".into()),
+        false => ("on", "turn on", consequence_of_turning_on(&app.workspace, switch)),
     };
     let question = format!("This switch covers {}. {consequence}", covers(switch));
     app.confirm(&format!("Turn {switch} {value}"), question, verb, move |app| set(app, switch.as_str(), value));
+}
+
+fn consequence_of_turning_on(workspace: &Workspace, switch: Use) -> String {
+    // Only a column or a direct question can name another judge.
+    let named = workspace.judges.values().filter(|_| matches!(switch, Use::Agents | Use::AiColumns));
+    let judges: Vec<&JudgeSummary> = workspace.judge.iter().chain(named).collect();
+    let outside = judges.iter().filter(|judge| !judge.provider.is_built_in());
+    let outside: Vec<String> = outside.map(|judge| format!("{} ({})", judge.provider, judge.model)).collect();
+    let columns = workspace.tables.iter().flat_map(Table::ai_columns).filter(|_| switch == Use::AiColumns);
+    let costs = columns.filter_map(|(_, column)| workspace.large_fill(column, column.counts.pending));
+    let costs: String = costs.map(|cost| format!(" {cost}")).collect();
+    match (judges.len(), outside.len()) {
+        (0, _) => "No judge is set yet, so nothing will be sent.".into(),
+        (_, 0) => "The built-in judge answers, so nothing leaves this machine.".into(),
+        (1, _) => format!("Its text will be sent to {}.{costs}", outside.join(", ")),
+        _ => format!("Its text may be sent to {}.{costs}", outside.join(", ")),
+    }
 }
 
 fn set(app: &mut App, name: &str, value: &str) {
@@ -109,10 +123,15 @@ fn judge(app: &App) -> Vec<Entry> {
         _ => "",
     };
     let spent = format!("{} of {} used today (UTC)", words::thousands(budget.used), words::thousands(budget.cap));
+    let others = if status.judges.is_empty() {
+        String::new()
+    } else {
+        format!("; also {}", words::some_of(status.judges.iter().map(|it| &it.name)))
+    };
     vec![
         Entry::new(
             "judge",
-            format!("{}, {}{state}", if is_local { "built in" } else { judge.provider.as_str() }, judge.model),
+            format!("{}, {}{state}{others}", if is_local { "built in" } else { judge.provider.as_str() }, judge.model),
         ),
         Entry::new("key", key),
         Entry::new("budget", if is_local { format!("{spent}; built in is free") } else { spent }),

@@ -29,9 +29,13 @@ names! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Actor {
+    /// The name that logs and screens show.
     pub name: String,
+    /// Whether it is a person or an agent.
     pub kind: ActorKind,
+    /// `admin`, `reviewer`, or any that a method asks for.
     pub roles: Vec<String>,
+    /// What it may do to tables.
     pub access: Access,
 }
 

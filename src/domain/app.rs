@@ -31,9 +31,13 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct App {
+    /// Its id.
     pub id: AppId,
+    /// Its name.
     pub name: String,
+    /// Whether viewers can use it.
     pub status: AppStatus,
+    /// The number of its newest version, published or not.
     pub latest_version: u32,
     /// The versions that were published and not rolled back, in that order. Viewers run the last.
     pub published_versions: Vec<u32>,
@@ -52,6 +56,7 @@ impl App {
 pub struct AppManifest {
     /// Actors' names, `role:NAME`, or `*` for every actor.
     pub viewers: Vec<String>,
+    /// What the app may ask, by each set's name.
     #[serde(default)]
     pub decision_sets: IndexMap<String, DecisionSet>,
 }
@@ -60,8 +65,11 @@ pub struct AppManifest {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DecisionSet {
+    /// The table whose rows it asks about.
     pub table: String,
+    /// The fields that are sent to the judge.
     pub fields: Vec<String>,
+    /// The questions, each under the key that its answer will have.
     pub questions: Questions,
     /// Every answer is `review`.
     #[serde(default)]
@@ -94,11 +102,15 @@ impl AppManifest {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AppVersion {
+    /// Versions are numbered from 1.
     pub number: u32,
+    /// The decision sets that it declares.
     pub manifest: AppManifest,
     /// For each set, the table and fields that its names meant when the version was added. It reads no others.
     pub sources: IndexMap<String, Sources>,
+    /// The name of the actor who added it.
     pub added_by: String,
+    /// When it was added.
     pub added_at: Timestamp,
 }
 
@@ -106,7 +118,9 @@ pub struct AppVersion {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Sources {
+    /// The table that a decision set reads.
     pub table: TableId,
+    /// The fields that it reads.
     pub fields: Vec<FieldId>,
 }
 

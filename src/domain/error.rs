@@ -37,8 +37,11 @@ names! {
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
+    /// The kind of failure, for a program to branch on.
     pub code: Code,
+    /// The cause and the next step, for a person.
     pub message: String,
+    /// An object with more facts, such as a limit. It may be empty.
     pub details: Box<Json>,
 }
 
@@ -110,6 +113,15 @@ impl Error {
             details.insert(key.to_owned(), value.into());
         }
         self
+    }
+
+    /// Marks a provider's failure as caused by this one input, so that others may succeed and a repeat would not.
+    pub(crate) fn caused_by_input(self) -> Self {
+        self.with("causedByInput", true)
+    }
+
+    pub(crate) fn is_caused_by_input(&self) -> bool {
+        self.code == Code::TooLarge || self.details.get("causedByInput").is_some()
     }
 
     /// Says where the failure was found, in front of the message.

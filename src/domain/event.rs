@@ -54,8 +54,11 @@ impl Happening {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
+    /// It goes up with each event.
     pub id: i64,
+    /// The part of the workspace that changed.
     pub topic: Topic,
+    /// What happened to an item or a card, if that is what changed.
     #[serde(rename = "type")]
     pub happening: Option<Happening>,
     /// The item or the card.

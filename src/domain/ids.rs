@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{error::Error, json::Json};
@@ -6,7 +7,6 @@ macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),+ $(,)?) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[derive(schemars::JsonSchema)]
         #[serde(transparent)]
         pub struct $name(pub i64);
 
@@ -35,21 +35,53 @@ macro_rules! ids {
 
 ids! {
     /// A proposal. Its queue item, if it has one, and its pair share this id.
+    #[derive(JsonSchema)]
     ItemId,
     /// A table's identity, which a later table of the same name does not share.
+    #[derive(JsonSchema)]
     TableId,
+    /// A field's identity, which a later field of the same name does not share.
     FieldId,
+    /// A row's `_id`.
     RowId,
     /// One request to a judge. Each of its answers has a row in the decision log.
+    #[derive(JsonSchema)]
     DecisionId,
     /// One person's decision on one AI cell.
+    #[derive(JsonSchema)]
     ReviewId,
     /// One attempt to prove a set of a column's answers.
+    #[derive(JsonSchema)]
     ProofId,
     /// A guardrail card, and the `confirmationId` of the call that it holds.
+    #[derive(JsonSchema)]
     CardId,
+    /// A task that a person has set an agent.
     TaskId,
+    /// An app's identity.
     AppId,
     /// A training run.
+    #[derive(JsonSchema)]
     RunId,
 }
+
+/// These are plain integers in the released schema. Deriving theirs would turn each into a reference, for its description.
+macro_rules! plain_schema {
+    ($($name:ident),+) => {$(
+        impl JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                i64::schema_name()
+            }
+
+            fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                i64::json_schema(generator)
+            }
+        }
+    )+};
+}
+
+plain_schema!(FieldId, RowId, TaskId, AppId);

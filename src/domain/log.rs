@@ -27,20 +27,33 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LogEntry {
+    /// Its id.
     pub id: i64,
+    /// It is shared by the answers to one request.
     pub decision_id: DecisionId,
+    /// When it happened.
     pub at: Timestamp,
+    /// The use of the judge that asked.
     #[serde(rename = "use")]
     pub used_for: Use,
+    /// The name of the actor who asked.
     pub actor: String,
+    /// The model that answered.
     pub model: String,
+    /// The key that the question had in its request.
     pub question_key: String,
+    /// The type of the question.
     #[serde(rename = "type")]
     pub question_type: QuestionType,
+    /// The SHA-256 of the question, whose text is not logged.
     pub fingerprint: String,
+    /// The answer.
     pub value: Json,
+    /// How sure the judge was, from 0 to 1.
     pub confidence: f64,
+    /// Whether it could be used with no review.
     pub status: AnswerStatus,
+    /// Whether a person later kept or changed it.
     pub outcome: Option<HumanOutcome>,
     /// What an app's viewer chose in the end.
     pub chosen: Option<Json>,
@@ -50,11 +63,15 @@ pub struct LogEntry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Activity {
+    /// Its id.
     pub id: i64,
+    /// When it happened.
     pub at: Timestamp,
+    /// The name of the actor who did it.
     pub actor: String,
     /// The operation, such as `settings.set`.
     pub action: String,
+    /// What was done, in a line.
     pub summary: String,
 }
 

@@ -3,8 +3,32 @@ macro_rules! names {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        #[derive(schemars::JsonSchema)]
-        $vis enum $name { $($(#[$doc])* #[serde(rename = $text)] $variant),+ }
+        $vis enum $name {
+            $($(#[$doc])* #[doc = ""] #[doc = concat!("Its name is `", $text, "`.")] #[serde(rename = $text)] $variant),+
+        }
+
+        // A variant's description changes the shape of the schema, which is released. So the schema is that of a twin,
+        // which lacks the line that is added above.
+        const _: () = {
+            $(#[$meta])*
+            #[derive(schemars::JsonSchema)]
+            #[allow(dead_code)]
+            enum Twin { $($(#[$doc])* #[serde(rename = $text)] $variant),+ }
+
+            impl schemars::JsonSchema for $name {
+                fn schema_name() -> std::borrow::Cow<'static, str> {
+                    stringify!($name).into()
+                }
+
+                fn schema_id() -> std::borrow::Cow<'static, str> {
+                    concat!(module_path!(), "::", stringify!($name)).into()
+                }
+
+                fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    Twin::json_schema(generator)
+                }
+            }
+        };
 
         impl $name {
             /// Every variant, in the order of their declaration.

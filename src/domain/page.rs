@@ -8,6 +8,7 @@ use super::{limits, memory};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Page<T> {
+    /// This page's items, in the list's order.
     pub items: Vec<T>,
     /// The length of the whole list. `None` under a filter that would have to read everything to count.
     pub total: Option<u64>,
@@ -88,7 +89,9 @@ impl PageBudget {
 pub struct Paging {
     /// 100 if left out, 1,000 at most.
     pub limit: Option<usize>,
+    /// The cursor that the page before this one gave.
     pub after: Option<String>,
+    /// How many items to pass over.
     pub offset: Option<u32>,
 }
 

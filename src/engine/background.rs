@@ -44,6 +44,7 @@ impl Background {
                 core.write_lazily(Topic::Data, |db| db.clear_problems())?;
             }
             judges::purge(core)?;
+            columns::prune_vectors(core)?;
             fills.tend(core, stop)
         });
         let mut couriers = webhooks::Couriers::default();

@@ -6,13 +6,13 @@ use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
 use super::webhooks::ListWebhooks;
 use super::{Engine, Identity, backup};
-use crate::domain::config::judge::{JudgeConfig, KeySource, NO_ENCODER};
+use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, KeySource, NO_ENCODER};
 use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::limits::MIB;
 use crate::domain::queue::method::Method;
 use crate::domain::text::words;
-use crate::judge::builtin::is_on_disk;
+use crate::judge::builtin::Local;
 use crate::sys::{disk, modes};
 use crate::{net, trainer};
 
@@ -58,7 +58,7 @@ impl Engine {
         let whole = "It passes SQLite's integrity check, and its counts equal a recount.";
         let mut findings = vec![Finding::of("database", core.read(backup::require_whole), whole), folder(core)];
         findings.extend(journal(core));
-        findings.extend(manifest.judge.as_ref().map(|config| judge(core, config)));
+        findings.extend(manifest.all_judges().map(|(name, config)| judge(core, name, config)));
         let model = |name: &str, source| key(format!("model {name}"), "It", source, core);
         findings.extend(manifest.models.iter().map(|it| model(&it.name, it.key.as_ref())));
         findings.extend(manifest.methods.iter().map(|it| method(core, it)));
@@ -142,16 +142,26 @@ fn key(check: String, whose: &str, source: Option<&KeySource>, core: &Core) -> F
     Finding::of(check, found, if source.is_some() { "Its key was found." } else { "It takes no key." })
 }
 
-fn judge(core: &Core, config: &JudgeConfig) -> Finding {
-    match config.encoder() {
-        None => key("judge".into(), "It", config.key(), core),
-        Some(NO_ENCODER) => Finding::of("judge", Ok(()), "It is built in, and goes by spelling alone."),
-        Some(encoder) if is_on_disk(encoder, &core.root) => {
-            Finding::of("judge", Ok(()), "It is built in, and its encoder is on disk.")
-        }
-        Some(encoder) => {
-            Finding::warning("judge", format!("{encoder} is not on disk. Its first use needs the network."))
-        }
+fn judge(core: &Core, name: &str, config: &JudgeConfig) -> Finding {
+    let check = if name == DEFAULT_JUDGE { "judge".into() } else { format!("judge {name}") };
+    let Some(encoder) = config.encoder() else {
+        return match (key(check.clone(), "It", config.key(), core), config.moving_name_warning()) {
+            (Finding { level: Level::Ok, .. }, Some(warning)) => Finding::warning(&check, warning),
+            (finding, _) => finding,
+        };
+    };
+    if encoder == NO_ENCODER {
+        return Finding::of(check, Ok(()), "It is built in, and goes by spelling alone.");
+    }
+    match Local::load_from_disk(encoder, &core.root) {
+        Some(Ok(_)) => Finding::of(check, Ok(()), "It is built in, and its encoder is on disk and works."),
+        Some(Err(why)) => Finding::failure(
+            &check,
+            format!(
+                "Its encoder does not load: {why}. Replace that file. One from the hub is fetched again if it is deleted."
+            ),
+        ),
+        None => Finding::warning(&check, format!("{encoder} is not on disk. Its first use needs the network.")),
     }
 }
 

@@ -15,6 +15,7 @@ use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
 use super::queue::Lanes;
 use super::{Background, Identity, Session, webhooks, workspace};
+use crate::chat::Dialects;
 use crate::domain::config::manifest::{Manifest, PRIVATE};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
@@ -47,6 +48,7 @@ pub struct Options {
     seed: Option<u64>,
     pub(super) worker: Option<PathBuf>,
     script_worker: Option<PathBuf>,
+    judge_folder: Option<PathBuf>,
     /// Answers in the place of whichever hosted judge the manifest names.
     #[cfg(test)]
     pub(super) judge: Option<Arc<dyn crate::judge::Judge>>,
@@ -64,6 +66,7 @@ impl Default for Options {
             seed: None,
             worker: None,
             script_worker: None,
+            judge_folder: None,
             #[cfg(test)]
             judge: None,
         }
@@ -114,6 +117,11 @@ impl Options {
         Self { is_throwaway: true, ..self }
     }
 
+    /// For a throwaway workspace that has another's judges: that one's folder.
+    pub(crate) fn judge_folder(self, folder: PathBuf) -> Self {
+        Self { judge_folder: Some(folder), ..self }
+    }
+
     /// For made-up data: no encoder is loaded.
     pub(crate) fn seeding(self) -> Self {
         Self { seeding: true, ..self.throwaway() }
@@ -137,6 +145,7 @@ pub struct Core {
     pub(super) liveness: Liveness,
     pub(super) changes: Changes,
     pub(super) built_in: BuiltIn,
+    pub(super) dialects: Arc<Dialects>,
     pub(super) model_caches: ModelCaches,
     pub(super) pool: Pool,
     pub(super) lanes: Lanes,
@@ -172,6 +181,7 @@ impl Engine {
             scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
             changes: Changes::default(),
             built_in: BuiltIn::default(),
+            dialects: Arc::default(),
             model_caches: ModelCaches::default(),
             random: Mutex::new(options.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             trouble: Mutex::default(),
@@ -241,6 +251,11 @@ impl Core {
     /// The real database, for an engine that is on the `--dev` one.
     pub(super) fn live_store(&self) -> Result<Store> {
         workspace::open_store(&self.root.join(PRIVATE), false, self.options.lock_wait)
+    }
+
+    /// Where a judge's `key_command` runs, and where the path of an encoder's folder starts.
+    pub(super) fn judge_folder(&self) -> &Path {
+        self.options.judge_folder.as_deref().unwrap_or(&self.root)
     }
 
     /// For work that goes on after its operation has returned.

@@ -27,7 +27,8 @@ pub mod workspace;
 
 pub use background::Background;
 pub use changes::Subscription;
-pub use door::{About, Answered, Context, Cover, Identity, Operation, Session, Watched, operations};
+use door::takes_options;
+pub use door::{About, Answered, Context, Cover, Identity, Operation, Session, Watched, With, operations};
 pub use handle::{Engine, Options};
 
 /// The server's way to bound one call's wait for the write lock, and what one read loads.

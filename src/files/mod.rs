@@ -47,12 +47,15 @@ impl Format {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ReadOptions {
+    /// The file's format, if its name does not tell.
     pub format: Option<Format>,
     /// One character, `tab`, or `none` for a file of one column.
     pub delimiter: Option<String>,
     /// The line, or the sheet's row, that names the fields. The first is 1.
     pub header_row: Option<u64>,
+    /// The text's encoding, if it is not UTF-8 and has no byte order mark.
     pub encoding: Option<String>,
+    /// The name of the workbook's sheet to read.
     pub sheet: Option<String>,
 }
 

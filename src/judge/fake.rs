@@ -27,6 +27,10 @@ impl Connection for Fake {
             let label = question.labels().find(|label| state.contains(label)).unwrap_or(UNSURE).to_owned();
             Prediction { probabilities: [(label.clone(), 1.0)].into(), label, confidence: 1.0 }
         };
-        Ok(Reply { model: "fake".into(), predictions: questions.values().map(predict).collect() })
+        Ok(Reply {
+            model: "fake".into(),
+            predictions: questions.values().map(predict).collect(),
+            usage: Default::default(),
+        })
     }
 }

@@ -60,6 +60,25 @@ pub fn body(response: reqwest::blocking::Response) -> std::io::Result<String> {
     }
 }
 
+/// Whether a provider's error says that the input is more than the model can read.
+pub fn says_too_large(error: &str) -> bool {
+    const SIGNS: [&str; 5] = [
+        "max_tokens_exceeded",
+        "context_length_exceeded",
+        "exceed_context_size",
+        "maximum context length",
+        "prompt is too long",
+    ];
+    SIGNS.iter().any(|sign| error.contains(sign))
+}
+
+/// A reply's `model` goes into the log, so it is taken only if it looks like a name, and does not hold the key.
+pub fn model_name(name: Option<&str>, key: &str) -> Option<String> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@".contains(c);
+    let is_name = |name: &&str| (1..=100).contains(&name.len()) && name.chars().all(plain);
+    name.filter(is_name).filter(|name| key.len() < 8 || !name.contains(key)).map(str::to_owned)
+}
+
 /// The last of an error's causes, which says most and holds no URL.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

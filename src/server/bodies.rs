@@ -13,8 +13,8 @@ use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::domain::tables::filter::{Filter, Sort};
 use crate::domain::tables::table::{Field, Kind, NewField};
-use crate::engine::columns::{AddColumn, CellChoice, Column, ReviewCell, SetColumn};
-use crate::engine::decisions::{Decide, DecideRows, Decision, RowDecision};
+use crate::engine::columns::{AddColumn, CellChoice, Column, ColumnOptions, ReviewCell, SetColumn, question_for};
+use crate::engine::decisions::{Decide, DecideOptions, DecideRows, Decision, RowDecision};
 use crate::engine::queue::{Approve, Dismiss, NewProposal, Submit};
 use crate::engine::tables::{AddField, DeleteRows, ListRows, Rows, UpdateRows};
 use crate::engine::{Session, admin};
@@ -176,6 +176,12 @@ pub struct Shaping {
     max_error: Option<f64>,
     /// Write nothing without a person.
     advisory: Option<bool>,
+    /// A judge of the workspace's, by name, in place of the default one.
+    judge: Option<String>,
+    /// Fields that hold models' answers already. They become suggestions, and with no other question the options.
+    predictions: Option<Vec<String>>,
+    /// The field that holds the confidence of the first of those.
+    confidence: Option<String>,
     /// For a change: old option to new. Values are kept.
     rename: Option<IndexMap<String, String>>,
     /// For a change: go back to the judge's default threshold or bound.
@@ -196,6 +202,11 @@ impl Shaping {
         })
     }
 
+    fn column_options(&self) -> ColumnOptions {
+        let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
+        ColumnOptions { judge, predictions, confidence }
+    }
+
     fn is_plain(&self) -> bool {
         self.kind.is_some() || self.required.is_some() || self.options.is_some() || self.target.is_some()
     }
@@ -205,14 +216,17 @@ pub fn add_field(session: &Session, body: Shaping) -> Result<Either<Field, Colum
     if body.rename.is_some() || body.default_review.is_some() || body.yes.is_some() {
         return Err(Error::invalid("`rename`, `defaultReview` and `yes` are for changing a column. Leave them out."));
     }
-    let (parts, is_plain) = (body.parts()?, body.is_plain());
+    let (parts, more, is_plain) = (body.parts()?, body.column_options(), body.is_plain());
     let Shaping { table, field, kind, required, options, target, source, advisory, max_error, .. } = body;
     match source {
         Some(source_fields) if !is_plain => {
-            let (question, advisory) = (parts.build(&field, None)?, advisory.unwrap_or(false));
-            session.run(AddColumn { table, field, source_fields, question, advisory, max_error }).map(Either::Second)
+            let (question, advisory) =
+                (question_for(session, (&table, &field), &parts, &more)?, advisory.unwrap_or(false));
+            session
+                .run(AddColumn { table, field, source_fields, question, advisory, max_error }.with(more))
+                .map(Either::Second)
         }
-        None if !parts.is_given() && advisory.is_none() && max_error.is_none() => {
+        None if !parts.is_given() && advisory.is_none() && max_error.is_none() && more == ColumnOptions::default() => {
             let field = NewField::implied(field, kind, required.unwrap_or(false), options.unwrap_or_default(), target);
             session.run(AddField { table, field }).map(Either::First)
         }
@@ -228,7 +242,7 @@ pub fn set_column(session: &Session, body: Shaping) -> Result<Column> {
             "Only an AI column can be changed, and its kind and options follow from its question.",
         ));
     }
-    let parts = body.parts()?;
+    let (parts, more) = (body.parts()?, body.column_options());
     let change = SetColumn {
         question: None,
         table: body.table,
@@ -240,7 +254,7 @@ pub fn set_column(session: &Session, body: Shaping) -> Result<Column> {
         renames: body.rename.unwrap_or_default(),
         confirm: body.yes.unwrap_or(false),
     };
-    session.run(change.with_parts(session, &parts)?)
+    session.run(change.with_parts(session, &parts)?.with(more))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -274,6 +288,8 @@ pub struct Deciding {
     rows: Option<SomeRows>,
     /// 1 to 20, under keys of a-z, 0-9 and _.
     questions: Questions,
+    /// A judge of the workspace's, by name, in place of the default one.
+    judge: Option<String>,
 }
 
 /// Up to 50 rows, which get a result each.
@@ -288,12 +304,13 @@ struct SomeRows {
 
 pub fn decide(
     session: &Session,
-    Deciding { state, rows, questions }: Deciding,
+    Deciding { state, rows, questions, judge }: Deciding,
 ) -> Result<Either<Decision, Page<RowDecision>>> {
+    let options = DecideOptions { judge };
     match (state, rows) {
-        (Some(state), None) => session.run(Decide { state, questions }).map(Either::First),
+        (Some(state), None) => session.run(Decide { state, questions }.with(options)).map(Either::First),
         (None, Some(SomeRows { table, ids, fields })) => {
-            session.run(DecideRows { table, ids, fields, questions }).map(Either::Second)
+            session.run(DecideRows { table, ids, fields, questions }.with(options)).map(Either::Second)
         }
         _ => Err(Error::invalid("Say what to decide on, with either `state` or `rows`.")),
     }

@@ -16,7 +16,7 @@ use super::endpoint::Endpoint;
 use super::hub::Hub;
 use super::request::Parsed;
 use super::routes::ENDPOINTS;
-use super::{files, health, mcp, openapi, stream, systemone};
+use super::{files, health, mcp, openai, openapi, stream, systemone};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Arguments;
 use crate::domain::text::words;
@@ -40,6 +40,7 @@ pub fn router(engine: &Engine, hub: &Hub) -> Router {
         .route("/api/export", get(files::export))
         .route("/api/operations/{name}", post(operation))
         .route("/v1/systemone", post(systemone::answer))
+        .route("/v1/decisions", post(openai::answer))
         .route("/v1/models", get(systemone::models))
         .route("/mcp", any(mcp::over_http));
     let add = |router: Router<Served>, endpoint: &'static Endpoint| {

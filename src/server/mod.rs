@@ -11,6 +11,7 @@ mod health;
 mod http;
 mod hub;
 pub(crate) mod mcp;
+mod openai;
 mod openapi;
 mod reply;
 mod request;
@@ -35,6 +36,7 @@ const LAST_CALLS: Duration = Duration::from_secs(70);
 pub struct Listen {
     /// Port 0 picks a free one.
     pub address: String,
+    /// What keeps tokens safe on the network.
     pub protection: Protection,
 }
 
@@ -52,7 +54,12 @@ pub enum Protection {
     #[default]
     None,
     /// Two PEM files.
-    Tls { certificate: PathBuf, key: PathBuf },
+    Tls {
+        /// A PEM file with the certificate chain.
+        certificate: PathBuf,
+        /// A PEM file with its private key.
+        key: PathBuf,
+    },
     /// Plain HTTP on any address, behind something that provides TLS.
     Proxy,
 }

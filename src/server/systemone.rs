@@ -56,7 +56,10 @@ pub async fn answer(State(served): State<Served>, request: Request) -> Result<Re
     let decision = caller.write(run).await?;
     let answers =
         sent.iter().zip(decision.answers.values()).map(|((name, sent), answer)| (name.as_str(), sent.reply(answer)));
-    let usage = Json::object([("input_tokens", 0.into()), ("output_tokens", 0.into())]);
+    let usage = Json::object([
+        ("input_tokens", decision.usage.input_tokens.into()),
+        ("output_tokens", decision.usage.output_tokens.into()),
+    ]);
     let reply = [("model", decision.model.as_str().into()), ("answers", Json::object(answers)), ("usage", usage)];
     Ok(json(Json::object(reply).to_string()))
 }
@@ -104,7 +107,7 @@ impl Sent {
         let (value, confidence) = (answer.value.text(), answer.confidence);
         let fields = match &self.criteria {
             _ if answer.kind == QuestionType::Check => {
-                vec![("noul", chance("true").into())]
+                vec![("noul", answer.probability_of_true().into())]
             }
             Json::Object(options) => {
                 // Only the caller's own options may be named. In place of `unsure` goes the likeliest, with its low chance.

@@ -140,7 +140,7 @@ impl Db<'_> {
 
     /// Turns the `auto` cells whose confidence is under `threshold` back into suggestions.
     pub fn reopen_cells_under(&self, table: TableId, field: FieldId, threshold: f64, now: Timestamp) -> Result<()> {
-        let doubted = "field_id = ?2 AND status = 'auto' AND confidence < ?3";
+        let doubted = "field_id = ?2 AND status = 'auto' AND coalesce(confidence, 0) < ?3";
         let sql = format!(
             "UPDATE t{table} SET f{field} = NULL, _revision = _revision + 1, _updated = ?1
              WHERE _id IN (SELECT row_id FROM cells WHERE {doubted})"

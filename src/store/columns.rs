@@ -2,6 +2,7 @@
 
 use super::Db;
 use super::convert::{Packed, unpack};
+use crate::domain::answer::usage::Usage;
 use crate::domain::assurance::{Plan, Spent};
 use crate::domain::columns::cell::{CellStatus, Counts};
 use crate::domain::error::{Error, Result};
@@ -16,6 +17,10 @@ pub struct Progress {
     /// The version of the training set and the model that all waiting cells were last scored with.
     pub scored_version: i64,
     pub scored_model: Option<String>,
+    /// The outside judge's model that answered last.
+    pub outside_model: Option<String>,
+    /// What the vectors of its texts are stored under.
+    pub encoding: Option<String>,
     /// The manifest's judge that all waiting answers are from.
     pub answered_by: Option<String>,
     /// The engine whose built-in judge is at work on it, and until when.
@@ -30,7 +35,8 @@ pub struct Progress {
 
 impl Db<'_> {
     pub(super) fn ai_column(&self, field: FieldId) -> Result<Option<AiColumn>> {
-        let sql = "SELECT question, sources, advisory, problem, max_error FROM ai_columns WHERE field_id = ?";
+        let sql = "SELECT question, sources, advisory, problem, max_error, judge, predictions, confidence, renamed,
+                       predates_learning, requests, input_tokens, output_tokens FROM ai_columns WHERE field_id = ?";
         let column = self.first(sql, [field], |row| {
             let (question, source_fields) = (unpack(row, 0)?, unpack(row, 1)?);
             Ok(AiColumn {
@@ -38,6 +44,12 @@ impl Db<'_> {
                 source_fields,
                 advisory: row.get(2)?,
                 max_error: row.get(4)?,
+                judge: row.get(5)?,
+                predictions: unpack(row, 6)?,
+                confidence: row.get(7)?,
+                renamed: unpack(row, 8)?,
+                predates_learning: row.get(9)?,
+                usage: Usage { requests: row.get(10)?, input_tokens: row.get(11)?, output_tokens: row.get(12)? },
                 counts: Counts::default(),
                 problem: unpack(row, 3)?,
             })
@@ -62,13 +74,18 @@ impl Db<'_> {
     }
 
     pub(super) fn save_ai_column(&self, field: FieldId, column: &AiColumn) -> Result<()> {
-        let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory, max_error) VALUES (?, ?, ?, ?, ?)
-                   ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, max_error = ?5,
+        let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory, max_error, judge, predictions,
+                       confidence, renamed, predates_learning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                   ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, max_error = ?5, judge = ?6,
+                       predictions = ?7, confidence = ?8, renamed = ?9, predates_learning = ?10,
                        lesson = lesson + 1, problem = NULL, retry_at = NULL";
-        self.run(
-            sql,
-            (field, Packed(&column.question), Packed(&column.source_fields), column.advisory, column.max_error),
-        )?;
+        #[rustfmt::skip]
+        let values = (
+            field, Packed(&column.question), Packed(&column.source_fields), column.advisory, column.max_error,
+            &column.judge, Packed(&column.predictions), &column.confidence, Packed(&column.renamed),
+            column.predates_learning,
+        );
+        self.run(sql, values)?;
         let count = |status| self.run("INSERT OR IGNORE INTO cell_counts VALUES (?, ?, 0)", (field, status)).map(drop);
         CellStatus::ALL.iter().try_for_each(count)
     }
@@ -83,6 +100,8 @@ impl Db<'_> {
                 training_version: row.get("lesson")?,
                 scored_version: row.get("scored_lesson")?,
                 scored_model: row.get("scored_model")?,
+                outside_model: row.get("outside_model")?,
+                encoding: row.get("encoding")?,
                 answered_by: row.get("answered_by")?,
                 lease: row.get::<_, Option<String>>("owner")?.zip(row.get("due_at")?),
                 retry_at: row.get("retry_at")?,

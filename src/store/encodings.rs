@@ -1,22 +1,45 @@
-//! The built-in judge's vectors, by encoder and text.
+//! The built-in judge's vectors, by encoding and text.
+
+use std::collections::HashSet;
 
 use super::Db;
 use crate::domain::error::Result;
+use crate::domain::ids::FieldId;
 use crate::domain::text::words::sha256;
 
-fn key(encoder: &str, text: &str) -> [u8; 32] {
-    sha256(&format!("{encoder}\n{text}"))
+pub type VectorKey = [u8; 32];
+
+pub fn vector_key(encoding: &str, text: &str) -> VectorKey {
+    sha256(&format!("{encoding}\n{text}"))
 }
 
 impl Db<'_> {
-    pub fn encoding(&self, encoder: &str, text: &str) -> Result<Option<Vec<f32>>> {
-        self.first("SELECT vector FROM encodings WHERE key = ?", [key(encoder, text)], |row| {
+    pub fn vector(&self, key: VectorKey) -> Result<Option<Vec<f32>>> {
+        self.first("SELECT vector FROM encodings WHERE key = ?", [key], |row| {
             Ok(row.get_ref(0)?.as_blob()?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
         })
     }
 
-    pub fn save_encoding(&self, encoder: &str, text: &str, vector: &[f32]) -> Result<()> {
+    pub fn save_vector(&self, key: VectorKey, vector: &[f32]) -> Result<()> {
         let bytes: Vec<u8> = vector.iter().flat_map(|x| x.to_le_bytes()).collect();
-        self.run("INSERT OR IGNORE INTO encodings VALUES (?, ?)", (key(encoder, text), bytes)).map(drop)
+        self.run("INSERT OR IGNORE INTO encodings VALUES (?, ?)", (key, bytes)).map(drop)
+    }
+
+    pub fn set_encoding(&self, field: FieldId, encoding: Option<&str>) -> Result<()> {
+        self.run("UPDATE ai_columns SET encoding = ? WHERE field_id = ?", (encoding, field)).map(drop)
+    }
+
+    pub fn vector_count(&self) -> Result<u64> {
+        self.count("SELECT count(*) FROM encodings", [])
+    }
+
+    pub fn vectors_other_than(&self, used: &HashSet<VectorKey>) -> Result<Vec<VectorKey>> {
+        let mut keys: Vec<VectorKey> = self.all("SELECT key FROM encodings", [], |row| row.get(0))?;
+        keys.retain(|key| !used.contains(key));
+        Ok(keys)
+    }
+
+    pub fn delete_vector(&self, key: &VectorKey) -> Result<()> {
+        self.run("DELETE FROM encodings WHERE key = ?", [key]).map(drop)
     }
 }

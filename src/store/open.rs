@@ -14,8 +14,11 @@ use crate::domain::limits::MIB;
 use crate::sys::disk;
 
 /// Append only: a released migration never changes.
-pub(super) const MIGRATIONS: &[M] =
-    &[M::up(include_str!("migrations/001_initial.sql")), M::up(include_str!("migrations/002_effects.sql"))];
+pub(super) const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/001_initial.sql")),
+    M::up(include_str!("migrations/002_effects.sql")),
+    M::up(include_str!("migrations/003_models.sql")),
+];
 
 /// SQLite's smallest page. It takes a shorter file for a new database, and deletes the log beside it.
 pub(super) const SMALLEST_FILE: u64 = 512;

@@ -172,7 +172,7 @@ impl Db<'_> {
         );
         self.run(&sql, (field, proof, Part::Set as u8, 0, now, by))?;
         let sql = format!(
-            "UPDATE decision_log SET status = 'auto', confidence = c.confidence,
+            "UPDATE decision_log SET status = 'auto', confidence = coalesce(c.confidence, 0),
                  value = iif(question_type = 'check', suggestion, json_quote(suggestion))
              FROM (SELECT decision_id, suggestion, confidence FROM cells WHERE {waiting}) c WHERE id = c.decision_id"
         );

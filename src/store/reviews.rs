@@ -44,7 +44,7 @@ impl Db<'_> {
         let Review { field, actor, at, kind, value, accepted, before, value_before, upheld_before } = review;
         let sql = "INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let (row, suggestion, confidence, before) =
-            (before.row_id, &before.suggestion, before.confidence, Packed(before));
+            (before.row_id, &before.suggestion, before.judged_confidence(), Packed(before));
         self.run(
             sql,
             (field, row, actor, at, suggestion, confidence, value, accepted, before, value_before, kind, upheld_before),
@@ -86,7 +86,7 @@ impl Db<'_> {
     /// The confidence of each of the latest answers that people judged, and whether they accepted it.
     pub fn judged_confidences(&self, field: FieldId, most: usize) -> Result<Vec<(f64, bool)>> {
         let sql = "SELECT confidence, accepted FROM reviews WHERE field_id = ? AND accepted IS NOT NULL
-                   ORDER BY id DESC LIMIT ?";
+                   AND confidence > 0 ORDER BY id DESC LIMIT ?";
         self.all(sql, (field, most), |row| row.try_into())
     }
 
@@ -103,7 +103,9 @@ impl Db<'_> {
     }
 
     fn count_review(&self, review: &Review, sign: i64) -> Result<()> {
-        let Some((accepted, confidence)) = review.accepted.zip(review.before.confidence) else { return Ok(()) };
+        let Some((accepted, confidence)) = review.accepted.zip(review.before.judged_confidence()) else {
+            return Ok(());
+        };
         let (field, hour) = (review.field, review.at.hour());
         let sql = "INSERT INTO review_counts VALUES (?, ?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET accepted = accepted + ?4, changed = changed + ?5";

@@ -253,6 +253,15 @@ impl Db<'_> {
         self.all(&sql, [most], |row| row.try_into())
     }
 
+    /// As [`distinct_values`](Self::distinct_values), each cut to 200 characters, which is longer than any option.
+    pub fn short_values(&self, table: TableId, field: FieldId, most: usize) -> Result<Vec<(String, u64)>> {
+        let sql = format!(
+            "SELECT substr(f{field}, 1, 200), count(*) FROM t{table} WHERE f{field} IS NOT NULL
+             GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+        );
+        self.all(&sql, [most], |row| row.try_into())
+    }
+
     /// Gives a field's values other names, all at once, so that two can swap. `None` empties the cells.
     pub fn replace_values(&self, table: TableId, field: FieldId, names: &[(String, Option<String>)]) -> Result<()> {
         if names.is_empty() {

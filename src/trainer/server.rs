@@ -13,6 +13,7 @@ use super::process::last_words;
 use crate::domain::config::chat_model::ChatModel;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
+use crate::domain::training::tuning::Tuning;
 use crate::net;
 use crate::sys::{disk, processes};
 
@@ -87,7 +88,13 @@ fn supervise(server: &Command, port: u16, [alive, address, log]: [&Path; 3]) -> 
 }
 
 /// Has the server load the adapter as `server.model`, unless it has already.
-pub fn load_into_vllm(server: &ChatModel, root: &Path, adapter: &Path, deadline: Instant) -> Result<()> {
+pub fn load_into_vllm(
+    server: &ChatModel,
+    root: &Path,
+    adapter: &Path,
+    tuning: &Tuning,
+    deadline: Instant,
+) -> Result<()> {
     let whose = format!("The vLLM server '{}'", server.name);
     let key = server.key.as_ref().map(|source| net::authorization(&whose, source, root)).transpose()?;
     let client = net::client(&server.base_url, Some(deadline.saturating_duration_since(Instant::now())))?;
@@ -107,6 +114,18 @@ pub fn load_into_vllm(server: &ChatModel, root: &Path, adapter: &Path, deadline:
         let models = listed.get("data").and_then(Json::as_array).unwrap_or_default();
         Ok::<_, Error>(models.iter().any(|model| model.get("id").and_then(Json::as_str) == Some(&server.model)))
     };
+    if tuning.base.to_lowercase().contains("qwen3.5") {
+        let about: Json =
+            send(client.get(format!("{}/version", base.trim_end_matches("/v1"))))?.1.parse().unwrap_or_default();
+        if let Some(version) = about.get("version").and_then(Json::as_str).filter(|it| ignores_qwen_adapters(it)) {
+            let message = format!(
+                "{whose} runs vLLM {}, which loads a Qwen3.5 adapter and then answers with the base model. Upgrade it \
+                 to 0.33 or later.",
+                crate::domain::text::words::excerpt(version)
+            );
+            return Err(Error::new(Code::ProviderRejected, message));
+        }
+    }
     if is_loaded()? {
         return Ok(());
     }
@@ -124,13 +143,21 @@ pub fn load_into_vllm(server: &ChatModel, root: &Path, adapter: &Path, deadline:
     if status.is_success() || is_loaded()? {
         return Ok(());
     }
-    Err(Error::new(
-        Code::ProviderRejected,
-        format!(
-            "{whose} did not load the adapter (HTTP {}). It needs the same base, --enable-lora, \
-         VLLM_ALLOW_RUNTIME_LORA_UPDATING=True, and to read {}.",
-            status.as_u16(),
-            adapter.display()
-        ),
-    ))
+    // The flag takes only certain sizes, and is 16 by default.
+    let rank = tuning.rank.next_power_of_two();
+    let rank = if rank > 16 { format!(" --max-lora-rank {rank},") } else { String::new() };
+    let message = format!(
+        "{whose} did not load the adapter (HTTP {}). It needs the same base, --enable-lora,{rank} \
+         VLLM_ALLOW_RUNTIME_LORA_UPDATING=True, and to read {}. For tools it also needs --enable-auto-tool-choice and \
+         a --tool-call-parser.",
+        status.as_u16(),
+        adapter.display()
+    );
+    Err(Error::new(Code::ProviderRejected, message))
+}
+
+/// Before 0.33, vLLM matched none of such an adapter's modules, and said nothing (vllm-project/vllm#39369).
+fn ignores_qwen_adapters(version: &str) -> bool {
+    let mut numbers = version.split('.').map(|part| part.parse::<u32>().ok());
+    matches!((numbers.next(), numbers.next()), (Some(Some(0)), Some(Some(..33))))
 }

@@ -57,6 +57,7 @@ const WHO_MAY: &str = r#"
     pairs.show          rgva  {"id":1}
     import              .gva  POST /api/import?table=t&repeat=add
     export              rgva  GET /api/export?table=t
+    rows.values         rgva  {"table":"t","field":"text"}
     tables.list         rgva  {}
     tables.show         rgva  {"table":"t"}
     tables.create       .g.a  {"name":"u"}

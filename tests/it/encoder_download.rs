@@ -108,3 +108,37 @@ fn offline_it_sends_nothing() {
     assert!(said.contains("HF_HUB_OFFLINE is set"), "{said}");
     assert_eq!(hub.count(), 0);
 }
+
+#[test]
+fn processes_that_fetch_it_together_all_find_it() {
+    let (fetcher, hub) = (Fetcher::new(), Judge::start(sound));
+    std::thread::scope(|scope| {
+        for said in [(); 4].map(|()| scope.spawn(|| fetcher.fill(&hub, &[]))) {
+            let said = said.join().unwrap();
+            assert!(!said.contains("the hub has no"), "{said}");
+        }
+    });
+}
+
+#[test]
+fn doctor_fails_an_encoder_that_is_on_disk_and_does_not_load() {
+    let fetcher = Fetcher::new();
+    fetcher.fill(&Judge::start(sound), &[]);
+    let mut doctor = command(fetcher.0.folder.path(), "doctor");
+    let ran = Ran::of(doctor.env("HF_HUB_CACHE", fetcher.0.folder.path().join("cache")).output().unwrap());
+    assert!(ran.stdout.contains("Its encoder does not load"), "{}", ran.stdout);
+    assert_ne!(ran.status, 0);
+}
+
+#[test]
+fn the_settings_are_fetched_for_an_encoder_that_an_earlier_release_has_cached() {
+    let (fetcher, hub) = (Fetcher::new(), Judge::start(sound));
+    fetcher.fill(&hub, &[]);
+    let snapshot = fetcher.weights().parent().unwrap().with_file_name("");
+    for file in ["1_Pooling/config.json", ".loupe-has-settings"] {
+        std::fs::remove_file(snapshot.join(file)).unwrap();
+    }
+    fetcher.0.import("more.csv", "text\nagain\n").unwrap();
+    fetcher.fill(&hub, &[]);
+    assert!(snapshot.join("1_Pooling/config.json").exists());
+}

@@ -8,7 +8,8 @@ use regex::Regex;
 const LAYERS: &[&[&str]] = &[
     &["domain"],
     &["net", "sys"],
-    &["chat", "files", "judge", "remote", "script", "store", "trainer"],
+    &["chat"],
+    &["files", "judge", "remote", "script", "store", "trainer"],
     &["engine"],
     &["console", "demo", "replay", "server"],
     &["cli"],
@@ -81,7 +82,7 @@ fn only_sys_makes_calls_that_are_particular_to_unix() {
     let unix = Regex::new(r#"os::(unix|fd)|\b(rustix|libc|signal_hook|command_fds)::|"/(proc|sys|dev)/"#).unwrap();
     let mut files = files_under(&root);
     files.retain(|file| !file.starts_with(root.join("sys")) && unix.is_match(&std::fs::read_to_string(file).unwrap()));
-    assert_eq!(files, [Path::new(""); 0]);
+    assert_eq!(files, Vec::<PathBuf>::new());
 }
 
 #[test]

@@ -34,3 +34,15 @@ fn a_replay_names_what_is_wrong_with_its_labels() {
     assert!(desk.cli(&REPLAY.replace("--label team", "--label teem")).stderr.contains("team"));
     assert!(desk.cli(&format!("{REPLAY} --choices a,b")).stderr.contains("Check their spelling"));
 }
+
+/// It has measured @X@% wrong at first, and @Y@% after 100 reviews, on this sample of Banking77.
+#[test]
+#[ignore = "it needs the encoder, and LOUPE_BANKING_500 to name a file; .ci/run runs it where that file is"]
+fn on_real_data_the_judge_is_about_as_good_as_it_has_been() {
+    let file = std::fs::canonicalize(std::env::var("LOUPE_BANKING_500").unwrap()).unwrap();
+    let replayed = Desk::new("").reply(&format!("replay '{}' --source text --label label", file.display()));
+    let curve: Vec<(u64, f64)> = serde_json::from_value(replayed["curve"].clone()).unwrap();
+    let error_after = |reviews: u64| curve.iter().find(|(done, _)| *done >= reviews).unwrap().1;
+    assert!(error_after(0) < 0.45, "{curve:?}");
+    assert!(error_after(100) < 0.3, "{curve:?}");
+}

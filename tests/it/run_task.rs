@@ -103,7 +103,7 @@ fn tools_run_on_the_mirror_a_misfit_goes_back_and_the_attached_trace_is_kept() {
         } else {
             assert!(first.raw.starts_with("POST /v1/messages ") && first.raw.contains("anthropic-version: "));
             assert!(
-                first.body["max_tokens"] == 4096 && first.body["system"].as_str().unwrap().starts_with("Route it.")
+                first.body["max_tokens"] == 16_000 && first.body["system"].as_str().unwrap().starts_with("Route it.")
             );
             assert_eq!(first.body["tools"][0]["input_schema"]["type"], "object");
             assert_eq!(last["messages"][1]["content"][0]["signature"], "s");

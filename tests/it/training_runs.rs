@@ -116,6 +116,7 @@ fn the_tuned_name_is_the_latest_complete_run_and_a_failed_one_leaves_it_there() 
     let vllm = Judge::start(move |request, _| {
         let mut loaded = loaded.lock().unwrap();
         Reply::Body(match request.raw.split(' ').nth(1).unwrap() {
+            "/version" => value!({"version": "0.33.1"}),
             "/v1/models" => value!({"data": *loaded}),
             "/v1/load_lora_adapter" => {
                 value!(loaded.push(value!({"id": request.body["lora_name"], "path": request.body["lora_path"]})))
@@ -147,6 +148,23 @@ fn the_tuned_name_is_the_latest_complete_run_and_a_failed_one_leaves_it_there() 
     }
     assert!(desk.cli(r#"--dev call ask --input '{"model":"default"}'"#).stdout.contains("/route/3/"));
     assert_eq!(vllm.requests().iter().filter(|request| request.body.get("lora_name").is_some()).count(), 2);
+    let asked = vllm.requests().pop().unwrap().body;
+    assert_eq!(asked["temperature"], 0, "it is served as it was graded");
+    assert_eq!(asked["chat_template_kwargs"]["enable_thinking"], false);
+}
+
+#[test]
+fn a_vllm_server_that_would_ignore_or_refuse_the_adapter_is_named() {
+    for (version, cause) in [("0.32.9", "Upgrade it to 0.33"), ("0.33.0", "--max-lora-rank 32")] {
+        let vllm = Judge::start(move |request, _| match request.path() {
+            "/version" => Reply::Body(value!({"version": version})),
+            _ => Reply::Status(500, ""),
+        });
+        let desk = traced(&format!("{STAND_IN}\nrank = 24\nvllm = 'gpu'"), 40);
+        asking(&desk, &format!("[models.gpu]\napi = 'openai'\nmodel = 'base'\nbase_url = '{}/v1'\n", vllm.url()));
+        desk.ended(desk.train().unwrap());
+        refused(ask(&desk, "tuned/desk/route"), Code::MethodFailed, cause);
+    }
 }
 
 #[test]

@@ -13,7 +13,11 @@ use crate::engine::columns::Waiting;
 
 /// `Suggested: refund (72%)`. An agent's suggestion has its name in place of a confidence.
 pub fn suggestion(value: &str, confidence: Option<f64>, by: Option<&str>) -> String {
-    format!("Suggested: {value} ({})", confidence.map_or_else(|| format!("by {}", by.unwrap_or("an agent")), percent))
+    match (confidence, by) {
+        (Some(confidence), _) => format!("Suggested: {value} ({})", percent(confidence)),
+        (None, Some(agent)) => format!("Suggested: {value} (by {agent})"),
+        (None, None) => format!("Suggested: {value}"),
+    }
 }
 
 pub fn sources(cell: &Waiting) -> Vec<Entry> {
@@ -27,7 +31,7 @@ pub fn gist(sources: &Json) -> String {
     leaves.map(Json::text).collect::<Vec<_>>().join(" · ")
 }
 
-/// Where the column stands on its way to a certificate, and why the last one ended.
+/// Where the column stands on its way to a certificate, why the last one ended, and what it has cost.
 pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
     let Some(standing) = app.workspace.standings.get(&field.id) else { return Vec::new() };
     let line = standing.words(column.counts).map(|words| match standing.stage {
@@ -37,7 +41,8 @@ pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
             .and(Tone::Quiet, format!(". Press {} to review by group.", app.key_of(Action::Sort))),
         _ => Tone::Quiet.of(words),
     });
-    line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).collect()
+    let cost = column.usage.words().map(|cost| Tone::Quiet.of(format!("Cost so far: {cost}")));
+    line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).chain(cost).collect()
 }
 
 pub fn text(row: &Row, field: &Field) -> Text {
@@ -81,10 +86,15 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
 
 /// Which fields go to which judge.
 pub fn route(app: &App, column: &AiColumn) -> String {
-    let judge = app.workspace.judge.as_ref().map_or("no judge".into(), |judge| match judge.provider {
-        provider if provider.is_built_in() => "built-in judge".into(),
-        provider => format!("{provider} {}", judge.model),
-    });
+    let judge = match app.workspace.judge_named(column.judge.as_deref()) {
+        _ if !column.has_judge() => None,
+        None => Some("no judge".into()),
+        Some(judge) if judge.provider.is_built_in() => Some("built-in judge".into()),
+        Some(judge) => Some(format!("{} {}", judge.provider, judge.model)),
+    };
+    let checked =
+        (!column.predictions.is_empty()).then(|| format!("the answers in {}", words::some_of(&column.predictions)));
+    let judge = judge.into_iter().chain(checked).collect::<Vec<_>>().join(" and ");
     format!("{} → {judge}{}", words::some_of(&column.source_fields), if column.advisory { " (advisory)" } else { "" })
 }
 
@@ -95,7 +105,14 @@ pub fn hindrance(app: &App, column: &AiColumn) -> Option<Text> {
             "The ai_columns switch is off. An admin turns it on in Settings ({}).",
             app.key_of(Action::Settings)
         ),
-        _ if app.workspace.judge.is_none() => "No judge is set. Add a [judge] section to loupe.toml.".into(),
+        _ if column.has_judge() && app.workspace.judge_named(column.judge.as_deref()).is_none() => {
+            match &column.judge {
+                Some(name) => {
+                    format!("loupe.toml declares no judge '{name}'. Add it, or choose another for this column.")
+                }
+                None => "No judge is set. Add a [judge] section to loupe.toml.".into(),
+            }
+        }
         problem => problem.as_ref()?.message.clone(),
     };
     Some(Tone::Warning.of("Paused. ").and(Tone::Plain, why))

@@ -4,19 +4,22 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::triage::Triage;
-use super::{column, field, standing, table};
+use super::{column, confirm_cost, field, standing, table};
 use crate::console::app::App;
-use crate::console::effects::Part;
+use crate::console::effects::{Lane, Part};
+use crate::console::paint::Tone;
 use crate::console::widgets::Form;
 use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::columns::standing::Stage;
+use crate::domain::config::judge::DEFAULT_JUDGE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::tables::table::{AiColumn, Field, Kind, Table};
 use crate::domain::text::words;
-use crate::engine::admin::Describe;
-use crate::engine::columns::{AddColumn, Refill, SetColumn};
-use crate::engine::{Operation, Session};
+use crate::engine::admin::{Describe, Workspace};
+use crate::engine::columns::{AddColumn, ColumnOptions, Refill, SetColumn, question_for};
+use crate::engine::{Operation, Session, With};
 
 const SCHEMA: &str = include_str!("column_form.json");
 
@@ -34,11 +37,18 @@ struct Filled {
     max_error: Option<f64>,
     review: Option<f64>,
     advisory: bool,
+    /// Only where the workspace has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    judge: Option<String>,
+    #[serde(default)]
+    predictions: String,
+    #[serde(default)]
+    confidence: String,
 }
 
 impl Filled {
     /// `sources` are ticked among the fields that a column may read.
-    fn of(table: &Table, name: &str, sources: &[String], column: Option<&AiColumn>) -> Self {
+    fn of(workspace: &Workspace, table: &Table, name: &str, sources: &[String], column: Option<&AiColumn>) -> Self {
         let readable = table.fields.iter().filter(|field| field.ai.is_none() && field.kind != Kind::Relation);
         let question = column.map(|column| &column.question);
         let options =
@@ -55,11 +65,25 @@ impl Filled {
             max_error: column.and_then(|column| column.max_error),
             review: question.and_then(Question::review),
             advisory: column.is_some_and(|column| column.advisory),
+            judge: column
+                .and_then(|column| column.judge.clone())
+                .or((!workspace.judges.is_empty()).then(|| DEFAULT_JUDGE.into())),
+            predictions: column.map(|column| column.predictions.join(", ")).unwrap_or_default(),
+            confidence: column.and_then(|column| column.confidence.clone()).unwrap_or_default(),
         }
     }
 
-    fn form(&self, locked: &[&str]) -> Form {
-        let schema = SCHEMA.parse::<Json>().and_then(TryInto::try_into).ok();
+    fn form(&self, workspace: &Workspace, locked: &[&str]) -> Form {
+        let mut schema = SCHEMA.parse::<Json>().unwrap_or_default();
+        if let (Some(_), Json::Object(schema)) = (&self.judge, &mut schema)
+            && let Some(Json::Object(properties)) = schema.get_mut("properties")
+        {
+            let names = [DEFAULT_JUDGE].into_iter().chain(workspace.judges.keys().map(String::as_str));
+            let described = |name: &str| Some(format!("{name}: {}", workspace.judge_named(Some(name))?.model));
+            let about = format!("Who is asked. {}", names.clone().filter_map(described).collect::<Vec<_>>().join("; "));
+            properties.insert("judge".into(), Json::object([("enum", names.collect()), ("description", about.into())]));
+        }
+        let schema = schema.try_into().ok();
         Form::new(
             Json::of(self).unwrap_or_default(),
             None,
@@ -70,6 +94,25 @@ impl Filled {
 
     fn sources(&self) -> Vec<String> {
         self.reads.iter().filter(|(_, is_read)| **is_read).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Whatever differs from the form as it was opened. Going back to the default judge names none.
+    fn options_since(&self, opened: &Self) -> ColumnOptions {
+        let judge = self.judge.clone().map(|name| if name == DEFAULT_JUDGE { String::new() } else { name });
+        let predictions = self.predictions.split(',').map(|name| name.trim().to_owned()).collect();
+        ColumnOptions {
+            judge: judge.filter(|_| self.judge != opened.judge),
+            predictions: Some(predictions).filter(|_| self.predictions != opened.predictions),
+            confidence: Some(self.confidence.clone()).filter(|_| self.confidence != opened.confidence),
+        }
+    }
+
+    /// What has to be agreed to before `rows` are filled as the form says. `old` is the column as it is.
+    fn cost(&self, workspace: &Workspace, rows: u64, old: Option<&AiColumn>) -> Option<String> {
+        let is_named = self.judge.as_deref().is_some_and(|name| name != DEFAULT_JUDGE)
+            || old.is_some_and(|old| old.judge.is_some() && old.judge == self.judge);
+        let has_judge = is_named || self.predictions.trim().is_empty();
+        workspace.cost_of_asking(self.judge.as_deref(), if has_judge { rows } else { 0 })
     }
 
     /// The question, and the options that `old -> new` renames. `known` are names that are taken as they stand.
@@ -114,34 +157,64 @@ pub fn add(app: &mut App) {
     let longest = || table.fields.iter().filter(is_text).max_by_key(|field| app.data.grid.widths.get(&field.id));
     let source: Vec<String> =
         longest().or(field(app).filter(is_text)).map(|field| field.name.clone()).into_iter().collect();
-    app.form(
-        &format!("New AI column in {}", table.name),
-        Filled::of(&table, "", &source, None).form(&[]),
-        move |app, value| {
-            let filled: Filled = value.to()?;
-            let (field, question) = (filled.name.trim().to_owned(), filled.question(&[])?.0);
+    let opened = Filled::of(&app.workspace, &table, "", &source, None);
+    let form = opened.form(&app.workspace, &[]);
+    app.form(&format!("New AI column in {}", table.name), form, move |app, value| {
+        let filled: Filled = value.to()?;
+        let (options, table, rows) = (filled.options_since(&opened), table.name.clone(), table.rows);
+        let takes_options_from_rows = filled.kind == QuestionType::Choice
+            && filled.options.trim().is_empty()
+            && options.prediction_fields().next().is_some();
+        let question = if takes_options_from_rows { None } else { Some(filled.question(&[])?.0) };
+        let ask = Some(filled.ask.clone()).filter(|ask| !ask.trim().is_empty());
+        let (parts, cost) = (
+            QuestionParts { question, ask, review: filled.review, ..Default::default() },
+            filled.cost(&app.workspace, rows, None),
+        );
+        let job = move |session: &Session| {
+            let (field, source_fields) = (filled.name.trim().to_owned(), filled.sources());
+            let question = question_for(session, (&table, &field), &parts, &options)?;
             let add = AddColumn {
-                table: table.name.clone(),
+                table,
                 field,
-                source_fields: filled.sources(),
+                source_fields,
                 question,
                 advisory: filled.advisory,
                 max_error: filled.max_error,
             };
-            let job = |session: &Session| Ok((session.run(add)?, session.run(Describe::default())?));
+            Ok((session.run(add.with(options))?, session.run(Describe::default())?))
+        };
+        save_at_cost(app, cost, |app| {
             app.change(Part::Data, job, |app, result| {
                 app.end_form(result.as_ref().err().map(|error| error.message.clone()));
-                if let Ok((column, workspace)) = result {
-                    app.workspace = workspace;
-                    app.data.field = self::table(app)
-                        .and_then(|table| table.find(&column.name))
-                        .map_or(app.data.field, |field| field.id);
-                    start_over(app);
+                let Ok((column, workspace)) = result else { return };
+                app.workspace = workspace;
+                if let Some(field) = self::table(app).and_then(|table| table.find(&column.name)) {
+                    app.data.field = field.id;
                 }
+                if let Some(warning) = column.warnings.first() {
+                    app.tell(Tone::Warning.of(&warning.message));
+                }
+                start_over(app);
             });
-            Ok(())
-        },
-    );
+        });
+        Ok(())
+    });
+}
+
+/// If the person does not agree to the cost, the form stays open as it was.
+fn save_at_cost(app: &mut App, cost: Option<String>, save: impl FnOnce(&mut App) + Send + 'static) {
+    if cost.is_none() {
+        return save(app);
+    }
+    // The form is marked as being saved only after this has returned, so the question has to come later, as a reply does.
+    app.ask(Lane::Read, |_| Ok(()), |app, _| {
+        app.end_form(Some("Nothing has been sent yet.".into()));
+        confirm_cost(app, cost, |app| {
+            app.resume_saving();
+            save(app);
+        });
+    });
 }
 
 /// The cell on view may no longer be waiting.
@@ -154,12 +227,14 @@ fn start_over(app: &mut App) {
 
 pub fn change(app: &mut App) {
     let Some((table, field, column)) = column(app) else { return };
-    let (filled, known) = (Filled::of(table, &field.name, &column.source_fields, Some(column)), field.options.clone());
+    let (filled, known) =
+        (Filled::of(&app.workspace, table, &field.name, &column.source_fields, Some(column)), field.options.clone());
     let (table, old) = (table.name.clone(), column.clone());
     if !may(app, SetColumn::ABOUT) {
         return;
     }
-    app.form(&format!("The question of {}", filled.name), filled.form(&["name"]), move |app, value| {
+    let form = filled.form(&app.workspace, &["name"]);
+    app.form(&format!("The question of {}", filled.name), form, move |app, value| {
         let now: Filled = value.to()?;
         let (question, renames) =
             match (now.kind, &now.options, &now.ask) == (filled.kind, &filled.options, &filled.ask) {
@@ -167,30 +242,36 @@ pub fn change(app: &mut App) {
                 false => now.question(&known)?,
             };
         let source_fields = Some(now.sources()).filter(|_| now.reads != filled.reads);
+        let options = now.options_since(&filled);
+        let is_same_question =
+            old.question.renamed(&renames).is_ok_and(|old| old.fingerprint() == question.fingerprint());
+        let asks_again = !is_same_question || source_fields.is_some() || options != ColumnOptions::default();
+        let cost =
+            now.cost(&app.workspace, if asks_again { old.counts.total() - old.counts.manual } else { 0 }, Some(&old));
         let (question, advisory) = (Some(question), Some(now.advisory));
         // Of the two, the one that was just typed takes the place of the one that was there.
         let max_error = now.max_error.filter(|_| now.review.is_none() || now.max_error != filled.max_error);
         let clear_review = now.review.is_none() && max_error.is_none();
-        set(
-            app,
-            SetColumn {
-                table: table.clone(),
-                field: now.name,
-                question,
-                source_fields,
-                advisory,
-                max_error,
-                clear_review,
-                renames,
-                confirm: false,
-            },
-        );
+        let (table, field) = (table.clone(), now.name);
+        let change = SetColumn {
+            table,
+            field,
+            question,
+            source_fields,
+            advisory,
+            max_error,
+            clear_review,
+            renames,
+            confirm: false,
+        };
+        save_at_cost(app, cost, |app| set(app, change.with(options)));
         Ok(())
     });
 }
 
-fn set(app: &mut App, change: SetColumn) {
-    let confirmed = SetColumn { confirm: true, ..change.clone() };
+fn set(app: &mut App, change: With<SetColumn, ColumnOptions>) {
+    let mut confirmed = change.clone();
+    confirmed.request.confirm = true;
     app.change(
         Part::Data,
         |session| session.run(change),
@@ -217,8 +298,13 @@ pub fn refill(app: &mut App) {
     let (asked, kept) = (words::count(counts.total() - counts.manual, "cell"), words::count(counts.manual, "cell"));
     let has_proof = matches!(standing(app).map(|standing| standing.stage), Some(Stage::Checking | Stage::Certified));
     let proof = if has_proof { " The proof starts again, and takes more spot checks each time." } else { "" };
+    let cost = app
+        .workspace
+        .large_fill(column, counts.total() - counts.manual)
+        .map(|cost| format!(" {cost}"))
+        .unwrap_or_default();
     let question = format!(
-        "The judge is asked again for {asked} of '{}', and its own values are replaced. The {kept} that someone set will stay.{proof}",
+        "The judge is asked again for {asked} of '{}', and its own values are replaced. The {kept} that someone set will stay.{proof}{cost}",
         field.name
     );
     if may(app, Refill::ABOUT) {

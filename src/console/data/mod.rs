@@ -259,3 +259,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         }
     }
 }
+
+/// Runs `then`, but first has the person agree to `cost`, if there is one.
+fn confirm_cost(app: &mut App, cost: Option<String>, then: impl FnOnce(&mut App) + 'static) {
+    match cost {
+        Some(cost) => app.confirm("Paid requests", cost, "send them", then),
+        None => then(app),
+    }
+}

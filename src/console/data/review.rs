@@ -137,7 +137,12 @@ fn pick(app: &mut App, question: &Question, cell: Shown) {
             _ if app.data.field != field => return app.complain("That column has gone."),
             Some(name) => CellChoice::Change(name.as_str().into()),
             None if i == names.len() => CellChoice::NoneFits,
-            None => CellChoice::NewOption(typed),
+            None => {
+                // A new option has every cell that is not manual asked again.
+                let cost =
+                    column(app).and_then(|(.., it)| app.workspace.large_fill(it, it.counts.total() - it.counts.manual));
+                return super::confirm_cost(app, cost, move |app| send(app, &cell, CellChoice::NewOption(typed)));
+            }
         };
         send(app, &cell, choice);
     });

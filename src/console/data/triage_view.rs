@@ -8,7 +8,7 @@ use crate::console::paint::fields;
 use crate::console::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
 use crate::domain::answer::question::QuestionType;
 use crate::domain::tables::table::{AiColumn, Field, Table};
-use crate::domain::text::words::{percent, thousands};
+use crate::domain::text::words::{count, percent, thousands};
 use crate::engine::columns::{Decided, Neighbour, ReviewOrder, Waiting};
 use crate::engine::decisions::EncoderState;
 
@@ -121,6 +121,7 @@ fn choices(app: &App, cell: &Waiting, column: &AiColumn, width: usize) -> Vec<Ro
             )
         }
     });
+    rows.extend(outside_answers(cell).into_iter().flat_map(|line| line.wrap(width)).take(3));
     rows.push(Row::default());
     if let Some(Decided { value, by, .. }) = &cell.decided {
         let (action, kept) =
@@ -140,6 +141,20 @@ fn choices(app: &App, cell: &Waiting, column: &AiColumn, width: usize) -> Vec<Ro
     }
     rows.extend(cells::hindrance(app, column).iter().flat_map(|why| [vec![Row::default()], why.wrap(width)].concat()));
     rows
+}
+
+/// What each outside model said. An answer other than the suggestion stands out.
+fn outside_answers(cell: &Waiting) -> Option<Text> {
+    let answers = cell.answers.iter().filter(|_| !cell.spot_check).enumerate().map(|(i, answer)| {
+        let tone = if answer.value == cell.suggestion { Tone::Plain } else { Tone::Warning };
+        let confidence = answer.confidence.map(|share| format!(" ({})", percent(share))).unwrap_or_default();
+        let lead = if i == 0 { "    " } else { " · " };
+        Tone::Quiet
+            .of(format!("{lead}{} said ", answer.model))
+            .and(tone, answer.value.text())
+            .and(Tone::Quiet, confidence)
+    });
+    answers.reduce(Text::then)
 }
 
 /// The nearest reviewed rows, as many as fit in `room` lines.
@@ -162,13 +177,14 @@ fn reasons(near: &[Neighbour], width: usize, room: usize) -> Vec<Row> {
 
 fn empty_message(app: &App, column: &AiColumn) -> Vec<Text> {
     let counts = column.counts;
-    let is_loading = app
-        .workspace
-        .judge
-        .as_ref()
-        .is_some_and(|judge| matches!(judge.encoder, EncoderState::Loading | EncoderState::Fetching { .. }));
+    let is_loading =
+        matches!(app.workspace.unready_encoder(), Some(EncoderState::Loading | EncoderState::Fetching { .. }));
     match cells::hindrance(app, column) {
         Some(why) if counts.pending + counts.error > 0 => vec![Tone::Strong.of("No suggestion is waiting."), why],
+        _ if counts.pending + counts.review == 0 && counts.error > 0 => {
+            let next = format!("{} shows them in the grid, each with its reason.", app.key_of(Action::Triage));
+            vec![Tone::Strong.of(format!("The judge gave no answer for {}.", count(counts.error, "row"))), next.into()]
+        }
         _ if counts.pending > 0 && is_loading => vec!["Getting the sentence encoder ready…".into()],
         _ if counts.pending + counts.review > 0 => vec!["Waiting for the judge…".into()],
         _ => {

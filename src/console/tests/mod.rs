@@ -5,6 +5,7 @@ mod bulk;
 mod cards;
 mod data;
 mod editing;
+mod models;
 mod proof;
 mod queue;
 mod screens;

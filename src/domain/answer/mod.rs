@@ -2,6 +2,7 @@
 
 pub mod question;
 pub mod question_parts;
+pub mod usage;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -23,12 +24,17 @@ names! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Answer {
+    /// The type of the question.
     #[serde(rename = "type")]
     pub kind: QuestionType,
+    /// An option, a level, or a boolean for a check.
     pub value: Json,
-    /// Ranks answers, from 0 to 1. It is not the chance of being right.
+    /// Ranks answers, from 0 to 1. It is not the chance of being right. It is 0, with no `probabilities`, where the
+    /// judge gave no confidence.
     pub confidence: f64,
+    /// Whether it may be used with no review.
     pub status: AnswerStatus,
+    /// The probability of each possible answer that the judge gave one for.
     pub probabilities: IndexMap<String, f64>,
 }
 
@@ -36,13 +42,31 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prediction {
     pub label: String,
+    /// 0 if the judge gave none.
     pub confidence: f64,
     pub probabilities: IndexMap<String, f64>,
 }
 
+impl Answer {
+    /// The probability that a check's statement is true. An answer with no confidence only just leans its way.
+    pub(crate) fn probability_of_true(&self) -> f64 {
+        let lean = if self.value == Json::Bool(true) { 0.51 } else { 0.49 };
+        self.probabilities.get("true").copied().unwrap_or(lean)
+    }
+}
+
 impl Prediction {
+    pub fn without_confidence(label: &str) -> Self {
+        Self { label: label.to_owned(), confidence: 0.0, probabilities: IndexMap::new() }
+    }
+
+    /// `None` if the judge gave none.
+    pub fn stated_confidence(&self) -> Option<f64> {
+        (self.confidence > 0.0 || !self.probabilities.is_empty()).then_some(self.confidence)
+    }
+
     pub fn status(&self, question: &Question, threshold: Option<f64>) -> AnswerStatus {
-        if question.is_sure(&self.label, self.confidence, threshold) {
+        if self.stated_confidence().is_some_and(|confidence| question.is_sure(&self.label, confidence, threshold)) {
             AnswerStatus::Auto
         } else {
             AnswerStatus::Review

@@ -10,6 +10,8 @@ use crate::domain::text::words;
 
 /// The extra option of every choice.
 pub const UNSURE: &str = "unsure";
+/// Its description, for a judge.
+pub const UNSURE_MEANS: &str = "No other option fits, or there is too little to go on.";
 pub const DEFAULT_THRESHOLD: f64 = 0.9;
 
 pub const MOST_QUESTIONS: usize = 20;

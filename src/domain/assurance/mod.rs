@@ -54,7 +54,9 @@ names! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Sample {
+    /// How many have a verdict.
     pub checks: u64,
+    /// How many of those found the answer wrong.
     pub errors: u64,
 }
 
@@ -80,22 +82,30 @@ impl Sample {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Proof {
+    /// Its id.
     pub id: ProofId,
+    /// Where it stands.
     pub state: ProofState,
+    /// Its terms.
     #[serde(flatten)]
     pub trial: Trial,
     /// The least confidence in the set. A new row needs as much.
     pub threshold: f64,
     /// The judge that loupe.toml named, and the model that answered: they differ if the encoder could not be had.
     pub judge: String,
+    /// The model whose answers were frozen.
     pub model: String,
+    /// The spot checks of its set.
     pub sample: Sample,
     /// Its stake counts as spent.
     pub is_staked: bool,
     /// About how many more checks it will take.
     pub checks_left: u64,
+    /// The rows that it has answered since, and their checks.
     pub watch: Watch,
+    /// When its set was frozen.
     pub began_at: Timestamp,
+    /// When it ended, if it has.
     pub ended_at: Option<Timestamp>,
     /// It was withdrawn for new rows only, and its set is still written.
     pub is_set_kept: bool,
@@ -137,7 +147,9 @@ impl Proof {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Spent {
+    /// The sum of the stakes that were lost.
     pub risk: f64,
+    /// How many attempts have lost theirs.
     pub attempts: u32,
 }
 

@@ -22,6 +22,7 @@ const BETS: (f64, f64) = (0.1, 0.75);
 pub struct Trial {
     /// The answers in the frozen set.
     pub size: u64,
+    /// The bound on the set's share of wrong answers.
     pub max_error: f64,
     /// What the judge expected of the set.
     pub expected_error: f64,

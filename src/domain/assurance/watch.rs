@@ -20,7 +20,9 @@ pub struct Watch {
     pub answered: u64,
     /// The share of the last 50 or so new rows that did not.
     pub unfamiliar: f64,
+    /// How many of the new rows were made spot checks.
     pub drawn: u64,
+    /// Those that have a verdict.
     pub sample: Sample,
 }
 

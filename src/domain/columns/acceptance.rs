@@ -32,11 +32,17 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Acceptance {
+    /// When the period starts.
     pub from: Timestamp,
+    /// When the period ends.
     pub to: Timestamp,
+    /// Suggestions that reviewers kept.
     pub accepted: u64,
+    /// Suggestions that reviewers changed.
     pub changed: u64,
+    /// The share that was kept. `None` if there were no reviews.
     pub rate: Option<f64>,
+    /// The 95% Wilson interval of the rate.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -55,11 +61,15 @@ impl Acceptance {
 pub struct Band {
     /// In percent. `to` belongs to the next band.
     pub from: u32,
+    /// The upper end, in percent.
     pub to: u32,
+    /// Suggestions that reviewers kept.
     pub accepted: u64,
+    /// Suggestions that reviewers changed.
     pub changed: u64,
     /// Had `from` been the threshold: the share of the reviews that it would have spared, and the error in those.
     pub automated: f64,
+    /// The share of errors among the reviews that `automated` counts.
     pub error: f64,
 }
 
@@ -87,7 +97,10 @@ impl Band {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Confusion {
+    /// What the judge suggested.
     pub suggestion: String,
+    /// What people chose instead.
     pub value: Option<String>,
+    /// How often they did.
     pub count: u64,
 }

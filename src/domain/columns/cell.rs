@@ -32,10 +32,15 @@ names! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Counts {
+    /// Not asked yet.
     pub pending: u64,
+    /// Written by the judge.
     pub auto: u64,
+    /// Waiting for a person.
     pub review: u64,
+    /// Set by a person or an agent.
     pub manual: u64,
+    /// The judge failed on them.
     pub error: u64,
 }
 
@@ -51,21 +56,27 @@ impl Counts {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Cell {
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// Where it stands.
     pub status: CellStatus,
     /// Goes up when someone writes the cell, or its sources or question change. The judge's answers leave it alone.
     pub revision: i64,
     /// An option's name, `unsure`, or for a check `true` or `false`.
     pub suggestion: Option<String>,
-    /// `None` for an agent's suggestion.
+    /// `None` for an agent's suggestion, and for a model's that came with no confidence.
     pub confidence: Option<f64>,
+    /// The next likeliest options with their probabilities, best first.
     pub runners_up: Vec<(String, f64)>,
+    /// The answer's id in the decision log.
     pub decision_id: Option<DecisionId>,
     /// Who set the value, or which agent made the suggestion.
     pub set_by: Option<String>,
     /// Only a person's value teaches the judge, and no agent can replace it.
     pub by_person: bool,
+    /// Why the judge failed on it, if it did.
     pub error: Option<String>,
+    /// When it last changed.
     pub updated_at: Timestamp,
     #[serde(rename = "turn")]
     pub(crate) priority: ReviewPriority,
@@ -75,6 +86,13 @@ impl Cell {
     /// Whether it waits as a spot check, whose suggestion a reviewer should not be shown.
     pub fn is_spot_check(&self) -> bool {
         self.status == CellStatus::Review && self.priority.is_spot_check()
+    }
+
+    /// The confidence under which a review of a judge's suggestion is counted: 0 if it came with none. `None` if the
+    /// cell has no such suggestion.
+    pub(crate) fn judged_confidence(&self) -> Option<f64> {
+        let is_from_judge = self.suggestion.is_some() && (self.set_by.is_none() || self.decision_id.is_some());
+        self.confidence.or(is_from_judge.then_some(0.0))
     }
 
     /// What a person may be shown of its answer.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::cell::Counts;
 use crate::domain::answer::question::DEFAULT_THRESHOLD;
 use crate::domain::assurance::{DEFAULT_MAX_ERROR, Plan, Proof, ProofState, Spent};
-use crate::domain::config::judge::JudgeConfig;
+use crate::domain::config::manifest::Manifest;
 use crate::domain::queue::sums::two_digits;
 use crate::domain::tables::table::AiColumn;
 use crate::domain::text::words::{self, fine_percent, thousands};
@@ -35,6 +35,7 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Standing {
+    /// How the column treats its answers at present.
     pub stage: Stage,
     /// The bound in force, if the column writes by proof.
     pub max_error: Option<f64>,
@@ -46,6 +47,7 @@ pub struct Standing {
     pub checks_needed: u64,
     /// The attempt under way, or else the certificate, or else the last attempt.
     pub proof: Option<Proof>,
+    /// What its failed attempts have used of its chance of a false certificate.
     pub spent: Spent,
 }
 
@@ -58,14 +60,15 @@ pub enum Gate {
 }
 
 impl Gate {
-    pub fn of(column: &AiColumn, judge: Option<&JudgeConfig>) -> Self {
-        match (column.max_error, column.question.review(), judge) {
+    pub fn of(column: &AiColumn, manifest: &Manifest) -> Self {
+        match (column.max_error, column.question.review(), manifest.judge_named(column.judge.as_deref())) {
             _ if column.advisory => Self::Never,
             (Some(bound), ..) => Self::MaxError(bound),
             (_, Some(threshold), _) => Self::Threshold(threshold),
-            (.., Some(judge)) if judge.learns() => Self::MaxError(DEFAULT_MAX_ERROR),
-            (.., Some(_)) => Self::Threshold(DEFAULT_THRESHOLD),
-            (.., None) => Self::Never,
+            _ if !column.predictions.is_empty() => Self::MaxError(DEFAULT_MAX_ERROR),
+            (.., Ok(judge)) if judge.speaks_systemone() => Self::Threshold(DEFAULT_THRESHOLD),
+            (.., Ok(_)) => Self::MaxError(DEFAULT_MAX_ERROR),
+            (.., Err(_)) => Self::Never,
         }
     }
 

@@ -1,4 +1,4 @@
-//! The manifest's `[judge]` section, and the rules for a hosted judge's address.
+//! The manifest's `[judge]` and `[judges.NAME]` sections, and the rules for a hosted judge's address.
 
 use std::net::IpAddr;
 
@@ -6,9 +6,15 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::{Host, Url};
 
+use super::chat_model::ChatModel;
 use super::manifest::Source;
 use crate::domain::error::Result;
+use crate::domain::json::Json;
+use crate::domain::text::words;
+use crate::domain::training::tuning::TUNED;
 
+/// The name by which `[judge]` itself can be chosen.
+pub const DEFAULT_JUDGE: &str = "default";
 pub const DEFAULT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 pub const MULTILINGUAL_ENCODER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 /// The `model` that makes the built-in judge work from character n-grams alone, with no download.
@@ -23,6 +29,8 @@ names! {
         Openrouter = "openrouter",
         Vercel = "vercel",
         Custom = "custom",
+        Chat = "chat",
+        Openai = "openai",
     }
 }
 
@@ -37,10 +45,13 @@ impl Provider {
 pub enum JudgeConfig {
     Local { encoder: String },
     Hosted(Box<HostedConfig>),
+    Chat(Box<ChatModel>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct HostedConfig {
+    /// Its heading in the manifest, as in `[judges.fast]`.
+    pub section: String,
     pub provider: Provider,
     pub model: String,
     pub base_url: Url,
@@ -56,6 +67,15 @@ pub enum KeySource {
 }
 
 impl KeySource {
+    /// Completes "the key …". A name with small letters is left out, in case the key itself was written there.
+    pub fn words(&self) -> String {
+        match self {
+            Self::Env(name) if name.chars().any(char::is_lowercase) => "that key_env names".into(),
+            Self::Env(name) => format!("in {name}"),
+            Self::Command(_) => "that key_command gave".into(),
+        }
+    }
+
     /// From a section's `key_env` and `key_command`.
     pub(super) fn of(
         variable: Option<Spanned<String>>,
@@ -79,6 +99,7 @@ impl JudgeConfig {
         match self {
             Self::Local { .. } => Provider::Local,
             Self::Hosted(hosted) => hosted.provider,
+            Self::Chat(_) => Provider::Chat,
         }
     }
 
@@ -86,55 +107,73 @@ impl JudgeConfig {
         match self {
             Self::Local { encoder } => encoder,
             Self::Hosted(hosted) => &hosted.model,
+            Self::Chat(chat) => &chat.model,
         }
+    }
+
+    /// What its proofs and stored answers belong to. Two servers can give one name to different models, and `extra`
+    /// can change what a model says, so a chat judge is known by those too.
+    pub fn identity(&self) -> String {
+        let Self::Chat(chat) = self else { return self.model().to_owned() };
+        let settings = words::hex(&words::sha256(&Json::Object(chat.extra.clone()).canonical())[..4]);
+        format!("{} at {} ({settings})", chat.model, chat.base_url)
     }
 
     /// The encoder of a judge that runs on this machine.
     pub fn encoder(&self) -> Option<&str> {
-        match self {
-            Self::Local { encoder } => Some(encoder),
-            Self::Hosted(_) => None,
-        }
+        if let Self::Local { encoder } = self { Some(encoder) } else { None }
     }
 
     pub fn key(&self) -> Option<&KeySource> {
         match self {
             Self::Local { .. } => None,
             Self::Hosted(hosted) => hosted.key.as_ref(),
-        }
-    }
-
-    /// Whether reviews change its answers.
-    pub fn learns(&self) -> bool {
-        match self {
-            Self::Local { .. } => true,
-            Self::Hosted(_) => false,
+            Self::Chat(chat) => chat.key.as_ref(),
         }
     }
 
     /// Whether its requests count against the daily cap, as those of every `Judge` do.
     pub fn is_metered(&self) -> bool {
-        match self {
-            Self::Local { .. } => false,
-            Self::Hosted(_) => true,
-        }
+        self.encoder().is_none()
+    }
+
+    /// Whether a column on it has a plain threshold by default, and a refill asks it again. Other judges' columns have
+    /// an error bound, and a refill reuses their stored answers.
+    pub fn speaks_systemone(&self) -> bool {
+        matches!(self, Self::Hosted(hosted) if hosted.provider != Provider::Openai)
     }
 
     /// Whether it can weigh an action against a task, as the guardrail needs. The built-in judge only sorts text.
     pub fn can_screen_actions(&self) -> bool {
-        match self {
-            Self::Local { .. } => false,
-            Self::Hosted(_) => true,
-        }
+        self.encoder().is_none()
     }
 
     /// Who gets the text that it is asked about, in words.
     pub fn recipient(&self) -> String {
-        match self {
-            Self::Local { .. } => "the built-in judge, on the workspace's machine".into(),
-            Self::Hosted(hosted) => format!("{} at {}", hosted.model, hosted.base_url.origin().ascii_serialization()),
-        }
+        let address = match self {
+            Self::Local { .. } => return "the built-in judge, on the workspace's machine".into(),
+            Self::Hosted(hosted) => &hosted.base_url,
+            Self::Chat(chat) => &chat.base_url,
+        };
+        format!("{} at {}", self.model(), address.origin().ascii_serialization())
     }
+
+    /// What people should know if the provider can change the model behind its name.
+    pub fn moving_name_warning(&self) -> Option<String> {
+        let model = self.model();
+        (self.is_metered() && is_moving_name(model)).then(|| {
+            format!(
+                "'{model}' is a moving name: its provider can change the model behind it. A threshold may then stop \
+                 fitting, and a certificate covers later rows only if replies name a fixed version. Name one in loupe.toml."
+            )
+        })
+    }
+}
+
+/// Whether providers point this name at a newer model from time to time.
+pub fn is_moving_name(model: &str) -> bool {
+    let name = model.to_lowercase();
+    name.ends_with("latest") || name.ends_with("preview") || name.rsplit('/').next() == Some("jev")
 }
 
 #[derive(Deserialize)]
@@ -150,21 +189,28 @@ pub struct JudgeSection {
 }
 
 impl JudgeSection {
-    pub fn check(self, source: Source) -> Result<JudgeConfig> {
+    /// `section` is its heading, and `models` are the manifest's chat models.
+    pub fn check(self, section: String, models: &[ChatModel], source: Source) -> Result<JudgeConfig> {
         let provider = *self.provider.get_ref();
         let missing = |problem: &str| source.mistake(self.provider.span(), problem);
         let preset = match provider {
             Provider::Local => return self.local(source),
+            Provider::Chat => return self.chat(models, source),
+            Provider::Openai => Some(("https://api.openai.com/v1", "OPENAI_API_KEY")),
             Provider::Typesafe => Some(("https://api.typesafe.ai", "TYPESAFE_API_KEY")),
             Provider::Openrouter => Some(("https://openrouter.ai/api", "OPENROUTER_API_KEY")),
             Provider::Vercel => Some(("https://ai-gateway.vercel.sh/typesafe", "AI_GATEWAY_API_KEY")),
             Provider::Custom => None,
         };
-        let model = self.model.ok_or_else(|| missing("a hosted judge needs a `model`, such as \"jev-1.13.0\"."))?;
+        let example = if provider == Provider::Openai { "gpt-6-luna" } else { "jev-1.13.0" };
+        let model =
+            self.model.ok_or_else(|| missing(&format!("a hosted judge needs a `model`, such as \"{example}\".")))?;
         let name = model.get_ref().trim();
         if name.is_empty() || name.to_lowercase().ends_with("latest") {
-            let problem = "the model must be pinned, since thresholds hold for one model only and `latest` moves. \
-                           Name a version, such as \"jev-1.13.0\".";
+            let problem = format!(
+                "the model must be pinned, since thresholds hold for one model only and `latest` moves. Name a \
+                 version, such as \"{example}\"."
+            );
             return Err(source.mistake(model.span(), problem));
         }
         let (address, span) = match (&self.base_url, preset) {
@@ -176,14 +222,49 @@ impl JudgeSection {
         let usual = preset.map(|(_, variable)| KeySource::Env(variable.into()));
         let key = KeySource::of(self.key_env, self.key_command, source)?.or(usual);
         let allow_private = self.allow_private;
-        Ok(JudgeConfig::Hosted(Box::new(HostedConfig { provider, model: name.into(), base_url, key, allow_private })))
+        Ok(JudgeConfig::Hosted(Box::new(HostedConfig {
+            section,
+            provider,
+            model: name.into(),
+            base_url,
+            key,
+            allow_private,
+        })))
+    }
+
+    /// The first line that gives an address or a key.
+    fn connection_line(&self) -> Option<std::ops::Range<usize>> {
+        let text = self.base_url.as_ref().or(self.key_env.as_ref());
+        text.map(Spanned::span).or(self.key_command.as_ref().map(Spanned::span))
     }
 
     fn local(self, source: Source) -> Result<JudgeConfig> {
-        let hosted_only = self.base_url.or(self.key_env).map(|key| key.span()).or(self.key_command.map(|c| c.span()));
-        match hosted_only {
+        match self.connection_line() {
             Some(span) => Err(source.mistake(span, "the local judge takes no address or key. Remove this line.")),
             None => Ok(JudgeConfig::Local { encoder: self.model.map_or(DEFAULT_ENCODER.into(), Spanned::into_inner) }),
+        }
+    }
+
+    fn chat(self, models: &[ChatModel], source: Source) -> Result<JudgeConfig> {
+        if let Some(span) = self.connection_line() {
+            return Err(source.mistake(span, "a chat judge's address and key go in its entry under [models]."));
+        }
+        let Some(name) = &self.model else {
+            let problem = "a chat judge needs a `model`, which is the NAME of an entry [models.NAME].";
+            return Err(source.mistake(self.provider.span(), problem));
+        };
+        match models.iter().find(|entry| entry.name == *name.get_ref()) {
+            Some(entry) if entry.model.starts_with(TUNED) => {
+                Err(source.mistake(name.span(), "a tuned model is trained for its method, and cannot be a judge."))
+            }
+            Some(entry) => Ok(JudgeConfig::Chat(Box::new(entry.clone()))),
+            None => {
+                let nearest = words::nearest(name.get_ref(), models.iter().map(|entry| entry.name.as_str()));
+                let problem = format!(
+                    "it has to be the NAME of an entry [models.NAME], which has the api, base_url and model.{nearest}"
+                );
+                Err(source.mistake(name.span(), problem))
+            }
         }
     }
 }

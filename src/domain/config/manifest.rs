@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
-use super::judge::{JudgeConfig, JudgeSection, is_variable_name};
+use super::judge::{DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
 use super::webhook::{Webhook, WebhookSection};
 use crate::domain::actor::check_identifier;
 use crate::domain::error::{Code, Error, Result};
@@ -29,6 +29,8 @@ pub const PRIVATE: &str = ".loupe";
 pub struct Manifest {
     pub name: Option<String>,
     pub judge: Option<JudgeConfig>,
+    /// The other judges, by name.
+    pub judges: indexmap::IndexMap<String, JudgeConfig>,
     pub models: Vec<ChatModel>,
     /// The environment variables that TypeScript can read.
     pub env: Vec<String>,
@@ -43,6 +45,8 @@ pub struct Manifest {
 struct Document {
     name: Option<String>,
     judge: Option<JudgeSection>,
+    #[serde(default)]
+    judges: indexmap::IndexMap<Spanned<String>, JudgeSection>,
     #[serde(default)]
     models: indexmap::IndexMap<String, ModelSection>,
     #[serde(default)]
@@ -155,20 +159,52 @@ impl Manifest {
                 source.mistake(name.span(), "it lists the names of environment variables, such as \"CRM_KEY\".")
             );
         }
+        let models = document.models.into_iter().map(|(name, model)| model.check(name, source));
+        let models: Vec<ChatModel> = models.collect::<Result<_>>()?;
+        let mut judges = indexmap::IndexMap::new();
+        for (name, section) in document.judges {
+            check_identifier("a judge's name", name.get_ref()).map_err(|error| source.mistake(name.span(), error))?;
+            if name.get_ref() == DEFAULT_JUDGE {
+                return Err(source.mistake(name.span(), "that name stands for [judge]. Choose another."));
+            }
+            let judge = section.check(format!("[judges.{name}]"), &models, source)?;
+            judges.insert(name.into_inner(), judge);
+        }
         Ok(Self {
             name: document.name,
-            models: document
-                .models
-                .into_iter()
-                .map(|(name, model)| model.check(name, source))
-                .collect::<Result<_>>()?,
             env: document.env.into_iter().map(Spanned::into_inner).collect(),
-            judge: document.judge.map(|judge| judge.check(source)).transpose()?,
+            judge: document.judge.map(|judge| judge.check("[judge]".into(), &models, source)).transpose()?,
+            judges,
+            models,
             methods,
             guardrail: document.guardrail,
             hook: document.hook,
             webhooks: WebhookSection::check_all(document.webhooks, source)?,
         })
+    }
+
+    /// The judge with this name, or else `[judge]`.
+    pub fn judge_named(&self, name: Option<&str>) -> Result<&JudgeConfig> {
+        let Some(name) = name.filter(|name| *name != DEFAULT_JUDGE) else {
+            let message = "No judge is set. For the built-in one, add to loupe.toml: [judge] provider = \"local\"";
+            return self.judge.as_ref().ok_or_else(|| Error::new(Code::Disabled, message));
+        };
+        self.judges.get(name).ok_or_else(|| {
+            let nearest = words::nearest(name, self.all_judges().map(|(name, _)| name));
+            let has_model = self.models.iter().any(|model| model.name == name);
+            let name = words::excerpt(name);
+            let entry = if has_model { "" } else { ", and an entry under [models] with its api, base_url and model" };
+            Error::not_found(format!(
+                "{FILE} declares no judge '{name}'.{nearest} For a chat model, add [judges.{name}] with \
+                 provider = \"chat\" and model = \"{name}\"{entry}."
+            ))
+        })
+    }
+
+    /// Each judge with its name, `[judge]` first.
+    pub fn all_judges(&self) -> impl Iterator<Item = (&str, &JudgeConfig)> {
+        let named = self.judges.iter().map(|(name, judge)| (name.as_str(), judge));
+        self.judge.iter().map(|judge| (DEFAULT_JUDGE, judge)).chain(named)
     }
 
     pub fn model(&self, name: Option<&str>) -> Result<&ChatModel> {

@@ -22,9 +22,13 @@ pub const DAILY_CAP: &str = "daily_cap";
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct Settings {
+    /// Direct questions may go to the judge.
     pub agents: bool,
+    /// AI columns may be filled.
     pub ai_columns: bool,
+    /// Apps may ask the judge.
     pub apps: bool,
+    /// Agents' risky actions are screened.
     pub guardrail: bool,
     /// Requests to a hosted judge per UTC day, over all uses.
     pub daily_cap: u64,

@@ -69,9 +69,13 @@ names! {
 pub struct Card {
     /// The `confirmationId` of the held call.
     pub id: CardId,
+    /// What sort of action is held.
     pub kind: CardKind,
+    /// Where it stands.
     pub status: CardStatus,
+    /// The name of the agent whose action it is.
     pub agent: String,
+    /// The task that the agent named for it.
     pub task: Option<Task>,
     /// Such as `rows.delete`, or an outside action's name.
     pub operation: String,
@@ -79,19 +83,25 @@ pub struct Card {
     pub title: String,
     /// The agent's own words for an outside action. Nothing checks them against `call`.
     pub summary: Option<String>,
+    /// The arguments of the held call.
     pub call: Json,
     /// How many rows it would affect, when it was held.
     pub rows: Option<u64>,
+    /// Why it needs a person.
     pub why: String,
     /// The judge's, if it gave any. Only people are shown them.
     pub answers: IndexMap<String, Answer>,
     /// A few of the rows as they are now. Only people are shown them, and only until the call has run.
     pub sample: Vec<RowChange>,
+    /// When the action was held.
     pub raised_at: Timestamp,
     /// When it stops waiting, or when its answer stops holding.
     pub expires_at: Timestamp,
+    /// The name of the admin who answered.
     pub answered_by: Option<String>,
+    /// When it was answered.
     pub answered_at: Option<Timestamp>,
+    /// What the admin told the agent.
     pub reason: Option<String>,
     /// The allowance is for any number of repeats until `expiresAt`.
     pub repeats: bool,
@@ -106,7 +116,9 @@ pub struct Card {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RowChange {
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// The row's values as they are now.
     pub before: Json,
     /// `null` if the row would be deleted.
     pub after: Json,
@@ -207,13 +219,17 @@ impl Card {
 pub struct GuardrailCounts {
     /// By the judge, with no card.
     pub passed: u64,
+    /// Cards that have no answer yet.
     pub waiting: u64,
+    /// Cards that an admin allowed.
     pub allowed: u64,
+    /// Cards that an admin refused.
     pub denied: u64,
     /// Closed or expired.
     pub unanswered: u64,
     /// The share of answers that allowed, and its 95% interval.
     pub rate: Option<f64>,
+    /// The 95% Wilson interval of the rate.
     pub interval: Option<[f64; 2]>,
 }
 

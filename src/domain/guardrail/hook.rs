@@ -16,6 +16,7 @@ use crate::domain::json::Json;
 pub struct HookRules {
     /// Whether the built-in rules apply beside `rules`. Those that protect loupe itself always do.
     pub defaults: bool,
+    /// The workspace's own rules.
     pub rules: Vec<HookRule>,
     /// Files that no agent changes unasked, from the workspace's folder. Those that the manifest names are added.
     pub files: Vec<String>,

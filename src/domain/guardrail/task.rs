@@ -9,13 +9,21 @@ use crate::domain::time::Timestamp;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Task {
+    /// Its id.
     pub id: TaskId,
+    /// The name of the agent that has it.
     pub agent: String,
+    /// What the agent is to do, in a line.
     pub title: String,
+    /// More about it, in words.
     pub description: Option<String>,
+    /// The name of the person who set it.
     pub created_by: String,
+    /// When it was made.
     pub created_at: Timestamp,
+    /// The name of the actor who closed it.
     pub closed_by: Option<String>,
+    /// When it was closed. `None` while it is open.
     pub closed_at: Option<Timestamp>,
 }
 

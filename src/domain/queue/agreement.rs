@@ -48,11 +48,17 @@ pub fn hour_start(hour: i64) -> Timestamp {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PairCounts {
+    /// All pairs of the period.
     pub total: u64,
+    /// Pairs in which the proposal matched what a person did.
     pub agree: u64,
+    /// Pairs in which it did not.
     pub disagree: u64,
+    /// Pairs that were left out of the grading.
     pub skip: u64,
+    /// Pairs that nobody acted on in time.
     pub expired: u64,
+    /// Pairs that have no verdict.
     pub ungraded: u64,
 }
 
@@ -60,7 +66,9 @@ pub struct PairCounts {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EditedField {
+    /// Its path within the input.
     pub field: String,
+    /// How many approvals changed it.
     pub count: u64,
 }
 
@@ -69,18 +77,29 @@ pub struct EditedField {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Agreement {
+    /// The method's id.
     pub method_id: String,
+    /// When the period starts.
     pub from: Timestamp,
+    /// When the period ends.
     pub to: Timestamp,
+    /// The period's pairs, by verdict.
     pub pairs: PairCounts,
+    /// The share of the graded pairs that agree.
     pub agreement_rate: Option<f64>,
+    /// The 95% Wilson interval of the rate.
     pub interval: Option<[f64; 2]>,
+    /// How often people ran the method.
     pub human_invocations: u64,
+    /// The share of those runs for which there was also a proposal.
     pub coverage: Option<f64>,
     /// In an overview, the items that wait now. In a time series, the bucket's pairs that were queued.
     pub queued_count: u64,
+    /// The share of the approved proposals that a person changed first.
     pub edit_rate: Option<f64>,
+    /// The fields that people change most, the commonest first.
     pub most_edited_fields: Vec<EditedField>,
+    /// How long items waited for a decision.
     pub median_wait_seconds: Option<u64>,
     /// In an overview, the advice on `auto` for each proposer.
     pub readiness: Vec<Readiness>,
@@ -99,11 +118,15 @@ pub enum PairFilter {
     Covered,
     /// Approved or dismissed in the queue.
     Reviewed,
+    /// Approved with an edit.
     Edited,
+    /// Approved with an edit of this field.
     EditedField(String),
     /// One proposer's graded pairs, or only those in a control group.
     GradedBy {
+        /// The name of the actor who proposed them.
         proposer: String,
+        /// Whether they were in an `auto` method's control group.
         is_control: bool,
     },
 }

@@ -14,22 +14,36 @@ use crate::domain::time::Timestamp;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Item {
+    /// Its id, which is also its pair's.
     pub id: ItemId,
+    /// The method's id.
     pub method_id: String,
+    /// Where it stands.
     pub status: Status,
     /// Goes up with every change. Pass it back to bind a decision to what was seen.
     pub revision: i64,
+    /// What the work is about, such as a ticket's number.
     pub subject: Option<Json>,
+    /// The input as it was proposed.
     pub proposed: Json,
+    /// The proposer's explanation, for the reviewer.
     pub reasoning: Option<String>,
+    /// Whatever else helps the reviewer, such as the customer's message.
     pub context: Option<Json>,
+    /// The transcript of the model call behind the proposal.
     pub trace: Option<Json>,
+    /// The name of the actor who proposed it.
     pub proposed_by: String,
+    /// When it was proposed.
     pub proposed_at: Timestamp,
+    /// When it expires, if nobody has acted on it by then.
     pub expires_at: Timestamp,
+    /// The input as a reviewer changed it, if one did.
     pub edited: Option<Json>,
+    /// The input that was approved, with the schema's defaults.
     #[serde(rename = "final")]
     pub final_input: Option<Json>,
+    /// What the method returned.
     pub output: Option<Json>,
     /// Why it was dismissed.
     pub reason: Option<String>,
@@ -37,7 +51,9 @@ pub struct Item {
     pub error: Option<String>,
     /// Why the same work may have been done already, as after a restore. Check that before approving it.
     pub warning: Option<String>,
+    /// The name of the actor who decided it.
     pub resolved_by: Option<String>,
+    /// When it was decided, or ended in another way.
     pub resolved_at: Option<Timestamp>,
     /// The proposer has yet to say that it acted on the verdict.
     pub unacked: bool,
@@ -53,6 +69,7 @@ pub struct Item {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Draft {
+    /// The input as the reviewer has left it.
     pub input: Json,
     /// Typed text that is not yet a value of the right type, such as `12.` in a number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -103,31 +120,52 @@ impl Item {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Pair {
+    /// Its id, which is also its item's if it was queued.
     pub id: ItemId,
+    /// The method's id.
     pub method_id: String,
+    /// How the proposal was handled.
     pub mode: Mode,
+    /// What the work is about, such as a ticket's number.
     pub subject: Option<Json>,
     /// It waits for a person's own action, so `proposed`, `reasoning`, `context` and `traces` are withheld.
     pub hidden: bool,
+    /// The input as it was proposed.
     pub proposed: Json,
+    /// The input as a reviewer changed it, if one did.
     pub edited: Option<Json>,
+    /// The input that was approved, with the schema's defaults.
     #[serde(rename = "final")]
     pub final_input: Option<Json>,
+    /// The input with which a person ran the method.
     pub actual: Option<Json>,
+    /// The proposer's explanation, for the reviewer.
     pub reasoning: Option<String>,
+    /// Whatever else helps the reviewer, such as the customer's message.
     pub context: Option<Json>,
+    /// Whether the proposal agreed with what a person did.
     pub verdict: Option<Verdict>,
+    /// The grader's comment.
     pub notes: Option<String>,
+    /// Why the jewel, the grader or the method failed, if one did.
     pub error: Option<String>,
+    /// How it ended.
     pub resolution: Option<Resolution>,
+    /// The reviewer's reason for a dismissal.
     pub reason: Option<String>,
+    /// The name of the actor who proposed it.
     pub proposed_by: String,
+    /// The name of the actor who decided it.
     pub resolved_by: Option<String>,
     /// It was decided together with others. Such an approval does not count towards `auto`.
     pub bulk: bool,
+    /// The transcripts that its jewel attached.
     pub traces: Vec<Json>,
+    /// When it was proposed.
     pub proposed_at: Timestamp,
+    /// When it expires, if nobody has acted on it by then.
     pub expires_at: Timestamp,
+    /// When it was decided, or ended in another way.
     pub resolved_at: Option<Timestamp>,
 }
 

@@ -17,6 +17,7 @@ use crate::domain::time::{Span, Timestamp};
 pub struct Entry {
     /// From the workspace's folder.
     pub path: String,
+    /// The name of the export within the file.
     pub export: String,
 }
 
@@ -24,7 +25,9 @@ pub struct Entry {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Jewel {
+    /// Where its code is.
     pub entry: Entry,
+    /// The roles that it acts with.
     pub roles: Vec<String>,
     /// For each of `subject`, `propose` and `grade`.
     pub timeout: Span,
@@ -35,7 +38,9 @@ pub struct Jewel {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OnInsert {
+    /// The table whose new rows go to the jewel.
     pub table: String,
+    /// The key of the subject that gets each row's `_id`.
     #[serde(rename = "as")]
     pub key: String,
 }
@@ -64,7 +69,9 @@ names! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct JewelError {
+    /// The part of the jewel's run that failed.
     pub phase: Phase,
+    /// What went wrong.
     pub message: String,
     /// A line for each frame, as `at propose (methods/route.jewel.ts:12:5)`.
     pub stack: String,
@@ -89,22 +96,33 @@ impl std::fmt::Display for JewelError {
 pub struct JewelRecord {
     /// The version of this shape.
     pub v: u8,
+    /// Why the jewel ran.
     pub mode: JewelMode,
+    /// What the work is about, such as a ticket's number.
     pub subject: Option<Json>,
     /// `null` if it abstained, or failed.
     pub proposed: Json,
+    /// The proposer's explanation, for the reviewer.
     pub reasoning: Option<String>,
+    /// The input with which a person ran the method.
     pub actual: Option<Json>,
+    /// Whether the proposal agreed with what a person did.
     pub verdict: Option<Verdict>,
+    /// The grader's comment.
     pub notes: Option<String>,
+    /// Why it failed, if it did.
     pub error: Option<JewelError>,
+    /// When it started.
     pub started_at: Timestamp,
+    /// How long it took, in milliseconds.
     pub duration_ms: u64,
+    /// Whatever else helps the reviewer, such as the customer's message.
     pub context: Option<Json>,
     /// The transcripts that it attached.
     pub traces: Vec<Json>,
     /// What it printed.
     pub console: Vec<String>,
+    /// What its author should know, although it did not fail.
     pub warnings: Vec<String>,
 }
 

@@ -45,26 +45,43 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Method {
+    /// The id by which it is proposed and called.
     pub id: String,
+    /// Its name on screens.
     pub name: String,
+    /// More about it, in words.
     pub description: Option<String>,
+    /// What carries it out.
     pub kind: MethodKind,
+    /// The program and its arguments, for a command method.
     pub command: Vec<String>,
+    /// Where its code is, for a TypeScript method.
     pub script: Option<Entry>,
+    /// The proposer that comes with it.
     pub jewel: Option<Jewel>,
+    /// The table whose new rows go to that jewel.
     pub on_insert: Option<OnInsert>,
+    /// How its own model is trained and served.
     pub tuning: Option<Tuning>,
+    /// How long one run may take.
     pub timeout: Span,
+    /// The JSON Schema of its input.
     pub schema: Option<Schema>,
+    /// The input's fields that say what the work is about.
     pub subject: Vec<String>,
+    /// The roles that an actor needs to run it.
     pub roles: Vec<String>,
+    /// The agents that may call it, or commit at `auto`.
     pub agents: Vec<String>,
     /// What the console offers when an item is dismissed.
     pub dismiss_reasons: Vec<String>,
+    /// How far its proposals go.
     pub autonomy: Autonomy,
+    /// The share of the work that the autonomy level applies to.
     pub sample_rate: f64,
     /// The agreement that the interval's lower end has to reach before `auto` is advised.
     pub auto_bar: f64,
+    /// How long a proposal waits for a person's action.
     pub attribution_window: Span,
 }
 

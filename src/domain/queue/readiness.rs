@@ -31,10 +31,15 @@ names! {
 pub struct Readiness {
     /// `None` if no pair has been graded.
     pub proposer: Option<String>,
+    /// Pairs in which the proposal matched what a person did.
     pub agree: u64,
+    /// Pairs in which it did not.
     pub disagree: u64,
+    /// The 95% Wilson interval of the rate.
     pub interval: Option<[f64; 2]>,
+    /// The agreement that the interval has to clear.
     pub auto_bar: f64,
+    /// What to do next.
     pub advice: Advice,
     /// How many more agreeing pairs would lift the interval's lower end to the bar.
     pub pairs_needed: u64,

@@ -18,7 +18,9 @@ names! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Withheld {
+    /// Its id.
     pub id: i64,
+    /// Whether it is a verdict or a webhook message.
     pub kind: WithheldKind,
     /// The id of the item or the card.
     pub about: Option<i64>,

@@ -34,7 +34,14 @@ names! {
 #[non_exhaustive]
 pub enum Filter {
     /// Compares one field with a value.
-    Test { field: String, op: Op, value: Json },
+    Test {
+        /// The field's name.
+        field: String,
+        /// How it is compared.
+        op: Op,
+        /// What it is compared with.
+        value: Json,
+    },
     /// Matches if all of these do.
     And(Vec<Filter>),
     /// Matches if any of these does.
@@ -140,7 +147,9 @@ impl From<Filter> for Json {
 /// An order of rows by one field. Empty cells come first, and ties go by `_id`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sort {
+    /// The field to order by.
     pub field: String,
+    /// The largest come first.
     #[serde(default)]
     pub descending: bool,
 }

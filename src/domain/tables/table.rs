@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::answer::question::{Question, QuestionType};
+use crate::domain::answer::usage::Usage;
 use crate::domain::columns::cell::{Cell, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId, TableId};
@@ -38,10 +39,15 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Table {
+    /// Its id.
     pub id: TableId,
+    /// Its name.
     pub name: String,
+    /// How many rows it has.
     pub rows: u64,
+    /// Its fields, in order.
     pub fields: Vec<Field>,
+    /// When it was made.
     pub created_at: Timestamp,
 }
 
@@ -50,14 +56,19 @@ pub struct Table {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Field {
+    /// Its id.
     pub id: FieldId,
+    /// Its name.
     pub name: String,
+    /// The type of its values.
     pub kind: Kind,
+    /// Every row has to have a value.
     pub required: bool,
     /// A select's options.
     pub options: Vec<String>,
     /// The table that a relation points into.
     pub target: Option<TableId>,
+    /// Its definition as an AI column, if it is one.
     pub ai: Option<AiColumn>,
 }
 
@@ -66,21 +77,75 @@ pub struct Field {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AiColumn {
+    /// What is asked about each row.
     pub question: Question,
+    /// The fields that the judge reads.
     pub source_fields: Vec<String>,
     /// No answer is written without a person.
     pub advisory: bool,
     /// The error bound that the column sets itself, in place of a threshold or of its judge's default.
     pub max_error: Option<f64>,
+    /// The judge that it names. Otherwise it has `[judge]`, or none if it has `predictions`.
+    #[serde(default)]
+    pub judge: Option<String>,
+    /// The fields that hold models' answers already.
+    #[serde(default)]
+    pub predictions: Vec<String>,
+    /// The field that holds the confidence of the first of those.
+    #[serde(default)]
+    pub confidence: Option<String>,
+    /// Options that have been renamed since, old to new, for reading those fields.
+    #[serde(skip)]
+    pub(crate) renamed: IndexMap<String, String>,
+    /// Version 0.1.0 made it, and so stored none of its judge's answers for a learner to build on.
+    #[serde(skip)]
+    pub(crate) predates_learning: bool,
+    /// What its outside judges have cost so far.
+    #[serde(default)]
+    pub usage: Usage,
+    /// How many cells have each status.
     pub counts: Counts,
     /// Why filling has stopped for now.
     pub problem: Option<Error>,
 }
 
 impl AiColumn {
+    /// On the default judge, with its default threshold or bound.
+    pub(crate) fn new(question: Question, source_fields: Vec<String>) -> Self {
+        let (advisory, max_error, judge, predictions, confidence, renamed, usage, counts, problem) = Default::default();
+        let predates_learning = false;
+        Self {
+            question,
+            source_fields,
+            advisory,
+            max_error,
+            judge,
+            predictions,
+            confidence,
+            renamed,
+            predates_learning,
+            usage,
+            counts,
+            problem,
+        }
+    }
+
+    /// Every field that its answers depend on.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.source_fields.iter().chain(&self.predictions).chain(&self.confidence)
+    }
+
+    /// Whether it asks a judge at all. One that checks existing answers does so only if it names one.
+    pub(crate) fn has_judge(&self) -> bool {
+        self.judge.is_some() || self.predictions.is_empty()
+    }
+
     /// Whether an answer to one is an answer to the other.
     pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
-        self.question.asks_the_same(&other.question) && self.source_fields == other.source_fields
+        self.question.asks_the_same(&other.question)
+            && self.source_fields == other.source_fields
+            && self.inputs().eq(other.inputs())
+            && self.judge == other.judge
     }
 }
 
@@ -88,11 +153,15 @@ impl AiColumn {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewField {
+    /// Its name.
     pub name: String,
+    /// The type of its values.
     #[serde(default)]
     pub kind: Kind,
+    /// Every row has to have a value.
     #[serde(default)]
     pub required: bool,
+    /// A select's options.
     #[serde(default)]
     pub options: Vec<String>,
     /// The name of the table that a relation points into.
@@ -150,7 +219,7 @@ impl Table {
 
     /// An AI column that reads `field`, if any does.
     pub(crate) fn reader_of(&self, field: &Field) -> Option<&Field> {
-        self.ai_columns().find(|(_, column)| column.source_fields.contains(&field.name)).map(|(reader, _)| reader)
+        self.ai_columns().find(|(_, column)| column.inputs().any(|name| *name == field.name)).map(|(reader, _)| reader)
     }
 
     /// Checks the fields that the AI column `column` is to read, and returns their names as the table has them.
@@ -207,11 +276,17 @@ pub fn check_name(what: &str, name: &str) -> Result<String> {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Row {
+    /// Its `_id`.
     pub id: RowId,
+    /// When it was made.
     pub created_at: Timestamp,
+    /// When it last changed.
     pub updated_at: Timestamp,
+    /// It goes up with each change.
     pub revision: i64,
+    /// The name of the actor who changed it last.
     pub updated_by: String,
+    /// Each field's value, by name.
     pub values: Object,
     /// The state of each AI cell, by field name.
     pub cells: IndexMap<String, Cell>,

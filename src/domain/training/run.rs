@@ -21,10 +21,15 @@ pub const BASE: &str = "base";
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LeftOutCounts {
+    /// Pairs that were left out of the grading.
     pub skip: u64,
+    /// Pairs that nobody acted on in time.
     pub expired: u64,
+    /// Pairs that have no verdict.
     pub ungraded: u64,
+    /// Pairs that ran with no person.
     pub auto: u64,
+    /// Pairs that have no transcript to learn from.
     pub no_trace: u64,
     /// The person's input has no place in the task's output, or they dismissed the proposal.
     pub not_expressible: u64,
@@ -35,19 +40,25 @@ pub struct LeftOutCounts {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DatasetReport {
+    /// The method's id.
     pub method_id: String,
+    /// Whether there is enough to train on.
     pub trainable: bool,
     /// Why not, and what to do.
     pub problem: Option<String>,
     /// All in the window: `train`, `heldOut` and those left out.
     pub pairs: u64,
+    /// How many examples are for training.
     pub train: u64,
     /// The part of `train` that a run chooses its candidate on, and does not learn from.
     pub validation: u64,
+    /// How many are kept back to grade the run.
     pub held_out: u64,
     /// The corrections that a run learns from.
     pub corrections: u64,
+    /// Whether any transcript calls a tool.
     pub uses_tools: bool,
+    /// The pairs that gave no example, by cause.
     pub left_out: LeftOutCounts,
 }
 
@@ -139,7 +150,9 @@ impl RunStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunProgress {
+    /// The step that it is at.
     pub phase: String,
+    /// How far it has come.
     pub percent: u8,
 }
 
@@ -147,9 +160,13 @@ pub struct RunProgress {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunLine {
+    /// When it happened.
     pub at: Timestamp,
+    /// The step that wrote the line.
     pub phase: String,
+    /// The line's text.
     pub message: String,
+    /// The training loss, if the line reports one.
     pub loss: Option<f64>,
 }
 
@@ -168,9 +185,11 @@ impl RunLine {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Score {
+    /// How many answers matched what a person did.
     pub agree: u64,
     /// Those that were graded `agree` or `disagree`.
     pub pairs: u64,
+    /// Their share of the graded answers.
     pub agreement: Option<f64>,
     /// The 95% Wilson interval.
     pub interval: Option<[f64; 2]>,
@@ -195,7 +214,9 @@ impl Score {
 pub struct CandidateScores {
     /// `base`, `epoch-N` or `dpo`.
     pub candidate: String,
+    /// On the examples by which a candidate is chosen.
     pub validation: Score,
+    /// On the examples that are kept back.
     pub held_out: Score,
 }
 
@@ -203,6 +224,7 @@ pub struct CandidateScores {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Selected {
+    /// The name of the candidate that did best.
     pub candidate: String,
     /// On the held-out pairs, which played no part in choosing it.
     #[serde(flatten)]
@@ -214,6 +236,7 @@ pub struct Selected {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RunReport {
+    /// The candidate that is served, with its score.
     pub selected: Selected,
     /// The untuned base, on the same pairs.
     pub base: Score,
@@ -230,18 +253,27 @@ pub struct RunReport {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TrainingRun {
+    /// Its id.
     pub id: RunId,
+    /// The method's id.
     pub method_id: String,
+    /// Where it stands.
     pub status: RunStatus,
+    /// How far it has come.
     pub progress: RunProgress,
     /// Why it failed.
     pub error: Option<String>,
+    /// The name of the admin who started it.
     pub started_by: String,
+    /// When it was made.
     pub created_at: Timestamp,
+    /// When it ended, if it has.
     pub ended_at: Option<Timestamp>,
     /// As the manifest had it, with the hub's name or the whole path as `base`.
     pub tuning: Tuning,
+    /// What it is trained on.
     pub dataset: DatasetReport,
+    /// Its scores, once it is complete.
     pub report: Option<RunReport>,
     /// The name under which the method's latest complete run is served.
     pub model: String,

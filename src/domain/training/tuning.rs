@@ -28,11 +28,17 @@ const BASES: [(&str, &str, f64); 6] = [
 pub struct Tuning {
     /// A short name, a hub name or a folder.
     pub base: String,
+    /// Only pairs of this many days back are used.
     pub window_days: Option<u64>,
+    /// How many passes are made over the examples.
     pub epochs: u64,
+    /// The rank of the LoRA adapter.
     pub rank: u64,
+    /// The optimiser's learning rate.
     pub learning_rate: f64,
+    /// A program that trains in place of the built-in trainer.
     pub trainer_command: Option<Vec<String>>,
+    /// A program that serves the adapter in place of the built-in server.
     pub serve_command: Option<Vec<String>>,
     /// An entry under `[models]`, which is a vLLM server that takes adapters.
     pub vllm: Option<String>,

@@ -10,8 +10,11 @@ use crate::engine::{About, Context, Operation, guardrail, random_hex};
 /// Declares a person or an agent.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AddActor {
+    /// The new actor's name.
     pub name: String,
+    /// Whether it is a person or an agent.
     pub kind: ActorKind,
+    /// `admin`, `reviewer`, or any that a method asks for.
     #[serde(default)]
     pub roles: Vec<String>,
     /// `write` if left out, or `schema` for an admin who is a person.
@@ -28,7 +31,9 @@ impl Default for AddActor {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NewToken {
+    /// The actor's name.
     pub name: String,
+    /// Its token, which is shown only this once.
     pub token: String,
 }
 
@@ -82,6 +87,7 @@ impl Operation for ListActors {
 /// Removes an actor and its tokens. Its past decisions keep its name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RevokeActor {
+    /// The actor's name.
     pub name: String,
 }
 

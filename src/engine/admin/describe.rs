@@ -1,20 +1,25 @@
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ListMethods;
 use crate::domain::actor::{Actor, Need};
 use crate::domain::columns::standing::Standing;
-use crate::domain::config::judge::Provider;
+use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, Provider};
 use crate::domain::config::settings::Settings;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Status;
-use crate::domain::tables::table::{Field, Table};
+use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
 use crate::engine::{About, Context, Operation, columns};
+
+/// The console says how many rows a paid fill has, before it starts one of more than this.
+const LARGE_FILL: u64 = 1_000;
 
 /// Everything that a front end needs to draw its frame, in one read.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,16 +31,28 @@ pub struct Describe {}
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Workspace {
+    /// The manifest's name for it, or else its folder's.
     pub name: String,
+    /// Who is acting.
     pub actor: Actor,
+    /// The manifest's methods.
     pub methods: Vec<Method>,
+    /// Its tables, with their fields.
     pub tables: Vec<Table>,
     /// Where each AI column stands.
     pub standings: BTreeMap<FieldId, Standing>,
+    /// The switches and the daily cap.
     pub settings: Settings,
+    /// The default judge, if one is set.
     pub judge: Option<JudgeSummary>,
+    /// The other judges, by name.
+    #[serde(default)]
+    pub judges: IndexMap<String, JudgeSummary>,
+    /// How many items wait for a reviewer.
     pub pending_items: u64,
+    /// How many items wait for someone to say whether they took effect.
     pub interrupted_items: u64,
+    /// How many cards wait for an admin.
     pub pending_cards: u64,
     /// Why the manifest on disk is not the one in use.
     pub manifest_problem: Option<Error>,
@@ -43,12 +60,45 @@ pub struct Workspace {
     pub background_problem: Option<Error>,
 }
 
+impl Workspace {
+    pub(crate) fn all_judges(&self) -> impl Iterator<Item = &JudgeSummary> {
+        self.judge.iter().chain(self.judges.values())
+    }
+
+    pub(crate) fn judge_named(&self, name: Option<&str>) -> Option<&JudgeSummary> {
+        match name.filter(|name| *name != DEFAULT_JUDGE) {
+            Some(name) => self.judges.get(name),
+            None => self.judge.as_ref(),
+        }
+    }
+
+    /// What to say before `rows` of the column are filled, if they are many and each is a paid request.
+    pub(crate) fn large_fill(&self, column: &AiColumn, rows: u64) -> Option<String> {
+        self.cost_of_asking(column.judge.as_deref(), if column.has_judge() { rows } else { 0 })
+    }
+
+    pub(crate) fn cost_of_asking(&self, judge: Option<&str>, rows: u64) -> Option<String> {
+        let judge = self.judge_named(judge).filter(|judge| rows > LARGE_FILL && !judge.provider.is_built_in())?;
+        let (rows, cap) = (words::thousands(rows), words::thousands(self.settings.daily_cap));
+        Some(format!("This sends up to {rows} rows to {}, as one request each. The daily cap is {cap}.", judge.model))
+    }
+
+    /// The state of an encoder that is on its way, or that cannot be had.
+    pub(crate) fn unready_encoder(&self) -> Option<&EncoderState> {
+        let mut states = self.all_judges().map(|judge| &judge.encoder);
+        states.find(|state| !matches!(state, EncoderState::Unused | EncoderState::Ready))
+    }
+}
+
 /// Which judge is set, and the state of its encoder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct JudgeSummary {
+    /// Who runs the judge.
     pub provider: Provider,
+    /// The model that it asks, or its encoder.
     pub model: String,
+    /// Whether a built-in judge has its encoder.
     pub encoder: EncoderState,
 }
 
@@ -57,15 +107,15 @@ impl Operation for Describe {
     const ABOUT: About = About::new("describe", Need::READ, "see the workspace");
 
     fn run(self, cx: &Context) -> Result<Workspace> {
-        let judge = cx.manifest.judge.as_ref().map(|judge| JudgeSummary {
+        let summary = |judge: &JudgeConfig| JudgeSummary {
             provider: judge.provider(),
             model: judge.model().to_owned(),
-            encoder: if judge.encoder().is_some() { cx.core.built_in.state() } else { EncoderState::Unused },
-        });
+            encoder: judge.encoder().map(|encoder| cx.core.built_in.state(encoder)).unwrap_or_default(),
+        };
         cx.read(|db| {
             let tables = db.tables()?;
             let standing = |(field, column): (&Field, _)| {
-                columns::standing(db, field.id, column, cx.manifest.judge.as_ref()).map(|standing| (field.id, standing))
+                columns::standing(db, field.id, column, &cx.manifest).map(|standing| (field.id, standing))
             };
             Ok(Workspace {
                 name: cx.core.name(&cx.manifest),
@@ -74,7 +124,8 @@ impl Operation for Describe {
                 standings: tables.iter().flat_map(Table::ai_columns).map(standing).collect::<Result<_>>()?,
                 tables,
                 settings: db.settings()?,
-                judge,
+                judge: cx.manifest.judge.as_ref().map(summary),
+                judges: cx.manifest.judges.iter().map(|(name, judge)| (name.clone(), summary(judge))).collect(),
                 pending_items: db.item_count(None, Some(Status::Pending))?,
                 interrupted_items: db.item_count(None, Some(Status::Interrupted))?,
                 pending_cards: db.pending_cards(cx.now())?,

@@ -18,6 +18,7 @@ pub struct ListEvents {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Events {
+    /// The events, the oldest first.
     pub items: Vec<Event>,
     /// Pass this as `after` to go on.
     pub last: i64,

@@ -30,7 +30,9 @@ impl Operation for ListMethods {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct AddMethod {
+    /// The new method's id.
     pub id: String,
+    /// The input's fields that say what the work is about.
     pub subject: Vec<String>,
 }
 

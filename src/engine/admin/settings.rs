@@ -25,7 +25,9 @@ impl Operation for ShowSettings {
 /// Turns a switch `on` or `off`, or sets `daily_cap`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SetSetting {
+    /// A switch, or `daily_cap`.
     pub name: String,
+    /// `on` or `off`, or a number for the cap.
     pub value: String,
 }
 
@@ -58,6 +60,7 @@ impl Operation for SetSetting {
 /// The activity feed, the latest first. An agent is not shown other agents' cards.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListActivity {
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }

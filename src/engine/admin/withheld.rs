@@ -18,7 +18,9 @@ use crate::engine::{About, Context, Operation};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListWithheld {
+    /// Only those of this kind.
     pub kind: Option<WithheldKind>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }

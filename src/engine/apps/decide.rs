@@ -28,8 +28,11 @@ const OUTCOME_WITHIN: Span = Span::days(1);
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AppDecide {
+    /// The app's name.
     pub app: String,
+    /// The name of one of the app's decision sets.
     pub set: String,
+    /// The row to ask about, unless values are given.
     pub row_id: Option<RowId>,
     /// An object of the set's fields. Nothing else in it is sent.
     pub values: Option<Json>,
@@ -58,7 +61,7 @@ impl Operation for AppDecide {
                 })?;
             let (table, fields) = super::sources(db, &self.set, sources)?;
             db.settings()?.require(Use::Apps)?;
-            judges::configured(&cx.manifest)?;
+            cx.manifest.judge_named(None)?;
             let state = self.state(db, &table, &fields)?;
             if db.app_calls_since(app.id, &cx.actor.name, cx.now() - RATE.1)? >= RATE.0 {
                 let (most, seconds) = (RATE.0, RATE.1.as_secs());
@@ -120,7 +123,9 @@ impl AppDecide {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AppOutcome {
+    /// The app's name.
     pub app: String,
+    /// The decision that the viewer acted on.
     pub decision_id: DecisionId,
     /// The question's key.
     pub question: String,

@@ -18,6 +18,7 @@ use crate::store::Db;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PublishApp {
+    /// The app's name.
     pub app: String,
     /// The latest, if left out.
     pub version: Option<u32>,
@@ -44,6 +45,7 @@ impl Operation for PublishApp {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RollBackApp {
+    /// The app's name.
     pub app: String,
     /// One that was published before. The last of them, if left out.
     pub version: Option<u32>,
@@ -160,6 +162,7 @@ fn unconfirmed(sets: Vec<(String, Json)>) -> Error {
 /// Takes an app from its viewers. Its versions are kept, and one can be published again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ArchiveApp {
+    /// The app's name.
     pub app: String,
 }
 

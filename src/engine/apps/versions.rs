@@ -16,14 +16,18 @@ use crate::engine::{About, Context, Operation};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AppDetail {
+    /// The app itself.
     pub app: App,
+    /// The version that was asked for.
     pub version: AppVersion,
 }
 
 /// Makes an app, or its next version. Viewers see nothing of it until it is published.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddApp {
+    /// The app's name. If there is one by that name, it gets a new version.
     pub name: String,
+    /// The decision sets that it declares.
     pub manifest: AppManifest,
 }
 
@@ -74,6 +78,7 @@ impl Operation for ListApps {
 /// Shows an app with one of its versions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowApp {
+    /// The app's name.
     pub app: String,
     /// By default the one that viewers run, or else the latest.
     pub version: Option<u32>,

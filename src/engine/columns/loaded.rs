@@ -3,8 +3,11 @@
 use super::update_logged_answer;
 use crate::domain::answer::Prediction;
 use crate::domain::answer::question::{Question, UNSURE, is_key};
+use crate::domain::columns::answering::Answering;
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::predictions::{confidence_in, label_in};
 use crate::domain::columns::standing::Gate;
+use crate::domain::config::judge::JudgeConfig;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
@@ -12,8 +15,9 @@ use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
+use crate::judge::Input;
 use crate::judge::builtin::text_of;
-use crate::store::{Db, StoredRow};
+use crate::store::{Db, Progress, StoredAnswer, StoredRow};
 
 /// Who the fill is, in the logs and in the rows that it writes.
 pub const ACTOR: &str = "(judge)";
@@ -26,12 +30,15 @@ pub struct LoadedColumn {
     pub column: AiColumn,
     /// The rule by which it writes with no review.
     pub gate: Gate,
+    /// Or why nobody can answer it.
+    pub answering: Result<Answering>,
 }
 
 impl LoadedColumn {
     pub fn of(core: &Core, table: &Table, field: &Field, column: &AiColumn) -> Self {
-        let gate = Gate::of(column, core.manifest().judge.as_ref());
-        Self { table: table.clone(), field: field.clone(), column: column.clone(), gate }
+        let manifest = core.manifest();
+        let (gate, answering) = (Gate::of(column, &manifest), Answering::of(column, &manifest));
+        Self { table: table.clone(), field: field.clone(), column: column.clone(), gate, answering }
     }
 
     pub fn named(core: &Core, db: &Db, table: &str, field: &str) -> Result<Self> {
@@ -54,6 +61,28 @@ impl LoadedColumn {
     /// The column as it is now, unless it no longer asks what this one asked.
     pub fn reload(&self, core: &Core, db: &Db) -> Result<Option<Self>> {
         Ok(Self::load(core, db, self.field.id)?.filter(|now| now.column.asks_the_same(&self.column)))
+    }
+
+    pub fn asked(&self) -> Option<&JudgeConfig> {
+        self.answering.as_ref().ok()?.asked.as_ref()
+    }
+
+    pub fn encoder(&self) -> Option<&str> {
+        self.answering.as_ref().ok()?.encoder.as_deref()
+    }
+
+    /// The model that answered last: the outside judge's, if it asks one.
+    pub fn last_model(&self, progress: Progress) -> Option<String> {
+        progress.outside_model.filter(|_| self.asked().is_some()).or(progress.scored_model)
+    }
+
+    pub fn learns(&self) -> bool {
+        self.answering.as_ref().is_ok_and(|answering| answering.learns)
+    }
+
+    /// Whether the learner is given outside answers.
+    pub fn has_outside_answers(&self) -> bool {
+        self.answering.as_ref().is_ok_and(|answering| answering.has_outside_answers)
     }
 
     pub fn question(&self) -> &Question {
@@ -88,6 +117,35 @@ impl LoadedColumn {
         self.read_sources(db, row).map(|state| text_of(&state))
     }
 
+    /// What each outside model said of the row: the asked judge, if there is one, and then each field of predictions.
+    pub fn outside_answers(&self, db: &Db, row: &StoredRow) -> Result<Vec<Option<StoredAnswer>>> {
+        let mut answers = Vec::new();
+        if self.asked().is_some() {
+            let is_option = |answer: &StoredAnswer| self.question().labels().any(|it| it == answer.prediction.label);
+            answers.push(db.outside_answer(self.field.id, row.id)?.filter(is_option));
+        }
+        let value = |name: &String| row.get(&self.table, self.table.find(name)?.id);
+        let mut confidence = self.column.confidence.as_ref().and_then(value).and_then(confidence_in);
+        for name in &self.column.predictions {
+            let label = value(name).and_then(|value| label_in(value, &self.field, &self.column));
+            let confidence = confidence.take().unwrap_or(0.0);
+            let prediction = label.map(|label| Prediction { label, confidence, probabilities: Default::default() });
+            answers.push(prediction.map(|prediction| StoredAnswer { model: name.clone(), prediction }));
+        }
+        Ok(answers)
+    }
+
+    /// All that the learner is given of a row.
+    pub fn input(&self, db: &Db, row: &StoredRow) -> Result<Input> {
+        let answers = if self.has_outside_answers() { self.outside_answers(db, row)? } else { Vec::new() };
+        let outside = answers.into_iter().map(|answer| Some(answer?.prediction)).collect();
+        Ok(Input { text: text_of(&self.sources(row)), outside })
+    }
+
+    pub fn read_input(&self, db: &Db, row: RowId) -> Result<Input> {
+        db.row(&self.table, row)?.map_or(Ok(Input::default()), |row| self.input(db, &row))
+    }
+
     /// Whether the cell is still as it was when the judge was asked.
     pub fn is_unchanged(&self, db: &Db, asked: &Cell) -> Result<bool> {
         let now = db.cell(self.field.id, asked.row_id)?;
@@ -99,7 +157,7 @@ impl LoadedColumn {
         Cell {
             status: CellStatus::Review,
             suggestion: Some(prediction.label.clone()),
-            confidence: Some(prediction.confidence),
+            confidence: prediction.stated_confidence(),
             runners_up: prediction.runners_up(self.question(), RUNNERS_UP),
             error: None,
             updated_at: now,

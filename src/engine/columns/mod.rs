@@ -10,16 +10,19 @@ mod show;
 
 pub use define::add::AddColumn;
 pub use define::change::{Refill, SetColumn};
+pub use define::options::ColumnOptions;
+pub(crate) use define::options::question_for;
 pub(crate) use define::triage::set_up_triage;
 pub use fill::FillColumn;
 pub(super) use fill::Fills;
 pub(super) use learn::learner::{ModelCaches, learned};
 pub use learn::reasons::{Explained, Neighbour, Reasons};
 pub use learn::second_look::SecondLook;
+pub(super) use learn::vectors::prune_vectors;
 pub(super) use proof::{record_overwrite, standing};
 pub use review::decide::{CellChoice, ReviewCell, Reviewed, Seen};
 pub use review::groups::{AcceptCells, Accepted, Group, ListGroups, RefusedCell, SeenCell};
-pub use review::list::{Decided, ListReview, ReviewOrder, Waiting};
+pub use review::list::{Decided, ListReview, OutsideAnswer, ReviewOrder, Waiting};
 pub use review::undo::UndoReview;
 pub use show::{Column, ShowColumn};
 
@@ -32,7 +35,8 @@ use crate::store::Db;
 
 /// Brings the logged answer of a cell, as the judge left it, up to date, with what a person made of it.
 fn update_logged_answer(db: &Db, question: &Question, cell: &Cell, outcome: Option<HumanOutcome>) -> Result<()> {
-    let (Some(id), Some(suggestion), Some(confidence)) = (cell.decision_id, &cell.suggestion, cell.confidence) else {
+    let (Some(id), Some(suggestion), Some(confidence)) = (cell.decision_id, &cell.suggestion, cell.judged_confidence())
+    else {
         return Ok(());
     };
     let status = if cell.status == CellStatus::Auto { AnswerStatus::Auto } else { AnswerStatus::Review };

@@ -1,22 +1,27 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::loaded::LoadedColumn;
 use crate::domain::actor::Need;
 use crate::domain::answer::question::Question;
+use crate::domain::answer::usage::Usage;
 use crate::domain::columns::cell::{CellStatus, Counts};
-use crate::domain::columns::standing::{Gate, Standing};
+use crate::domain::columns::standing::Standing;
+use crate::domain::columns::warning::Warning;
 use crate::domain::config::judge::{JudgeConfig, Provider};
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::page::Slice;
 use crate::domain::tables::table::Kind;
-use crate::engine::{About, Context, Operation, judges};
+use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 
 /// Shows an AI column, with its counts and where its proof stands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowColumn {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
 }
 
@@ -25,21 +30,46 @@ pub struct ShowColumn {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Column {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub name: String,
+    /// The type of its values.
     pub kind: Kind,
+    /// Its options or levels. A check has none.
     pub options: Vec<String>,
+    /// What is asked about each row.
     pub question: Question,
+    /// The fields that the judge reads.
     pub source_fields: Vec<String>,
+    /// No answer is written without a person.
     pub advisory: bool,
     /// The plain confidence from which an answer is written with no review, if the column has one.
     pub threshold: Option<f64>,
     /// Or else the error that answers have to be proven within, if it has that.
     pub max_error: Option<f64>,
+    /// Who runs the judge.
     pub provider: Option<Provider>,
     /// The model that answered last.
     pub model: Option<String>,
+    /// The judge that it names, if it does.
+    #[serde(default)]
+    pub judge: Option<String>,
+    /// The fields that hold models' answers already.
+    #[serde(default)]
+    pub predictions: Vec<String>,
+    /// The field that holds the confidence of the first of those.
+    #[serde(default)]
+    pub confidence: Option<String>,
+    /// What its outside judges have cost so far.
+    #[serde(default)]
+    pub usage: Usage,
+    /// Those about its rows come only with the reply to adding or changing it.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// How many cells have each status.
     pub counts: Counts,
+    /// Where its proof stands, and about how many reviews are left.
     pub standing: Standing,
     /// Why filling has stopped for now.
     pub problem: Option<Error>,
@@ -57,10 +87,10 @@ impl Operation for ShowColumn {
 }
 
 pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Column> {
-    let table = db.table(table)?;
-    let (field, column) = table.column(field)?;
-    let judge = cx.manifest.judge.as_ref();
-    let paused = db.settings()?.require(Use::AiColumns).and_then(|()| judges::configured(&cx.manifest)).err();
+    let loaded = LoadedColumn::named(cx.core, db, table, field)?;
+    let LoadedColumn { table, field, column, gate, answering } = &loaded;
+    let paused = db.settings()?.require(Use::AiColumns).err().or(answering.clone().err());
+    let provider = loaded.asked().map_or(Provider::Local, JudgeConfig::provider);
     let failed = db.cells_with(field.id, CellStatus::Error, Slice { limit: 1, after: None, offset: 0 })?.pop();
     Ok(Column {
         table: table.name.clone(),
@@ -70,12 +100,17 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
         question: column.question.clone(),
         source_fields: column.source_fields.clone(),
         advisory: column.advisory,
-        threshold: Gate::of(column, judge).threshold(),
-        max_error: Gate::of(column, judge).max_error(),
-        provider: judge.map(JudgeConfig::provider),
-        model: db.progress(field.id)?.scored_model,
+        threshold: gate.threshold(),
+        max_error: gate.max_error(),
+        provider: answering.is_ok().then_some(provider),
+        model: loaded.last_model(db.progress(field.id)?),
+        judge: column.judge.clone(),
+        predictions: column.predictions.clone(),
+        confidence: column.confidence.clone(),
+        usage: column.usage,
+        warnings: loaded.asked().and_then(Warning::moving_model).into_iter().collect(),
         counts: column.counts,
-        standing: super::standing(db, field.id, column, judge)?,
+        standing: super::standing(db, field.id, column, &cx.manifest)?,
         problem: paused.or(column.problem.clone()),
         failure: failed.and_then(|(_, cell)| Some(format!("row {}: {}", cell.row_id, cell.error?))),
     })

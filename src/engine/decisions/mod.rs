@@ -4,5 +4,5 @@ mod decide;
 mod status;
 
 pub use super::judges::built_in::EncoderState;
-pub use decide::{Decide, DecideRows, Decision, RowDecision};
-pub use status::{Budget, DecisionLog, DecisionStatus, JudgeStatus};
+pub use decide::{Decide, DecideOptions, DecideRows, Decision, RowDecision};
+pub use status::{Budget, DecisionLog, DecisionStatus, JudgeStatus, OtherJudge};

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
+use crate::domain::columns::warning::Warning;
 use crate::domain::config::judge::{JudgeConfig, Provider};
 use crate::domain::error::Result;
 use crate::domain::log::LogEntry;
@@ -25,19 +26,46 @@ pub struct JudgeStatus {
     pub enabled: bool,
     /// A judge is set, and its key, if it takes one, was found.
     pub configured: bool,
+    /// Who runs the judge.
     pub provider: Option<Provider>,
+    /// The model that it asks, or its encoder.
     pub model: Option<String>,
     /// `None` if the judge takes no key.
     pub key_found: Option<bool>,
+    /// Today's requests, against the cap.
     pub budget: Budget,
+    /// Those under `[judges]`. The fields above are of `[judge]`.
+    #[serde(default)]
+    pub judges: Vec<OtherJudge>,
+    /// About any judge whose model has a moving name.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+}
+
+/// A judge that a column or a call can name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OtherJudge {
+    /// The NAME of `[judges.NAME]`.
+    pub name: String,
+    /// Who runs it.
+    pub provider: Provider,
+    /// The model that it asks, or its encoder.
+    pub model: String,
+    /// `None` if it takes no key.
+    pub key_found: Option<bool>,
 }
 
 /// Today's requests to a hosted judge, by the UTC day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Budget {
+    /// The daily cap.
     pub cap: u64,
+    /// How many have been made.
     pub used: u64,
+    /// How many are left.
     pub remaining: u64,
 }
 
@@ -49,8 +77,14 @@ impl Operation for DecisionStatus {
         let (settings, used) = cx.read(|db| Ok((db.settings()?, db.requests_on(cx.now().day())?)))?;
         let budget = Budget { cap: settings.daily_cap, used, remaining: settings.daily_cap.saturating_sub(used) };
         let judge = cx.manifest.judge.as_ref();
-        let key = judge.and_then(JudgeConfig::key);
-        let key_found = key.map(|source| net::authorization("The judge", source, &cx.core.root).is_ok());
+        let has_key = |judge: &JudgeConfig| judge.key().map(|key| net::authorization("It", key, &cx.core.root).is_ok());
+        let key_found = judge.and_then(has_key);
+        let other = |(name, judge): (&String, &JudgeConfig)| OtherJudge {
+            name: name.clone(),
+            provider: judge.provider(),
+            model: judge.model().into(),
+            key_found: has_key(judge),
+        };
         let has_room = budget.remaining > 0 || !judge.is_some_and(JudgeConfig::is_metered);
         let configured = judge.is_some() && key_found != Some(false);
         Ok(JudgeStatus {
@@ -61,6 +95,8 @@ impl Operation for DecisionStatus {
             model: judge.map(|judge| judge.model().to_owned()),
             key_found,
             budget,
+            judges: cx.manifest.judges.iter().map(other).collect(),
+            warnings: cx.manifest.all_judges().filter_map(|(_, judge)| Warning::moving_model(judge)).collect(),
         })
     }
 }
@@ -68,6 +104,7 @@ impl Operation for DecisionStatus {
 /// The judge's answers of the last 90 days, the latest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DecisionLog {
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }

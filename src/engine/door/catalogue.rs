@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::de::IgnoredAny;
 
-use super::{About, Operation, Session, Watched};
+use super::{About, Operation, Session, Watched, With};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::text::words;
@@ -51,7 +51,8 @@ fn understood<O: Operation + serde::de::DeserializeOwned>(request: &str) -> Resu
 }
 
 macro_rules! catalogue {
-    (json: $($name:ty),+; streamed: $($streamed:ty),+) => {
+    (json: $($name:ty),+; streamed: $($streamed:ty),+; without options: $($plain:ty),+) => {
+        $(impl Listed for $plain {})+
         $(impl Listed for $name {})+
         $(impl Listed for $streamed {})+
 
@@ -83,12 +84,13 @@ catalogue! {
         ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun,
         MethodOverview, Timeseries, ListPairs, ShowPair, ListSimilar, ColumnOverview, ListCases,
         ListTables, ShowTable, CreateTable, RenameTable, DropTable, AddField, RemoveField,
-        ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows, DeleteRows,
-        AddColumn, SetColumn, Refill, ShowColumn, FillColumn,
+        ListRows, ListValues, BrowseRows, ShowRow, InsertRows, UpdateRows, DeleteRows,
+        With<AddColumn, ColumnOptions>, With<SetColumn, ColumnOptions>, Refill, ShowColumn, FillColumn,
         ListReview, ReviewCell, UndoReview, AcceptCells, ListGroups, Reasons, SecondLook,
-        Decide, DecideRows, DecisionStatus, DecisionLog,
+        With<Decide, DecideOptions>, With<DecideRows, DecideOptions>, DecisionStatus, DecisionLog,
         AddTask, ListTasks, CloseTask, ListCards, ShowCard, AnswerCard, CloseCard, GuardrailOverview, Guard,
         ShowHookRules,
         AddApp, ListApps, ShowApp, PublishApp, RollBackApp, ArchiveApp, AppDecide, AppOutcome;
-    streamed: Import, Export<'_>
+    streamed: Import, Export<'_>;
+    without options: AddColumn, SetColumn, Decide, DecideRows
 }

@@ -5,8 +5,11 @@ mod context;
 mod operation;
 mod resource;
 mod session;
+mod with;
 
 pub use catalogue::{Answered, operations};
 pub use context::Context;
 pub use operation::{About, Cover, Operation, Watched};
 pub use session::{Identity, Session};
+pub use with::With;
+pub(super) use with::takes_options;

@@ -13,9 +13,11 @@ use crate::remote::Request;
 pub struct About {
     /// Its name in the activity feed, on cards, and for a server.
     pub name: &'static str,
+    /// What it asks of its actor.
     pub need: Need,
     /// Completes "… cannot" in a refusal.
     pub doing: &'static str,
+    /// When the guardrail can hold it.
     pub cover: Cover,
     /// It has no effect and asks no model, so a server may repeat it, and never makes it wait behind writers.
     pub(crate) is_read: bool,

@@ -44,6 +44,12 @@ pub trait Touches {
     fn resource(&self) -> Resource<'_>;
 }
 
+impl<Request: Touches, Options> Touches for super::With<Request, Options> {
+    fn resource(&self) -> Resource<'_> {
+        self.request.resource()
+    }
+}
+
 macro_rules! touches {
     ($($($operation:ty),+ => |$request:pat_param| $resource:expr;)+) => {
         $($(impl Touches for $operation {
@@ -64,7 +70,7 @@ touches! {
 
     ShowTable, RenameTable, DropTable, AddField, RemoveField, ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows,
     DeleteRows, Import, Export<'_>, AddColumn, SetColumn, Refill, ShowColumn, FillColumn, ListReview, ReviewCell,
-    AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows
+    AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows, ListValues
         => |request| Resource::Table(&request.table);
     CreateTable => |request| Resource::Table(&request.name);
     UndoReview => |request| Resource::Review(request.id);

@@ -16,7 +16,9 @@ use crate::store::Db;
 /// Allows the held call once within 24 hours, or refuses it for as long.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AnswerCard {
+    /// The card's id.
     pub id: CardId,
+    /// Lets the held call through once, or else refuses it.
     pub allow: bool,
     /// The agent receives it.
     pub reason: Option<String>,
@@ -58,6 +60,7 @@ impl Operation for AnswerCard {
 /// Puts a card away with no answer, or takes back an allowance. The same call then raises a new card.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CloseCard {
+    /// The card's id.
     pub id: CardId,
 }
 

@@ -59,6 +59,7 @@ pub struct ListCards {
     pub resolved: bool,
     /// Only those that were raised within this time.
     pub window: Option<Span>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -93,6 +94,7 @@ impl Operation for ListCards {
 /// The id of a card that was replaced leads to the one that took its place.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowCard {
+    /// The card's id.
     pub id: CardId,
 }
 
@@ -130,7 +132,9 @@ pub struct GuardrailOverview {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct GuardrailFigures {
+    /// Over the whole period.
     pub counts: GuardrailCounts,
+    /// The same for each part of it, the oldest first.
     pub trend: Vec<GuardrailCounts>,
 }
 

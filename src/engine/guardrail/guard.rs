@@ -45,8 +45,11 @@ names! {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Guarded {
+    /// Whether the caller may act.
     pub outcome: GuardOutcome,
+    /// The card that holds the action, if one does.
     pub confirmation_id: Option<CardId>,
+    /// The same in words, with the next step.
     pub message: String,
     /// The admin's, for a refusal.
     pub reason: Option<String>,

@@ -15,8 +15,11 @@ use crate::store::Db;
 /// Sets an agent a task, which it then names with its risky calls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddTask {
+    /// The name of the agent that is to do it.
     pub agent: String,
+    /// What the agent is to do, in a line.
     pub title: String,
+    /// More about it, in words.
     pub description: Option<String>,
 }
 
@@ -56,9 +59,11 @@ impl Operation for AddTask {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListTasks {
+    /// Only this agent's tasks.
     pub agent: Option<String>,
     /// The closed ones instead.
     pub closed: bool,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -76,6 +81,7 @@ impl Operation for ListTasks {
 /// After this, no call can name the task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CloseTask {
+    /// The task's id.
     pub id: TaskId,
 }
 

@@ -17,6 +17,7 @@ const JEWEL: &str = include_str!("../../../assets/types/jewel.ts.txt");
 /// Writes a starting jewel and declares it. A method that is not declared gets a starting file too, in `shadow`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddJewel {
+    /// The method's id.
     pub method: String,
 }
 
@@ -26,6 +27,7 @@ pub struct AddJewel {
 pub struct AddedJewel {
     /// From the workspace's folder. A file that was there already is left as it is, and is not listed.
     pub written: Vec<String>,
+    /// The file that was written, within the workspace.
     pub path: String,
 }
 

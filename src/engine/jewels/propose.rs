@@ -27,6 +27,7 @@ const GRACE: Duration = Duration::from_secs(120);
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Propose {
+    /// The method's id.
     pub method: String,
     /// What the jewel's `subject` would make of a person's input for the same work.
     pub subject: Json,

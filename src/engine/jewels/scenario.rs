@@ -23,6 +23,7 @@ const TIME: Span = Span::seconds(600);
 /// Empties the `--dev` database, gives it the live one's tables and settings with no rows, and runs `scenarios/NAME.ts`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RunScenario {
+    /// The scenario's name.
     pub name: String,
 }
 

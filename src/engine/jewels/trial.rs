@@ -13,6 +13,7 @@ use crate::engine::{About, Context, Operation};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TryJewel {
+    /// The method's id.
     pub method: String,
     /// What a person might send. The proposal is graded against it.
     pub human_input: Option<Json>,

@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::registry::Answerer;
-use super::{AT_ONCE, budget, configured, purge};
+use super::{AT_ONCE, budget, purge};
 use crate::domain::answer::question::{DEFAULT_THRESHOLD, Questions, check_questions};
+use crate::domain::answer::usage::Usage;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
@@ -16,11 +17,13 @@ use crate::domain::log::Topic;
 use crate::domain::text::words;
 use crate::engine::decisions::Decision;
 use crate::engine::{Context, columns};
-use crate::judge::{Judge, Reply, builtin, systemone};
+use crate::judge::{Judge, Reply, builtin, hosted};
 use crate::store::NewAnswer;
 
 #[derive(Clone, Copy)]
-pub struct Asking {
+pub struct Asking<'a> {
+    /// A judge's name, if it is not `[judge]`.
+    pub judge: Option<&'a str>,
     pub used_for: Use,
     /// No answer is `auto`.
     pub is_advisory: bool,
@@ -28,9 +31,9 @@ pub struct Asking {
     pub within: Option<Duration>,
 }
 
-impl Asking {
+impl Asking<'_> {
     pub fn of(used_for: Use) -> Self {
-        Self { used_for, is_advisory: false, within: None }
+        Self { judge: None, used_for, is_advisory: false, within: None }
     }
 }
 
@@ -41,14 +44,14 @@ pub fn ask_one(cx: &Context, asking: Asking, state: Json, questions: &Questions)
 pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions) -> Result<Vec<Result<Decision>>> {
     check_questions(questions)?;
     cx.read(|db| db.settings())?.require(asking.used_for)?;
-    let judge = configured(&cx.manifest)?;
+    let judge = cx.manifest.judge_named(asking.judge)?;
     purge(cx.core)?;
     let (replies, may_be_sure) = match cx.core.answerer(judge) {
         Answerer::Judge(judge) => (ask_judge(cx, asking, &*judge, states, questions)?, vec![true; questions.len()]),
         Answerer::Learner { encoder } => {
             let (replies, has_learned) = ask_built_in(cx, encoder, states, questions)?;
             // It has a hosted judge's limit on size, so that a change of judge breaks no program.
-            let fits = states.iter().map(|state| systemone::request(encoder, state, questions));
+            let fits = states.iter().map(|state| hosted::SYSTEM_ONE.request(encoder, state, questions));
             (fits.zip(replies).map(|(fits, reply)| fits.map(|_| reply)).collect(), has_learned)
         }
     };
@@ -60,7 +63,7 @@ pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions)
         let Asking { used_for, is_advisory, .. } = asking;
         let action = if used_for == Use::Guardrail { used_for.as_str() } else { cx.about.name };
         db.add_activity(cx.now(), &cx.actor.name, action, &line)?;
-        let log = |Reply { model, predictions }: Reply| {
+        let log = |Reply { model, predictions, usage }: Reply| {
             let (mut decision, mut answers) = (None, IndexMap::new());
             for (i, ((key, question), prediction)) in questions.iter().zip(predictions).enumerate() {
                 let (fingerprint, threshold) = (&fingerprints[i], question.review().unwrap_or(DEFAULT_THRESHOLD));
@@ -70,7 +73,7 @@ pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions)
                 decision = Some(db.log_answer(decision, &new)?);
                 answers.insert(key.clone(), answer.clone());
             }
-            Ok(Decision { decision_id: decision.unwrap_or_default(), model, answers })
+            Ok(Decision { decision_id: decision.unwrap_or_default(), model, answers, usage })
         };
         replies
             .into_iter()
@@ -88,10 +91,10 @@ fn ask_judge(
 ) -> Result<Vec<Result<Reply>>> {
     let sooner = asking.within.map(|time| Instant::now() + time);
     let bodies: Vec<Result<String>> = states.iter().map(|state| judge.request(state, questions)).collect();
-    let connection = judge.connect(&cx.core.root, cx.core.options.deadlines)?;
+    let connection = judge.connect(cx.core.judge_folder(), cx.core.options.deadlines)?;
     let (requests, now) = (bodies.iter().flatten().count(), cx.now());
     cx.core.write(Topic::Judge, |db| budget::reserve(db, asking.used_for, requests, now))?;
-    let deadline = sooner.into_iter().fold(Instant::now() + cx.core.options.deadlines.call, Instant::min);
+    let deadline = sooner.into_iter().fold(Instant::now() + judge.call_time(cx.core.options.deadlines), Instant::min);
     let (next, replies) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     std::thread::scope(|scope| {
         for _ in 0..bodies.len().min(AT_ONCE) {
@@ -107,8 +110,8 @@ fn ask_judge(
     });
     let mut replies = replies.into_inner();
     replies.sort_by_key(|(index, _)| *index);
-    let answered = replies.iter().filter(|(_, reply)| reply.is_ok()).count();
-    cx.core.write_lazily(Topic::Judge, |db| budget::refund(db, requests - answered, now))?;
+    let billed = replies.iter().filter(|(_, reply)| budget::is_billed(reply)).count();
+    cx.core.write_lazily(Topic::Judge, |db| budget::refund(db, requests - billed, now))?;
     Ok(replies.into_iter().map(|(_, reply)| reply).collect())
 }
 
@@ -124,13 +127,15 @@ fn ask_built_in(
         (cx.core.built_in.judge(cx.core, encoder), states.iter().map(builtin::text_of).collect::<Vec<_>>());
     let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
     let (encodings, mut has_learned) = (judge.encode(&texts)?, Vec::new());
-    let mut replies: Vec<Reply> =
-        states.iter().map(|_| Reply { model: judge.name().into(), predictions: Vec::new() }).collect();
+    let mut replies: Vec<Reply> = states
+        .iter()
+        .map(|_| Reply { model: judge.name().into(), predictions: Vec::new(), usage: Usage::default() })
+        .collect();
     for question in questions.values() {
         let learned = columns::learned(cx, &judge, question)?;
         has_learned.push(learned.as_ref().is_some_and(|(_, is_advisory)| !is_advisory));
         let model = learned.map_or_else(|| judge.untaught(question), |(model, _)| Ok(model))?;
-        let predictions = model.head().read(&model.pool().embed(&texts, encodings.clone()), usize::MAX);
+        let predictions = model.predict_once(&texts, encodings.clone(), usize::MAX);
         for (reply, mut prediction) in replies.iter_mut().zip(predictions) {
             prediction.probabilities.sort_by_cached_key(|label, _| question.labels().position(|known| known == label));
             reply.predictions.push(prediction);

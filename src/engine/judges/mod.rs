@@ -11,18 +11,11 @@ pub use ask::{Asking, ask_one};
 pub use built_in::BuiltIn;
 
 use super::handle::Core;
-use crate::domain::config::judge::JudgeConfig;
-use crate::domain::config::manifest::Manifest;
-use crate::domain::error::{Code, Error, Result};
+use crate::domain::error::Result;
 use crate::domain::log::Topic;
 
-/// How many requests to a hosted judge one call or one column has in flight.
+/// How many requests to an outside judge one call or one column has in flight.
 pub const AT_ONCE: usize = 16;
-
-pub fn configured(manifest: &Manifest) -> Result<&JudgeConfig> {
-    let message = "No judge is set. For the built-in one, add to loupe.toml: [judge] provider = \"local\"";
-    manifest.judge.as_ref().ok_or_else(|| Error::new(Code::Disabled, message))
-}
 
 /// Deletes the log entries and usage counts that are past their time.
 pub fn purge(core: &Core) -> Result<()> {

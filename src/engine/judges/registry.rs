@@ -1,11 +1,12 @@
-//! Turns the manifest's `[judge]` into what answers. Beside `domain/config/judge.rs`, only this file knows the kinds.
+//! Turns a judge of the manifest's into what answers. Beside `domain/config/judge.rs`, only this file knows the kinds.
 
 use std::sync::Arc;
 
 use crate::domain::config::judge::JudgeConfig;
 use crate::engine::handle::Core;
 use crate::judge::Judge;
-use crate::judge::systemone::SystemOne;
+use crate::judge::chat::ChatJudge;
+use crate::judge::hosted::{DECISIONS, Hosted, SYSTEM_ONE};
 
 /// The two ways of getting answers. They stay apart because one leases a cell for each paid request, and the other a
 /// whole column for each batch.
@@ -22,7 +23,13 @@ impl Core {
         }
         match config {
             JudgeConfig::Local { encoder } => Answerer::Learner { encoder },
-            JudgeConfig::Hosted(hosted) => Answerer::Judge(Arc::new(SystemOne((**hosted).clone()))),
+            JudgeConfig::Hosted(hosted) => {
+                let protocol = if config.speaks_systemone() { SYSTEM_ONE } else { DECISIONS };
+                Answerer::Judge(Arc::new(Hosted((**hosted).clone(), protocol)))
+            }
+            JudgeConfig::Chat(model) => {
+                Answerer::Judge(Arc::new(ChatJudge { model: (**model).clone(), dialects: self.dialects.clone() }))
+            }
         }
     }
 }

@@ -16,7 +16,9 @@ const CONFUSIONS: usize = 10;
 /// How often reviewers accept each AI column's suggestions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ColumnOverview {
+    /// How far back to look.
     pub window: Option<Span>,
+    /// How many equal parts the trend has.
     pub buckets: Option<u32>,
 }
 
@@ -25,9 +27,13 @@ pub struct ColumnOverview {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ColumnAcceptance {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// How many cells have each status.
     pub counts: Counts,
+    /// Over the whole period.
     pub acceptance: Acceptance,
     /// The same for each part of the window, oldest first.
     pub trend: Vec<Acceptance>,
@@ -35,6 +41,7 @@ pub struct ColumnAcceptance {
     pub by_confidence: Vec<Band>,
     /// The ten commonest.
     pub confusions: Vec<Confusion>,
+    /// Where its proof stands, and about how many reviews are left.
     pub standing: Standing,
 }
 
@@ -57,7 +64,7 @@ impl Operation for ColumnOverview {
                         acceptance: over(&hours)?,
                         by_confidence: Band::all(&db.review_bands(field.id, &hours)?),
                         confusions: db.confusions(field.id, &hours, CONFUSIONS)?,
-                        standing: columns::standing(db, field.id, column, cx.manifest.judge.as_ref())?,
+                        standing: columns::standing(db, field.id, column, &cx.manifest)?,
                         trend: buckets.iter().map(over).collect::<Result<_>>()?,
                     });
                 }

@@ -86,7 +86,9 @@ impl Operation for MethodOverview {
 /// One method's figures for each part of the window, oldest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Timeseries {
+    /// The method's id.
     pub method: String,
+    /// How far back to look.
     pub window: Option<Span>,
     /// 24 if left out.
     pub buckets: Option<u32>,

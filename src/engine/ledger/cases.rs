@@ -40,11 +40,15 @@ pub enum Cases {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListCases {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// Which cells or reviews to list.
     pub cases: Cases,
     /// 30 days if left out.
     pub window: Option<Span>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -54,14 +58,19 @@ pub struct ListCases {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Case {
+    /// The row's `_id`.
     pub row_id: RowId,
     /// Withheld while the cell waits as a spot check.
     pub suggestion: Option<String>,
+    /// How sure the judge was, from 0 to 1.
     pub confidence: Option<f64>,
+    /// The cell's value, or what a person chose.
     pub value: Option<String>,
     /// Whether the suggestion was found right, for a review or a check.
     pub accepted: Option<bool>,
+    /// The name of the actor who set it.
     pub by: Option<String>,
+    /// When it happened.
     pub at: Timestamp,
     /// The row's source fields as they are now. `null` if it is gone.
     pub sources: Json,

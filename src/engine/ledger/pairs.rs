@@ -16,13 +16,17 @@ use crate::store::{Db, PairQuery};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListPairs {
+    /// Only this method's pairs.
     pub method: Option<String>,
+    /// Only those that have this verdict.
     pub verdict: Option<Verdict>,
     /// Only pairs with no verdict.
     pub ungraded: bool,
     /// Only those that the figures of this window count. Of all time, if left out.
     pub window: Option<Span>,
+    /// Only those behind one of the dashboard's figures.
     pub only: Option<PairFilter>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -49,6 +53,7 @@ impl Operation for ListPairs {
 /// Shows one pair: what was proposed, what was edited, and what ran.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowPair {
+    /// The pair's id.
     pub id: ItemId,
 }
 

@@ -20,6 +20,7 @@ const LEAST: f64 = 0.15;
 /// The past decisions whose context and proposal are most like an item's, the likest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListSimilar {
+    /// The item's id.
     pub id: ItemId,
 }
 

@@ -12,7 +12,9 @@ use crate::engine::{About, Context, Operation, jewels};
 /// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
+    /// The method's id.
     pub method: String,
+    /// What the method runs with.
     pub input: Json,
     /// For a method that declares no `subject` fields.
     pub subject: Option<Json>,
@@ -22,6 +24,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Called {
+    /// What the method returned.
     pub output: Json,
 }
 

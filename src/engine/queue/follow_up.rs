@@ -30,6 +30,7 @@ fn own(cx: &Context, db: &Db, id: ItemId, doing: &str) -> Result<Proposal> {
 /// Takes back a pending item. It is not graded.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Withdraw {
+    /// The item's id.
     pub id: ItemId,
 }
 
@@ -54,7 +55,9 @@ impl Operation for Withdraw {
 /// Says that the proposer has acted on a caller-applied method's verdict, or why it could not.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Acknowledge {
+    /// The item's id.
     pub id: ItemId,
+    /// Why the proposer could not act on the verdict, if it could not.
     pub failed: Option<String>,
 }
 
@@ -115,6 +118,7 @@ fn check_earlier_run_has_ended(cx: &Context, id: ItemId, call_id: &str) -> Resul
 /// Runs an interrupted item's method again, as the caller, with the same input and `LOUPE_CALL_ID`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Rerun {
+    /// The item's id.
     pub id: ItemId,
 }
 
@@ -151,6 +155,7 @@ impl Operation for Rerun {
 /// Records that an interrupted item did take effect, without running anything.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct MarkDone {
+    /// The item's id.
     pub id: ItemId,
 }
 

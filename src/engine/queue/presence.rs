@@ -54,6 +54,7 @@ impl Operation for Claim {
 /// Claims the oldest pending item that no colleague has open, in place of the caller's last one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ClaimNext {
+    /// Only an item of this method.
     pub method: Option<String>,
 }
 
@@ -79,7 +80,9 @@ impl Operation for ClaimNext {
 /// Keeps the caller's unfinished edit of an item, or with no `draft`, discards it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SaveDraft {
+    /// The item's id.
     pub id: ItemId,
+    /// `None` deletes the draft.
     pub draft: Option<Draft>,
 }
 

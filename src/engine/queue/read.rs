@@ -19,7 +19,9 @@ use crate::store::ItemQuery;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListItems {
+    /// Only this method's items.
     pub method: Option<String>,
+    /// Only those that have this status.
     pub status: Option<Status>,
     /// Every resolved item, the latest first.
     pub resolved: bool,
@@ -27,6 +29,7 @@ pub struct ListItems {
     pub unacked: bool,
     /// Text that the item must contain somewhere, in any case.
     pub search: Option<String>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -52,6 +55,7 @@ impl Operation for ListItems {
 /// [`Session::wait`](crate::Session::wait) waits for its end.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowItem {
+    /// The item's id.
     pub id: ItemId,
 }
 

@@ -23,6 +23,7 @@ use crate::store::Db;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Approve {
+    /// The item's id.
     pub id: ItemId,
     /// The whole edited input. Without it, the method runs with what was proposed.
     #[serde(deserialize_with = "Json::present", skip_serializing_if = "Option::is_none")]
@@ -83,10 +84,13 @@ impl Operation for Approve {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Dismiss {
+    /// The item's id.
     pub id: ItemId,
     /// The proposer receives it.
     pub reason: Option<String>,
+    /// Refuse if the item is no longer at this revision.
     pub revision: Option<i64>,
+    /// Store the decision now, and let it take effect after this long.
     pub undo_window: Option<Span>,
     /// It is one of several that are decided together.
     pub bulk: bool,
@@ -139,6 +143,7 @@ fn schedule(cx: &Context, db: &Db, mut proposal: Proposal, intent: Intent, windo
 /// Takes back one's own decision that is still in its undo window.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UndoResolution {
+    /// The item's id.
     pub id: ItemId,
 }
 

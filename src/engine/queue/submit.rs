@@ -24,10 +24,15 @@ use crate::store::Db;
 pub struct NewProposal {
     /// `null` declines to propose.
     pub input: Json,
+    /// What the work is about, such as a ticket's number.
     pub subject: Option<Json>,
+    /// The proposer's explanation, for the reviewer.
     pub reasoning: Option<String>,
+    /// Whatever else helps the reviewer, such as the customer's message.
     pub context: Option<Json>,
+    /// The transcript of the model call behind the proposal.
     pub trace: Option<Json>,
+    /// A repeat with the same key gets the first outcome, and does nothing more.
     #[serde(alias = "key")]
     pub idempotency_key: Option<String>,
     /// Supersedes this proposer's earlier waiting proposals on the same subject.
@@ -40,8 +45,11 @@ pub struct NewProposal {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Submitted {
+    /// What became of the proposal.
     pub outcome: Outcome,
+    /// Its item, if it was queued.
     pub queue_item_id: Option<ItemId>,
+    /// Its pair in the ledger, if it has one.
     pub pair_id: Option<ItemId>,
     /// The method's output, if it `committed`.
     pub output: Option<Json>,
@@ -53,7 +61,9 @@ pub struct Submitted {
 /// Proposes an input for a method. The method's autonomy decides what becomes of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Submit {
+    /// The method's id.
     pub method: String,
+    /// What is proposed.
     pub proposal: NewProposal,
 }
 
@@ -70,7 +80,9 @@ impl Operation for Submit {
 /// Many proposals. If one is refused, none is stored, and the error's details give its `index`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SubmitBatch {
+    /// The method's id.
     pub method: String,
+    /// What is proposed, in order.
     pub proposals: Vec<NewProposal>,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::ScriptRun;
-use crate::chat::{self, Turn};
+use crate::chat::{Chat, Turn};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::queue::jewel::{Entry, placed};
@@ -53,7 +53,9 @@ impl ScriptRun {
         let manifest = self.manifest.clone();
         Ok(Box::new(move || {
             let (model, label) = training::find_model(&engine.0, &manifest, turn.model.as_deref(), deadline)?;
-            let message = chat::take(&turn, &model, &engine.0.root, engine.0.options.deadlines.backoff, deadline)?;
+            let core = &engine.0;
+            let chat = Chat::connect(&model, &core.root, core.dialects.clone(), core.options.deadlines.backoff)?;
+            let message = chat.take(&turn, deadline)?.message;
             Ok(Json::object([("model", label.into()), ("message", Json::of(&message)?)]))
         }))
     }

@@ -15,7 +15,8 @@ use crate::domain::page::Paging;
 use crate::domain::queue::proposal::Outcome;
 use crate::domain::text::words;
 use crate::domain::time::Span;
-use crate::engine::decisions::Decide;
+use crate::engine::decisions::{Decide, DecideOptions};
+use crate::engine::With;
 use crate::engine::handle::Core;
 use crate::engine::jewels::Propose;
 use crate::engine::queue::{Approve, Dismiss, ListItems, Submitted};
@@ -149,7 +150,7 @@ impl ScriptRun {
             "task" => self.tools(args),
             "tool" => self.use_tool(mirror, args),
             "check" => super::models::check(args),
-            "decide" => self.door::<Decide>(mirror, args.to()?),
+            "decide" => self.door::<With<Decide, DecideOptions>>(mirror, args.to()?),
             "propose" => self.propose(mirror, args.to()?),
             "queue.list" => {
                 let Waiting { method_id: method, limit, after } = args.to()?;

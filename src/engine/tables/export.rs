@@ -22,8 +22,11 @@ pub(super) const DETAILS: [(&str, Kind); 4] =
 #[derive(Serialize)]
 #[non_exhaustive]
 pub struct Export<'a> {
+    /// The table's name.
     pub table: String,
+    /// The file's format.
     pub format: Format,
+    /// Only the rows that pass this test.
     #[serde(rename = "where")]
     pub filter: Option<Filter>,
     /// Adds `_id`, `_createdAt` and `_updatedAt`.
@@ -32,6 +35,7 @@ pub struct Export<'a> {
     pub details: bool,
     /// Leaves text that a spreadsheet would run as a formula as it is.
     pub raw: bool,
+    /// Where the file is written.
     #[serde(skip)]
     pub out: &'a mut dyn Write,
 }
@@ -40,6 +44,7 @@ pub struct Export<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Exported {
+    /// The count, without the header.
     pub rows: u64,
 }
 

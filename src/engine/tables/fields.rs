@@ -15,7 +15,9 @@ use crate::store::Db;
 /// Adds a plain field to a table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AddField {
+    /// The table's name.
     pub table: String,
+    /// The new field.
     pub field: NewField,
 }
 
@@ -69,7 +71,9 @@ pub fn add_field(db: &Db, table: &mut Table, new: NewField) -> Result<Field> {
 /// Deletes a field, or an AI column, with its values. Returns it as it was.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RemoveField {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
 }
 

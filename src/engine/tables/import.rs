@@ -31,13 +31,16 @@ pub struct Import {
     pub path: PathBuf,
     /// What to call the file in place of its path. Its extension tells the format.
     pub name: Option<String>,
+    /// The table's name.
     pub table: String,
+    /// How to read the file.
     #[serde(flatten)]
     pub options: ReadOptions,
     /// The kinds of new fields. The others are text, unless the file is JSON.
     pub kinds: IndexMap<String, Kind>,
     /// A field, or `_id`, that tells which row a record updates.
     pub key: Option<String>,
+    /// What to do if the same file has been imported before.
     pub repeat: Repeat,
 }
 
@@ -46,8 +49,10 @@ pub struct Import {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Repeat {
+    /// Fail with a `conflict`.
     #[default]
     Refuse,
+    /// Add its rows once more.
     Add,
     /// Do nothing. Any other file is refused if the table has rows, since it may be the same one, edited.
     Resume,
@@ -58,13 +63,17 @@ pub enum Repeat {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Imported {
+    /// The table's name.
     pub table: String,
     /// The records in the file.
     pub rows: u64,
+    /// How many rows were added.
     pub inserted: u64,
+    /// How many rows were changed.
     pub updated: u64,
     /// AI cells that a reviewer had decided, and to which the file gave another value.
     pub replaced_reviews: u64,
+    /// The names of the fields that were added.
     pub new_fields: Vec<String>,
     /// Lines above the header, which were passed over.
     pub title_lines: usize,

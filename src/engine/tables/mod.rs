@@ -8,6 +8,7 @@ mod mirror;
 mod protected;
 mod read;
 mod shape;
+mod values;
 mod write;
 mod write_row;
 
@@ -18,6 +19,7 @@ pub use import::{Import, Imported, Repeat};
 pub(super) use mirror::{Fate, Listing, Mirror};
 pub use read::{Anchor, BrowseRows, ListRows, RowWindow, ShowRow};
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
+pub use values::{ListValues, ValueCount};
 pub use write::{Affected, DeleteRows, InsertRows, Inserted, Rows, UpdateRows};
 
 use crate::domain::error::{Error, Result};

@@ -17,12 +17,16 @@ use crate::store::{Db, RowQuery, Selection, StoredRow};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListRows {
+    /// The table's name.
     pub table: String,
+    /// Only the rows that pass this test.
     #[serde(rename = "where")]
     pub filter: Option<Filter>,
     /// Text that some field must contain, in any case.
     pub search: Option<String>,
+    /// The order, if not that of `_id`.
     pub sort: Option<Sort>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -81,13 +85,18 @@ pub enum Anchor {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BrowseRows {
+    /// The table's name.
     pub table: String,
+    /// Only the rows that pass this test.
     #[serde(rename = "where")]
     pub filter: Option<Filter>,
     /// Text that some field, or some suggestion, must contain.
     pub search: Option<String>,
+    /// The order, if not that of `_id`.
     pub sort: Option<Sort>,
+    /// Where in the table the window is.
     pub anchor: Anchor,
+    /// How many rows to read on each side of that.
     pub reach: usize,
 }
 
@@ -96,8 +105,11 @@ pub struct BrowseRows {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RowWindow {
+    /// The rows, in order.
     pub rows: Vec<Row>,
+    /// There are rows before these.
     pub more_before: bool,
+    /// There are rows after these.
     pub more_after: bool,
 }
 
@@ -133,7 +145,9 @@ impl Operation for BrowseRows {
 /// One row, with the state of its AI cells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShowRow {
+    /// The table's name.
     pub table: String,
+    /// The row's `_id`.
     pub id: RowId,
 }
 

@@ -32,6 +32,7 @@ impl Operation for ListTables {
 /// Shows one table, with its fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowTable {
+    /// The table's name.
     pub table: String,
 }
 
@@ -47,7 +48,9 @@ impl Operation for ShowTable {
 /// Makes an empty table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CreateTable {
+    /// The new table's name.
     pub name: String,
+    /// Its first fields.
     #[serde(default)]
     pub fields: Vec<NewField>,
 }
@@ -81,7 +84,9 @@ impl Operation for CreateTable {
 /// Gives a table another name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RenameTable {
+    /// The table's name.
     pub table: String,
+    /// Its new name.
     pub name: String,
 }
 
@@ -114,6 +119,7 @@ impl Operation for RenameTable {
 /// Deletes a table with its rows, cells and reviews. Returns it as it was.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DropTable {
+    /// The table's name.
     pub table: String,
 }
 

@@ -79,6 +79,7 @@ impl Rows {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Affected {
+    /// How many rows were changed or deleted.
     pub affected: u64,
 }
 
@@ -103,6 +104,7 @@ pub(super) fn checked<'a>(table: &'a Table, values: &Json) -> Result<Vec<(&'a Fi
 /// Adds one row or several, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct InsertRows {
+    /// The table's name.
     pub table: String,
     /// One object, or a list of them.
     pub values: Json,
@@ -112,6 +114,7 @@ pub struct InsertRows {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Inserted {
+    /// The `_id` of each new row, in order.
     pub ids: Vec<RowId>,
 }
 
@@ -177,7 +180,9 @@ pub(super) fn insert(
 /// Sets fields in some rows, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpdateRows {
+    /// The table's name.
     pub table: String,
+    /// Which rows to change.
     pub rows: Rows,
     /// An object of the fields to write. `null` empties a field, or hands an AI cell back to the judge.
     pub set: Json,
@@ -217,7 +222,9 @@ impl Operation for UpdateRows {
 /// Deletes some rows, all or none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeleteRows {
+    /// The table's name.
     pub table: String,
+    /// Which rows to delete.
     pub rows: Rows,
 }
 

@@ -49,7 +49,10 @@ pub fn write_row(
     }
     for (field, column) in table.ai_columns() {
         let Some(cell) = db.cell(field.id, row.id)? else { continue };
-        let sources_changed = table.sources(column).iter().any(|source| changes.iter().any(|(id, _)| *id == source.id));
+        let sources_changed = column
+            .inputs()
+            .filter_map(|name| table.find(name))
+            .any(|input| changes.iter().any(|(id, _)| *id == input.id));
         let written = values.iter().find(|(written, _)| written.id == field.id).map(|(_, value)| value.as_deref());
         let held = row.get(table, field.id);
         let (next, value) =

@@ -54,6 +54,7 @@ pub(super) fn scan(
 /// Says whether a method's ledger can be trained on, and what is left out of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowDataset {
+    /// The method's id.
     pub method: String,
 }
 
@@ -83,6 +84,7 @@ names! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DatasetRow {
+    /// The training file that it belongs in.
     pub file: DatasetFile,
     /// In a conversational shape of TRL's.
     pub row: Json,
@@ -91,7 +93,9 @@ pub struct DatasetRow {
 /// The rows that one page of pairs gives: none, one or two for each.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListDatasetRows {
+    /// The method's id.
     pub method: String,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }

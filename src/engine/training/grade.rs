@@ -137,6 +137,7 @@ pub(super) fn keep(core: &Core, db: &Db, mut run: TrainingRun, report: RunReport
 /// Grades a complete run's stored answers with today's grader, and selects its candidate again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GradeRun {
+    /// The run's id.
     pub id: RunId,
 }
 

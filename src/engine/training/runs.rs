@@ -62,7 +62,9 @@ pub(super) fn fail_orphaned_runs(core: &Core) -> Result<()> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListRuns {
+    /// Only this method's runs.
     pub method: Option<String>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -85,6 +87,7 @@ impl Operation for ListRuns {
 /// A run with its log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowRun {
+    /// The run's id.
     pub id: RunId,
 }
 
@@ -101,6 +104,7 @@ impl Operation for ShowRun {
 /// Makes a run `failed`, and so stops its trainer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CancelRun {
+    /// The run's id.
     pub id: RunId,
 }
 

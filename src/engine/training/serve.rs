@@ -8,6 +8,7 @@ use super::folder::{self, SERVING};
 use crate::domain::config::chat_model::{Api, ChatModel};
 use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::json::{Json, Object};
 use crate::domain::text::words;
 use crate::domain::training::run::TrainingRun;
 use crate::domain::training::tuning::TUNED;
@@ -49,8 +50,10 @@ pub fn find_model(
     let served = format!("{}-{}-{}", method.id, run.id, adapter.file_name().unwrap_or_default().display());
     let (tuning, label) = (method.tuning.clone().unwrap_or_default(), format!("{own} (run {})", run.id));
     if let Some(entry) = &tuning.vllm {
-        let server = ChatModel { model: served, ..manifest.model(Some(entry))?.clone() };
-        return trainer::load_into_vllm(&server, &core.root, &adapter, deadline).map(|()| (server, label));
+        let entry = manifest.model(Some(entry))?.clone();
+        let extra = as_graded().into_iter().chain(entry.extra).collect();
+        let server = ChatModel { model: served, extra, ..entry };
+        return trainer::load_into_vllm(&server, &core.root, &adapter, &run.tuning, deadline).map(|()| (server, label));
     }
     let home = core.root.join(folder::of_run(&run)).join(SERVING);
     let start = |port: u16| match &tuning.serve_command {
@@ -60,7 +63,24 @@ pub fn find_model(
         None => usual_server(&home, [&adapter.display().to_string(), &served, &port.to_string()]),
     };
     let base_url = trainer::serve(&home, &served, start, deadline)?;
-    Ok((ChatModel { name: own, api: Api::Openai, base_url, model: served, key: None, max_tokens: None }, label))
+    Ok((
+        ChatModel {
+            name: own,
+            api: Api::Openai,
+            base_url,
+            model: served,
+            key: None,
+            max_tokens: None,
+            extra: as_graded(),
+        },
+        label,
+    ))
+}
+
+/// A run is graded on greedy answers with no thinking, so it is served that way too.
+fn as_graded() -> Object {
+    let no_thinking = Json::object([("enable_thinking", false.into())]);
+    [("temperature".to_owned(), 0.into()), ("chat_template_kwargs".to_owned(), no_thinking)].into()
 }
 
 fn own_server(

@@ -23,6 +23,7 @@ use crate::trainer::{self, Base, Environment};
 /// Queues a run on the method's graded pairs, and returns at once.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Train {
+    /// The method's id.
     pub method: String,
 }
 
@@ -31,7 +32,9 @@ pub struct Train {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TrainingStarted {
+    /// The new run's id.
     pub run_id: RunId,
+    /// What it will be trained on.
     pub report: DatasetReport,
     /// What the run will fetch.
     pub downloads: Vec<String>,

@@ -62,11 +62,15 @@ pub struct ListWebhooks {}
 pub struct WebhookStatus {
     /// The URL's origin.
     pub receiver: String,
+    /// The events that it is sent.
     pub events: Vec<Happening>,
+    /// How many messages it has yet to take.
     pub waiting: u64,
+    /// When the oldest of those was made.
     pub waiting_since: Option<Timestamp>,
     /// Why a message has failed, or why this engine cannot sign any.
     pub problem: Option<String>,
+    /// Its secret is set, so that messages can be sent.
     pub can_sign: bool,
 }
 

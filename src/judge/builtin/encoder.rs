@@ -1,4 +1,4 @@
-//! A sentence encoder: an ONNX transformer whose token vectors are averaged.
+//! A sentence encoder: an ONNX transformer whose token vectors are pooled.
 
 use std::sync::Arc;
 
@@ -7,13 +7,12 @@ use rayon::prelude::*;
 use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool};
 use rten_tensor::NdTensor;
 use rten_tensor::prelude::*;
-use tokenizers::{Tokenizer, TruncationParams};
+use tokenizers::Tokenizer;
 
+use super::encoding::{Encoding, Pooling, unusable};
 use super::hub::Files;
-use super::matrix::normalize;
+use super::matrix::{add_scaled, normalize};
 
-/// What the default encoder was trained to read.
-const MAX_TOKENS: usize = 256;
 /// Texts of similar length go through together, up to this many tokens with padding.
 const BATCH_TOKENS: usize = 256;
 
@@ -21,40 +20,63 @@ pub struct Encoder {
     model: Model,
     tokenizer: Tokenizer,
     output: NodeId,
-    width: usize,
     /// A thread each. A batch to a thread is quicker than all threads on each batch, if there are batches enough.
     lanes: Vec<Arc<ThreadPool>>,
 }
 
 impl Encoder {
     pub fn load(files: &Files) -> Result<Self, String> {
-        let unusable =
-            |path: &std::path::Path, cause: &dyn std::fmt::Display| format!("{} is unusable ({cause})", path.display());
         let mut tokenizer =
             Tokenizer::from_file(&files.tokenizer).map_err(|cause| unusable(&files.tokenizer, &cause))?;
-        let truncation = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(truncation))
-            .map_err(|cause| unusable(&files.tokenizer, &cause))?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(|cause| unusable(&files.tokenizer, &cause))?;
         let model = ModelOptions::with_all_ops().prepack_weights(true).load_file(&files.model);
         let model = model.map_err(|cause| unusable(&files.model, &cause))?;
         let output = *model.output_ids().first().ok_or_else(|| unusable(&files.model, &"it has no output"))?;
         let lanes = (0..rayon::current_num_threads()).map(|_| Arc::new(ThreadPool::with_num_threads(1))).collect();
-        let encoder = Self { model, tokenizer, output, width: 0, lanes };
-        let first = encoder.encode(&["A first sentence shows that this is a sentence encoder."]);
-        Ok(Self { width: first.map_err(|cause| unusable(&files.model, &cause))?.concat().len(), ..encoder })
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
+        Ok(Self { model, tokenizer, output, lanes })
     }
 
     /// A vector of length 1 for each text.
-    pub fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {
-        let tokenize = |text: &&str| self.tokenizer.encode_fast(*text, true).map(|tokens| tokens.get_ids().to_vec());
-        let tokens: Vec<Vec<u32>> =
-            texts.par_iter().map(tokenize).collect::<Result<_, _>>().map_err(|cause| cause.to_string())?;
+    pub fn encode(&self, texts: &[&str], encoding: &Encoding) -> Result<Vec<Vec<f32>>, String> {
+        let prefix =
+            self.tokenizer.encode_fast(encoding.prefix.trim_end(), false).map_err(|cause| cause.to_string())?;
+        let split = |text: &&str| self.windows(text, encoding, prefix.len());
+        let windows: Vec<Vec<Vec<u32>>> = texts.par_iter().map(split).collect::<Result<_, _>>()?;
+        let mut vectors = self.encode_windows(&windows.concat(), encoding.pooling)?.into_iter();
+        let average = |windows: &Vec<Vec<u32>>| {
+            let mut sum = vectors.next().unwrap_or_default();
+            if windows.len() > 1 {
+                vectors.by_ref().take(windows.len() - 1).for_each(|vector| add_scaled(&mut sum, 1.0, &vector));
+                normalize(&mut sum, 1.0);
+            }
+            sum
+        };
+        Ok(windows.iter().map(average).collect())
+    }
+
+    /// The text's tokens, in one or more windows of about equal length. Each has the prefix and the special tokens.
+    fn windows(&self, text: &str, encoding: &Encoding, prefix_tokens: usize) -> Result<Vec<Vec<u32>>, String> {
+        let tokens = self.tokenizer.encode_fast(format!("{}{text}", encoding.prefix), true);
+        let tokens = tokens.map_err(|cause| cause.to_string())?;
+        let (ids, is_special) = (tokens.get_ids(), tokens.get_special_tokens_mask());
+        if ids.len() <= encoding.max_tokens {
+            return Ok(vec![ids.to_vec()]);
+        }
+        let end = ids.len() - is_special.iter().rev().take_while(|flag| **flag == 1).count();
+        let start = (is_special.iter().take_while(|flag| **flag == 1).count() + prefix_tokens).min(end);
+        let (before, body, after) = (&ids[..start], &ids[start..end], &ids[end..]);
+        let room = encoding.max_tokens.saturating_sub(before.len() + after.len());
+        if room == 0 {
+            return Err("its prefix leaves no room for a text".into());
+        }
+        let window = |part: &[u32]| [before, part, after].concat();
+        Ok(match encoding.reads_whole {
+            true => body.chunks(body.len().div_ceil(body.len().div_ceil(room))).map(window).collect(),
+            false => vec![window(&body[..room])],
+        })
+    }
+
+    fn encode_windows(&self, tokens: &[Vec<u32>], pooling: Pooling) -> Result<Vec<Vec<f32>>, String> {
         let mut order: Vec<(usize, &[u32])> = tokens.iter().map(Vec::as_slice).enumerate().collect();
         order.sort_by_key(|(_, tokens)| std::cmp::Reverse(tokens.len()));
         let (mut batches, mut rest) = (Vec::new(), order.as_slice());
@@ -68,7 +90,7 @@ impl Encoder {
         let next = || left.lock().next();
         let work = |lane: Option<&Arc<ThreadPool>>| {
             while let Some(((batch, length), out)) = next() {
-                *out = self.run(batch, *length, lane.cloned());
+                *out = self.run(batch, *length, pooling, lane.cloned());
             }
         };
         if is_split {
@@ -77,12 +99,18 @@ impl Encoder {
             work(None);
         }
         let encoded: Result<Vec<_>, String> = encoded.into_iter().collect();
-        let mut vectors = vec![Vec::new(); texts.len()];
+        let mut vectors = vec![Vec::new(); tokens.len()];
         order.iter().zip(encoded?.into_iter().flatten()).for_each(|((i, _), vector)| vectors[*i] = vector);
         Ok(vectors)
     }
 
-    fn run(&self, batch: &[&[u32]], length: usize, threads: Option<Arc<ThreadPool>>) -> Result<Vec<Vec<f32>>, String> {
+    fn run(
+        &self,
+        batch: &[&[u32]],
+        length: usize,
+        pooling: Pooling,
+        threads: Option<Arc<ThreadPool>>,
+    ) -> Result<Vec<Vec<f32>>, String> {
         let grid = |cell: fn(Option<&u32>) -> i32| {
             NdTensor::from_fn([batch.len(), length], |[row, at]| cell(batch[row].get(at)))
         };
@@ -97,14 +125,37 @@ impl Encoder {
         let states = NdTensor::<f32, 3>::try_from(output).map_err(|cause| cause.to_string())?;
         let width = states.size(2);
         let states = states.to_vec();
-        let pool = |(tokens, states): (&&[u32], &[f32])| {
-            let mut sum = vec![0.0; width];
-            for token in states.chunks_exact(width).take(tokens.len()) {
-                sum.iter_mut().zip(token).for_each(|(sum, x)| *sum += x);
-            }
-            normalize(&mut sum, 1.0);
-            sum
-        };
+        let pool = |(tokens, states): (&&[u32], &[f32])| pooled(states.chunks_exact(width).take(tokens.len()), pooling);
         Ok(batch.iter().zip(states.chunks_exact((length * width).max(1))).map(pool).collect())
+    }
+}
+
+/// One vector of length 1, from those of a window's tokens.
+fn pooled<'a>(mut tokens: impl Iterator<Item = &'a [f32]>, pooling: Pooling) -> Vec<f32> {
+    let mut vector = tokens.next().unwrap_or_default().to_vec();
+    for token in tokens {
+        match pooling {
+            Pooling::Mean => add_scaled(&mut vector, 1.0, token),
+            Pooling::First => break,
+            Pooling::Last => vector.copy_from_slice(token),
+            Pooling::Max => vector.iter_mut().zip(token).for_each(|(most, x)| *most = most.max(*x)),
+        }
+    }
+    normalize(&mut vector, 1.0);
+    vector
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_pooling_takes_its_own_part_of_the_tokens() {
+        let tokens: [&[f32]; 3] = [&[3.0, 0.0], &[0.0, 4.0], &[0.0, -4.0]];
+        let pool = |pooling| pooled(tokens.into_iter(), pooling);
+        assert_eq!(pool(Pooling::First), [1.0, 0.0]);
+        assert_eq!(pool(Pooling::Last), [0.0, -1.0]);
+        assert_eq!(pool(Pooling::Max), [0.6, 0.8]);
+        assert_eq!(pooled(tokens[..2].iter().copied(), Pooling::Mean), [0.6, 0.8]);
     }
 }

@@ -30,8 +30,8 @@ impl Head {
     }
 
     /// Fitted to examples: a point and its label for each.
-    pub fn taught(mut self, points: &[Point], labels: &[String]) -> Self {
-        let index = |label: &String| self.labels.iter().position(|known| known == label);
+    pub fn taught(mut self, points: &[Point], labels: &[&str]) -> Self {
+        let index = |label: &str| self.labels.iter().position(|known| known == label);
         let examples = points.iter().zip(labels).filter_map(|(point, label)| Some((point.clone(), index(label)?)));
         let mut examples: Vec<(Point, usize)> = examples.collect();
         if !examples.is_empty() {
@@ -47,23 +47,23 @@ impl Head {
         self
     }
 
-    /// Each point's answer, with the probabilities of its `most` likeliest labels, best first.
-    pub fn read(&self, points: &[Point], most: usize) -> Vec<Prediction> {
-        let read_part = |points: &[Point]| {
-            let mut logits = stack(points, self.weights.width).dots(&self.weights);
-            (0..points.len()).map(move |i| self.prediction(logits.row_mut(i), most))
-        };
-        points.par_chunks(CHUNK).flat_map_iter(read_part).collect()
+    /// A row for each point, with a logit for each label.
+    pub(super) fn logits(&self, points: &[Point]) -> Matrix {
+        let part = |points: &[Point]| stack(points, self.weights.width).dots(&self.weights).values;
+        let mut logits =
+            Matrix { values: points.par_chunks(CHUNK).flat_map_iter(part).collect(), width: self.labels.len() };
+        logits.values.chunks_mut(logits.width).for_each(|row| add_scaled(row, 1.0, &self.bias));
+        logits
     }
+}
 
-    fn prediction(&self, logits: &mut [f32], most: usize) -> Prediction {
-        add_scaled(logits, 1.0, &self.bias);
-        let likeliest = largest(logits.iter().copied(), most);
-        let (best, top) = likeliest.first().copied().unwrap_or_default();
-        let sum: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
-        // Rounding must not turn "very likely" into "certain".
-        let share = |logit: f32| (f64::from((logit - top).exp() / sum) * 1e4).round().min(9_999.0) / 1e4;
-        let probabilities = likeliest.into_iter().map(|(i, logit)| (self.labels[i].clone(), share(logit))).collect();
-        Prediction { label: self.labels[best].clone(), confidence: share(top), probabilities }
-    }
+/// The answer that a row of logits gives, with the probabilities of its `most` likeliest labels, best first.
+pub(super) fn prediction(labels: &[String], logits: &[f32], most: usize) -> Prediction {
+    let likeliest = largest(logits.iter().copied(), most);
+    let (best, top) = likeliest.first().copied().unwrap_or_default();
+    let sum: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
+    // Rounding must not turn "very likely" into "certain".
+    let share = |logit: f32| (f64::from((logit - top).exp() / sum) * 1e4).round().min(9_999.0) / 1e4;
+    let probabilities = likeliest.into_iter().map(|(i, logit)| (labels[i].clone(), share(logit))).collect();
+    Prediction { label: labels[best].clone(), confidence: share(top), probabilities }
 }

@@ -8,6 +8,8 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use sha2::{Digest, Sha256};
 
+use super::encoding::SETTINGS_FILES;
+use crate::domain::config::judge::DEFAULT_ENCODER;
 use crate::domain::text::words;
 use crate::net::hub::{self, signed};
 
@@ -17,6 +19,8 @@ const TOKENIZER: &str = "tokenizer.json";
 pub struct Files {
     pub model: PathBuf,
     pub tokenizer: PathBuf,
+    /// The folder that has whichever of the `SETTINGS_FILES` the model has.
+    pub settings: PathBuf,
 }
 
 /// Called with the bytes fetched so far and their total.
@@ -24,7 +28,8 @@ pub type OnProgress<'a> = &'a dyn Fn(u64, u64);
 
 fn in_folder(folder: &Path) -> Option<Files> {
     let model = [MODEL, "model.onnx"].map(|file| folder.join(file)).into_iter().find(|file| file.is_file())?;
-    Some(Files { model, tokenizer: folder.join(TOKENIZER) }).filter(|files| files.tokenizer.is_file())
+    Some(Files { model, tokenizer: folder.join(TOKENIZER), settings: folder.into() })
+        .filter(|files| files.tokenizer.is_file())
 }
 
 /// `name` is a folder, from `workspace`, or a repository on the hub. The error says why it cannot be had.
@@ -38,23 +43,26 @@ pub fn find(name: &str, workspace: &Path, progress: OnProgress) -> Result<Files,
     }
     let repositories = Repository::all(name)?;
     if let Some(files) = repositories.iter().find_map(Repository::cached) {
+        // Version 0.1.0 fetched no settings. The default encoder's are those that loupe assumes, so it needs no network.
+        if !hub::is_offline() && name != DEFAULT_ENCODER {
+            repositories[0].fetch_settings(&files.settings).unwrap_or_else(|_| tracing::warn!("no encoder settings"));
+        }
         return Ok(files);
     }
     if hub::is_offline() {
         return Err("it is not on disk, and HF_HUB_OFFLINE is set".into());
     }
-    for repository in repositories {
-        if let Some(files) = repository.fetch(progress)? {
+    for repository in &repositories {
+        if let Some(files) = repository.fetch(&repositories[0], progress)? {
             return Ok(files);
         }
     }
     Err(format!("the hub has no {MODEL} and {TOKENIZER} under that name"))
 }
 
-/// Whether [`find`] would need no network.
-pub fn is_on_disk(name: &str, workspace: &Path) -> bool {
-    let is_cached = |all: Vec<Repository>| all.iter().any(|repository| repository.cached().is_some());
-    in_folder(&workspace.join(name)).is_some() || Repository::all(name).is_ok_and(is_cached)
+/// What [`find`] would give, if it needs no download.
+pub fn on_disk(name: &str, workspace: &Path) -> Option<Files> {
+    in_folder(&workspace.join(name)).or_else(|| Repository::all(name).ok()?.iter().find_map(Repository::cached))
 }
 
 struct Repository {
@@ -99,8 +107,25 @@ impl Repository {
         Ok(reply)
     }
 
-    /// `None` if the hub does not have it.
-    fn fetch(&self, progress: OnProgress) -> Result<Option<Files>, String> {
+    /// Puts its settings files in `folder`, once. An export may lack them, so they come from the model that was named.
+    fn fetch_settings(&self, folder: &Path) -> Result<(), String> {
+        let done = folder.join(".loupe-has-settings");
+        if done.exists() {
+            return Ok(());
+        }
+        for file in SETTINGS_FILES.into_iter().filter(|file| !folder.join(file).is_file()) {
+            let request = signed(client(reqwest::redirect::Policy::default())?.get(self.url("main", file)));
+            let response = request.send().map_err(unreachable)?;
+            if !matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+                let text = response.error_for_status().and_then(Response::text).map_err(unreachable)?;
+                write_whole(&folder.join(file), &text).map_err(unwritable)?;
+            }
+        }
+        write_whole(&done, "").map_err(unwritable)
+    }
+
+    /// `None` if the hub does not have it. `named` has its settings.
+    fn fetch(&self, named: &Self, progress: OnProgress) -> Result<Option<Files>, String> {
         let head = self.ask_about(MODEL)?;
         match head.status() {
             StatusCode::NOT_FOUND | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Ok(None),
@@ -116,9 +141,10 @@ impl Repository {
         let commit = hex("x-repo-commit", 40).ok_or("the hub's reply names no commit")?;
         self.download(TOKENIZER, &commit, None, &|_, _| ())?;
         self.download(MODEL, &commit, hex("x-linked-etag", 64).or(hex("etag", 64)), progress)?;
-        let refs = self.folder.join("refs");
-        std::fs::create_dir_all(&refs).and_then(|()| std::fs::write(refs.join("main"), commit)).map_err(unwritable)?;
-        Ok(self.cached())
+        let snapshot = self.folder.join("snapshots").join(&commit);
+        named.fetch_settings(&snapshot)?;
+        write_whole(&self.folder.join("refs/main"), &commit).map_err(unwritable)?;
+        Ok(in_folder(&snapshot))
     }
 
     /// The file appears whole or not at all.
@@ -151,6 +177,14 @@ impl Repository {
         }
         out.sync_all().and_then(|()| std::fs::rename(&partial, &path)).map_err(unwritable)
     }
+}
+
+/// Another process may read the file at any moment, and must not find it empty.
+fn write_whole(path: &Path, text: &str) -> std::io::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let partial = path.with_extension(format!("{:x}.incomplete", fastrand::u64(..)));
+    std::fs::write(&partial, text)?;
+    std::fs::rename(partial, path)
 }
 
 /// The blocking client's timeout is for each read, so a slow download goes on and a stalled one does not.

@@ -63,6 +63,13 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
+/// Turns logits into the logarithms of their probabilities.
+pub fn log_softmax(logits: &mut [f32]) {
+    let top = logits.iter().copied().fold(f32::MIN, f32::max);
+    let shift = top + logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln();
+    logits.iter_mut().for_each(|logit| *logit -= shift);
+}
+
 /// A vector of zeros stays as it is.
 pub fn normalize(vector: &mut [f32], length: f32) {
     let norm = dot(vector, vector).sqrt();

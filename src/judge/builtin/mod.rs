@@ -1,30 +1,35 @@
 //! The built-in judge: a sentence encoder and character n-grams under a linear head that learns from reviews.
 
 mod centres;
+mod combiner;
 mod encoder;
+mod encoding;
 mod fit;
 mod head;
 mod hub;
+mod learners;
 mod matrix;
 mod metric;
 mod model;
 mod ngrams;
 mod point;
 mod pool;
-
-pub use hub::is_on_disk;
+mod space;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use encoder::Encoder;
-pub use head::Head;
+use encoding::Encoding;
+use head::Head;
 use indexmap::IndexMap;
+pub use learners::{Distilled, StackingLearner, TextLearner, vote};
 pub use model::Model;
 use parking_lot::Mutex;
 pub use point::{Point, nearest, pick_diverse};
 use pool::Dimensions;
 pub use pool::Pool;
+use space::Space;
 
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::config::judge::NO_ENCODER;
@@ -32,26 +37,11 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 
 /// The judge reads this many characters of a state.
-const TEXT_CHARS: usize = 2_000;
+const TEXT_CHARS: usize = 20_000;
 
 /// How many questions' untaught models are kept.
 const UNTAUGHT: usize = 64;
 
-/// How to read the similarity between a text and an option's words.
-#[derive(Clone, Copy)]
-struct Space {
-    /// Turns a cosine into a logit.
-    scale: f32,
-    /// A text is `unsure` unless some option is at least this similar to it.
-    unrelated: f32,
-    /// A statement holds of a text that is at least this similar to it.
-    related: f32,
-}
-
-const WITH_ENCODER: Space = Space { scale: 25.0, unrelated: 0.12, related: 0.28 };
-const NGRAMS_ALONE: Space = Space { scale: 20.0, unrelated: 0.04, related: 0.15 };
-/// The scale where points come from a column's texts, and reviews are to follow.
-const POOLED_SCALE: f32 = 20.0;
 const GRAM_DIMENSIONS: usize = 2_048;
 
 /// Gives each text's encoding: [`Local::encode`], or something that remembers its answers.
@@ -61,20 +51,47 @@ impl<F: Fn(&[&str]) -> Result<Vec<Vec<f32>>>> Encode for F {}
 
 pub struct Local {
     name: String,
-    encoder: Option<Encoder>,
+    encoder: Option<Arc<Encoder>>,
+    /// The length of the encoder's vectors.
+    width: usize,
+    encoding: Encoding,
+    space: Space,
     /// By the question's fingerprint.
     untaught: Mutex<IndexMap<String, Arc<Model>>>,
 }
 
 impl Local {
     pub fn without_encoder() -> Self {
-        Self { name: NO_ENCODER.into(), encoder: None, untaught: Mutex::default() }
+        let (name, encoding) = (NO_ENCODER.into(), Encoding { reads_whole: true, ..Encoding::first_release() });
+        Self { name, encoder: None, width: 0, encoding, space: Space::NGRAMS_ALONE, untaught: Mutex::default() }
     }
 
     /// The error says why the encoder cannot be had.
     pub fn load(name: &str, workspace: &Path, progress: hub::OnProgress) -> Result<Self, String> {
-        let encoder = Some(Encoder::load(&hub::find(name, workspace, progress)?)?);
-        Ok(Self { name: name.into(), encoder, untaught: Mutex::default() })
+        Self::from_files(name, &hub::find(name, workspace, progress)?)
+    }
+
+    /// As [`load`](Self::load), but `None` where that would need a download.
+    pub fn load_from_disk(name: &str, workspace: &Path) -> Option<Result<Self, String>> {
+        hub::on_disk(name, workspace).map(|files| Self::from_files(name, &files))
+    }
+
+    fn from_files(name: &str, files: &hub::Files) -> Result<Self, String> {
+        let (encoder, encoding) = (Encoder::load(files)?, Encoding::read(files)?);
+        let probes = encoder.encode(Space::probes(), &encoding);
+        let probes = probes.map_err(|cause| encoding::unusable(&files.model, &cause))?;
+        let (width, (space, common)) = (probes[0].len(), Space::measure(probes));
+        let (encoder, encoding) = (Some(Arc::new(encoder)), Encoding { common, ..encoding });
+        Ok(Self { name: name.into(), encoder, width, encoding, space, untaught: Mutex::default() })
+    }
+
+    /// The same encoder, used as it was when `model` was fitted. `None` if that had other weights.
+    pub fn as_for(&self, model: &Model) -> Option<Self> {
+        let encoding = model.pool().encoding.clone();
+        let has_weights = encoding.weights.is_none() || encoding.weights == self.encoding.weights;
+        let (name, encoder, untaught) = (self.name.clone(), self.encoder.clone(), Mutex::default());
+        let same = Self { name, encoder, width: self.width, encoding, space: self.space, untaught };
+        (has_weights && model.pool().dimensions.encoded == self.width).then_some(same)
     }
 
     pub fn name(&self) -> &str {
@@ -85,12 +102,17 @@ impl Local {
         self.encoder.is_some()
     }
 
+    /// What its vectors are stored under.
+    pub fn encoding_id(&self) -> String {
+        self.encoding.id()
+    }
+
     /// The costly part of a text's features, which is worth storing. With no encoder each is empty.
     pub fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let Some(encoder) = &self.encoder else { return Ok(vec![Vec::new(); texts.len()]) };
         let failed =
             |why| Error::internal(format!("The encoder {} failed: {why}. Name another in loupe.toml.", self.name));
-        encoder.encode(texts).map_err(failed)
+        encoder.encode(texts, &self.encoding).map_err(failed)
     }
 
     /// The model that goes by the question's words alone.
@@ -104,24 +126,17 @@ impl Local {
         }
         let pool = Pool::empty(self);
         let head = self.head(question, &pool, |texts| self.encode(texts))?;
-        Ok(kept.entry(fingerprint).or_insert(Arc::new(Model::new(Arc::new(pool), head))).clone())
+        Ok(kept.entry(fingerprint).or_insert(Arc::new(Model::new(Arc::new(pool), head, None))).clone())
     }
 
     /// A head that goes by the question's own words.
-    pub fn head(&self, question: &Question, pool: &Pool, encode: impl Encode) -> Result<Head> {
-        let describe = |(name, about): (&String, &Option<String>)| match (question.kind(), about) {
-            (QuestionType::Check, _) => question.text().to_owned(),
-            // `low` means nothing by itself.
-            (QuestionType::Score, _) => format!("{} {name}", question.text()),
-            (QuestionType::Choice, None) => spaced(name),
-            (QuestionType::Choice, Some(about)) => format!("{}: {about}", spaced(name)),
-        };
-        let texts: Vec<String> = question.options().iter().map(describe).collect();
+    fn head(&self, question: &Question, pool: &Pool, encode: impl Encode) -> Result<Head> {
+        let texts = option_texts(question);
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let own = |(text, encoding): (&&str, Vec<f32>)| pool.own_vector(text, &encoding);
+        let own = |(text, encoding): (&&str, Vec<f32>)| pool.own_vector(text, &pool.centred(encoding));
         let mut prototypes = pool.apply_metric(texts.iter().zip(encode(&texts)?).map(own).collect());
-        let Space { scale, unrelated, related } = if self.has_encoder() { WITH_ENCODER } else { NGRAMS_ALONE };
-        let scale = if pool.rarity.texts > 0 { POOLED_SCALE } else { scale };
+        let Space { scale, pooled_scale, unrelated, related } = self.space;
+        let scale = if pool.rarity.texts > 0 { pooled_scale } else { scale };
         // The last label of a choice (`unsure`) and of a check (`false`) wins when no other is similar enough.
         let floor = match question.kind() {
             QuestionType::Choice => Some(unrelated),
@@ -135,8 +150,20 @@ impl Local {
     }
 
     fn dimensions(&self) -> Dimensions {
-        Dimensions { encoded: self.encoder.as_ref().map_or(0, Encoder::width), grams: GRAM_DIMENSIONS }
+        Dimensions { encoded: self.width, grams: GRAM_DIMENSIONS }
     }
+}
+
+/// The words that stand for each option.
+pub fn option_texts(question: &Question) -> Vec<String> {
+    let describe = |(name, about): (&String, &Option<String>)| match (question.kind(), about) {
+        (QuestionType::Check, _) => question.text().to_owned(),
+        // `low` means nothing by itself.
+        (QuestionType::Score, _) => format!("{} {name}", question.text()),
+        (QuestionType::Choice, None) => spaced(name),
+        (QuestionType::Choice, Some(about)) => format!("{}: {about}", spaced(name)),
+    };
+    question.options().iter().map(describe).collect()
 }
 
 /// What the judge reads of a state: its values, one to a line.

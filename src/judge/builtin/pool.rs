@@ -9,10 +9,12 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::encoding::Encoding;
 use super::matrix::{Matrix, largest, normalize};
 use super::metric::metric;
 use super::ngrams::Rarity;
 use super::point::{CHUNK, Point, stack};
+use super::space::take_out;
 use super::{Encode, Local};
 use crate::domain::error::Result;
 
@@ -44,6 +46,7 @@ impl Dimensions {
 }
 
 pub struct Pool {
+    pub(super) encoding: Encoding,
     pub(super) dimensions: Dimensions,
     pub(super) rarity: Rarity,
     /// Each text's point before it is mixed with its neighbours. Neighbours are found among these, by `encodings`.
@@ -57,14 +60,20 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(dimensions: Dimensions, rarity: Rarity, anchors: Vec<Point>, metric: Matrix) -> Self {
+    pub(super) fn new(
+        encoding: Encoding,
+        dimensions: Dimensions,
+        rarity: Rarity,
+        anchors: Vec<Point>,
+        metric: Matrix,
+    ) -> Self {
         let mut encodings = stack(&anchors, dimensions.encoded);
         encodings.normalize_rows(1.0);
-        Self { dimensions, rarity, anchors, encodings, metric, sample: Vec::new(), kept: Mutex::default() }
+        Self { encoding, dimensions, rarity, anchors, encodings, metric, sample: Vec::new(), kept: Mutex::default() }
     }
 
     pub fn empty(judge: &Local) -> Self {
-        Self::new(judge.dimensions(), Rarity::default(), Vec::new(), Matrix::default())
+        Self::new(judge.encoding.clone(), judge.dimensions(), Rarity::default(), Vec::new(), Matrix::default())
     }
 
     pub fn of(judge: &Local, texts: &[String], encode: impl Encode) -> Result<Self> {
@@ -77,7 +86,7 @@ impl Pool {
         for part in texts.chunks(8 * CHUNK) {
             anchors.extend(bare.embed(part, encode(part)?));
         }
-        let mut pool = Self::new(bare.dimensions, bare.rarity, anchors, Matrix::default());
+        let mut pool = Self::new(bare.encoding, bare.dimensions, bare.rarity, anchors, Matrix::default());
         let sample: Vec<&str> = texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE)).collect();
         let sample = pool.embed(&sample, encode(&sample)?);
         pool.metric = metric(&sample, pool.dimensions.encoded);
@@ -90,17 +99,17 @@ impl Pool {
     }
 
     /// [`embed`](Self::embed), for texts that will be asked for again.
-    pub fn points(&self, texts: &[String], encode: impl Encode) -> Result<Vec<Point>> {
+    pub fn points(&self, texts: &[&str], encode: impl Encode) -> Result<Vec<Point>> {
         let mut points: Vec<Option<Point>> = {
             let kept = self.kept.lock();
-            texts.iter().map(|text| kept.0.get(text).cloned()).collect()
+            texts.iter().map(|text| kept.0.get(*text).cloned()).collect()
         };
         let missing: Vec<usize> = (0..texts.len()).filter(|i| points[*i].is_none()).collect();
         for part in missing.chunks(8 * CHUNK) {
-            let new: Vec<&str> = part.iter().map(|i| texts[*i].as_str()).collect();
+            let new: Vec<&str> = part.iter().map(|i| texts[*i]).collect();
             let (embedded, mut kept) = (self.embed(&new, encode(&new)?), self.kept.lock());
             for (i, point) in part.iter().zip(embedded) {
-                if kept.1 < KEPT_BYTES && kept.0.insert(texts[*i].clone(), point.clone()).is_none() {
+                if kept.1 < KEPT_BYTES && kept.0.insert(texts[*i].to_owned(), point.clone()).is_none() {
                     kept.1 += texts[*i].len() + point.quantised.len();
                 }
                 points[*i] = Some(point);
@@ -110,8 +119,15 @@ impl Pool {
     }
 
     pub fn embed(&self, texts: &[&str], encodings: Vec<Vec<f32>>) -> Vec<Point> {
+        let encodings: Vec<Vec<f32>> = encodings.into_iter().map(|encoding| self.centred(encoding)).collect();
         let parts = texts.par_chunks(CHUNK).zip(encodings.par_chunks(CHUNK));
         parts.flat_map_iter(|(texts, encodings)| self.embed_part(texts, encodings)).collect()
+    }
+
+    /// The encoder's vector, less what all of its vectors have in common.
+    pub(super) fn centred(&self, mut encoding: Vec<f32>) -> Vec<f32> {
+        take_out(&mut encoding, &self.encoding.common);
+        encoding
     }
 
     fn embed_part(&self, texts: &[&str], encodings: &[Vec<f32>]) -> Vec<Point> {

@@ -15,10 +15,18 @@ pub struct Request {
     pub body: Value,
 }
 
+impl Request {
+    pub fn path(&self) -> &str {
+        self.raw.split(' ').nth(1).unwrap()
+    }
+}
+
 pub enum Reply {
     Body(Value),
     /// A status, and any header lines. The body echoes the request, as some providers' errors do.
     Status(u16, &'static str),
+    /// A status, with a body of its own.
+    Error(u16, Value),
     CutOff,
     /// Says nothing until the client gives up.
     Hang,
@@ -114,6 +122,7 @@ fn serve(
     let (status, headers, body, missing) = match reply(&request, before.ok()?) {
         Reply::Body(body) => (200, "", body.to_string(), 0),
         Reply::Status(status, headers) => (status, headers, request.raw, 0),
+        Reply::Error(status, body) => (status, "", body.to_string(), 0),
         Reply::CutOff => (200, "", "{\"answers\":{".into(), 100),
         Reply::Hang => return reader.read(&mut [0]).ok().map(drop),
     };

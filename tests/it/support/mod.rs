@@ -1,5 +1,6 @@
 //! A temporary workspace on a clock of its own.
 
+pub mod chat;
 pub mod guarded;
 pub mod judge;
 pub mod paying;

@@ -1,9 +1,10 @@
 use serde::{Deserialize, Serialize};
 
+use super::options::{ColumnOptions, survey_predictions};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::Question;
 use crate::domain::assurance::check_max_error;
-use crate::domain::columns::cell::Counts;
+use crate::domain::columns::warning::Warning;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Risk;
@@ -12,18 +13,24 @@ use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Table};
 use crate::domain::text::words;
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::show::{Column, show};
-use crate::engine::{About, Context, Cover, Operation, tables};
+use crate::engine::{About, Context, Cover, Operation, With, tables, takes_options};
 use crate::store::Db;
 
 /// Adds an AI column, or makes one of an existing field, whose values are kept. It only queues the work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AddColumn {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// The fields that the judge reads.
     pub source_fields: Vec<String>,
+    /// What is asked about each row.
     pub question: Question,
+    /// No answer is written without a person.
     #[serde(default)]
     pub advisory: bool,
     /// Write answers only by proof that their error is within this share. The question then sets no threshold.
@@ -38,42 +45,55 @@ impl AddColumn {
     }
 }
 
-impl Operation for AddColumn {
+takes_options!(AddColumn, ColumnOptions);
+
+impl Operation for With<AddColumn, ColumnOptions> {
     type Reply = Column;
     const ABOUT: About = About::new("columns.add", Need::SCHEMA, "add an AI column").covered(Cover::WhenOn);
 
     fn audit(&self) -> Option<String> {
-        Some(format!("added the AI column {} to {}", self.field, self.table))
+        Some(format!("added the AI column {} to {}", self.request.field, self.request.table))
     }
 
     fn run(self, cx: &Context) -> Result<Column> {
-        check_max_error(self.max_error, self.question.review())?;
+        let add = &self.request;
+        check_max_error(add.max_error, add.question.review())?;
         let assess = |db: &Db| {
-            let (table, call) = (db.table(&self.table)?, Json::of(&self)?);
+            let (table, call) = (db.table(&add.table)?, Json::of(&self)?);
             let risk = |field| Risk::on(cx.about.name, "make an AI column of the field", &table, Some(field), call);
-            Ok(table.find(&self.field).map(risk))
+            Ok(table.find(&add.field).map(risk))
         };
         cx.guarded(Topic::Data, assess, |db| {
             db.settings()?.require(Use::AiColumns)?;
-            let mut table = db.table(&self.table)?;
-            let source_fields = table.check_sources(&self.field, &self.source_fields)?;
-            let plain = match table.find(&self.field) {
+            let mut table = db.table(&add.table)?;
+            let usual = AiColumn::new(add.question.clone(), table.check_sources(&add.field, &add.source_fields)?);
+            let mut column = AiColumn { advisory: add.advisory, max_error: add.max_error, ..usual };
+            self.options.apply(&mut column, &add.field, &table, &cx.manifest)?;
+            let plain = match table.find(&add.field) {
                 Some(existing) => check_convertible(&table, existing).map(|()| existing.clone())?,
-                None => {
-                    tables::add_field(db, &mut table, NewField { name: self.field.clone(), ..NewField::default() })?
-                }
+                None => tables::add_field(db, &mut table, NewField { name: add.field.clone(), ..NewField::default() })?,
             };
-            let mut field = plain.clone();
-            field.shape_for(&self.question);
+            let mut field = Field { ai: Some(column.clone()), ..plain.clone() };
+            field.shape_for(&add.question);
             keep_values(db, &table, &plain, &field)?;
-            let (question, advisory, max_error, counts) =
-                (self.question.clone(), self.advisory, self.max_error, Counts::default());
-            field.ai = Some(AiColumn { question, source_fields, advisory, max_error, counts, problem: None });
+            let warnings = survey_predictions(db, &LoadedColumn::of(cx.core, &table, &field, &column))?;
             db.save_field(&field)?;
-            db.add_cells(table.id, field.id, &(RowId(0)..=RowId(i64::MAX)), advisory, cx.now())?;
-            show(cx, db, &self.table, &self.field)
+            db.add_cells(table.id, field.id, &(RowId(0)..=RowId(i64::MAX)), add.advisory, cx.now())?;
+            let mut shown = show(cx, db, &add.table, &add.field)?;
+            let already_full = already_full(&shown);
+            shown.warnings.extend(warnings.into_iter().chain(already_full));
+            Ok(shown)
         })
     }
+}
+
+fn already_full(column: &Column) -> Option<Warning> {
+    let (rows, name) = (column.counts.total(), &column.name);
+    let message = format!(
+        "'{name}' has a value in every row already. They are taken as people's, so nothing is left to review. If they \
+         are a model's answers, check them with --predictions {name}, into a new field."
+    );
+    (rows > 0 && column.counts.manual == rows).then(|| Warning::new("already_full", message, Some(rows)))
 }
 
 fn check_convertible(table: &Table, field: &Field) -> Result<()> {

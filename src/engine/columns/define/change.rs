@@ -4,12 +4,14 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::options::{ColumnOptions, survey_predictions};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::assurance::check_max_error;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Gate;
+use crate::domain::config::judge::JudgeConfig;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Risk;
@@ -21,7 +23,8 @@ use crate::domain::text::words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::proof;
 use crate::engine::columns::show::{Column, ShowColumn, show};
-use crate::engine::{About, Context, Cover, Operation, Session, tables};
+use crate::engine::{About, Context, Cover, Operation, Session, With, tables, takes_options};
+use crate::judge::builtin::vote;
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
@@ -29,11 +32,15 @@ use crate::store::Db;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SetColumn {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
     /// One that sets no threshold keeps the column's.
     pub question: Option<Question>,
+    /// The fields that the judge reads.
     pub source_fields: Option<Vec<String>>,
+    /// No answer is written without a person.
     pub advisory: Option<bool>,
     /// Takes the place of the column's threshold. A tighter bound than before needs a new proof.
     pub max_error: Option<f64>,
@@ -45,17 +52,27 @@ pub struct SetColumn {
     pub confirm: bool,
 }
 
-impl Operation for SetColumn {
+takes_options!(SetColumn, ColumnOptions);
+
+impl Operation for With<SetColumn, ColumnOptions> {
     type Reply = Column;
     const ABOUT: About = About::new("columns.set", Need::SCHEMA, "change an AI column").covered(Cover::WhenOn);
 
     fn audit(&self) -> Option<String> {
-        Some(format!("changed the AI column {} of {}", self.field, self.table))
+        Some(format!("changed the AI column {} of {}", self.request.field, self.request.table))
     }
 
     fn run(self, cx: &Context) -> Result<Column> {
-        let assess = |db: &Db| risk(cx, db, "change the AI column", &self.table, &self.field, &self);
-        cx.guarded(Topic::Data, assess, |db| self.apply(cx, db).and_then(|()| show(cx, db, &self.table, &self.field)))
+        let SetColumn { table, field, .. } = &self.request;
+        let assess = |db: &Db| risk(cx, db, "change the AI column", table, field, &self);
+        cx.guarded(Topic::Data, assess, |db| {
+            self.request.apply(cx, db, &self.options)?;
+            let mut shown = show(cx, db, table, field)?;
+            if self.options.predictions.is_some() || self.options.confidence.is_some() {
+                shown.warnings.extend(survey_predictions(db, &LoadedColumn::named(cx.core, db, table, field)?)?);
+            }
+            Ok(shown)
+        })
     }
 }
 
@@ -78,7 +95,7 @@ impl SetColumn {
         Ok(Self { question: Some(parts.build(&self.field, Some(&old))?), ..self })
     }
 
-    pub(in crate::engine::columns) fn apply(&self, cx: &Context, db: &Db) -> Result<()> {
+    pub(in crate::engine::columns) fn apply(&self, cx: &Context, db: &Db, options: &ColumnOptions) -> Result<()> {
         let (table, now) = (db.table(&self.table)?, cx.now());
         let (old_field, old) = table.column(&self.field)?;
         let renamed = old.question.renamed(&self.renames);
@@ -93,13 +110,22 @@ impl SetColumn {
             question.review().or(old.question.review()).filter(|_| !self.clear_review && self.max_error.is_none());
         let sources =
             self.source_fields.as_deref().map(|names| table.check_sources(&old_field.name, names)).transpose()?;
-        let column = AiColumn {
+        let question_names: Vec<String> = question.options().keys().cloned().collect();
+        let mut column = AiColumn {
             question: question.with_review(review)?,
             source_fields: sources.unwrap_or_else(|| old.source_fields.clone()),
             advisory: self.advisory.unwrap_or(old.advisory),
             max_error: self.max_error.or(old.max_error.filter(|_| !self.clear_review && review.is_none())),
+            renamed: self.renamed_since(old, &question_names),
             ..old.clone()
         };
+        options.apply(&mut column, &old_field.name, &table, &cx.manifest)?;
+        let answerers = |column: &AiColumn| {
+            let judge = column.has_judge().then(|| cx.manifest.judge_named(column.judge.as_deref()).ok());
+            (judge, column.predictions.clone(), column.confidence.clone())
+        };
+        let has_other_answerers = answerers(&column) != answerers(old);
+        column.predates_learning &= !has_other_answerers;
         if old.advisory && !column.advisory && !cx.actor.is_person() {
             return Err(Error::forbidden(format!(
                 "Only a person can end the advisory rule of '{}'. Ask one to.",
@@ -110,18 +136,32 @@ impl SetColumn {
         field.shape_for(&column.question);
         self.carry_values_over(cx, db, &table, &field, &column.question)?;
         db.save_field(&field)?;
-        let (before, loaded) =
-            (Gate::of(old, cx.manifest.judge.as_ref()), LoadedColumn::of(cx.core, &table, &field, &column));
+        let before = LoadedColumn::of(cx.core, &table, old_field, old);
+        let loaded = LoadedColumn::of(cx.core, &table, &field, &column);
         let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
-        if same_question && column.source_fields == old.source_fields {
-            return regate(cx, db, &loaded, before);
+        if same_question && column.source_fields == old.source_fields && !has_other_answerers {
+            return regate(cx, db, &loaded, &before);
         }
         let is_old = |name: &&String| old.question.options().keys().any(|old| self.rename(old) == *name);
         let added: Vec<&String> = column.question.options().keys().filter(|name| !is_old(name)).collect();
         added.iter().try_for_each(|name| db.note_added_option(field.id, name, now))?;
-        let because = if added.is_empty() { "the question or its sources changed" } else { "an option was added" };
+        let because = match added.is_empty() {
+            _ if has_other_answerers => "the column has another judge, or other predictions",
+            true => "the question or its sources changed",
+            false => "an option was added",
+        };
         proof::withdraw(cx.core, db, &loaded, because)?;
         db.reset_cells(table.id, field.id, now)
+    }
+
+    /// Each name that an option has had, with the one that it has after this change.
+    fn renamed_since(&self, old: &AiColumn, names: &[String]) -> IndexMap<String, String> {
+        let is_added =
+            |name: &String| names.contains(name) && !old.question.options().keys().any(|it| self.rename(it) == name);
+        let mut renamed = self.renames.clone();
+        renamed.extend(old.renamed.iter().map(|(first, last)| (first.clone(), self.rename(last).to_owned())));
+        renamed.retain(|first, last| first != last && !is_added(first));
+        renamed
     }
 
     fn rename<'a>(&'a self, option: &'a str) -> &'a str {
@@ -189,6 +229,7 @@ impl SetColumn {
         )?;
         if !self.renames.is_empty() {
             db.rename_frozen(field.id, &self.renames)?;
+            db.rename_outside_answers(field.id, &self.renames)?;
             cx.wrote(db, table.id, RowId(0)..=RowId(i64::MAX))?;
         }
         let rename_in = |mut cell: Cell| {
@@ -210,8 +251,8 @@ impl SetColumn {
 }
 
 /// Reopens the answers that the column's new gate would not have written, and writes those that it would.
-fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: Gate) -> Result<()> {
-    let because = match (before, loaded.gate) {
+fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: &LoadedColumn) -> Result<()> {
+    let because = match (before.gate, loaded.gate) {
         (Gate::MaxError(old), Gate::MaxError(new)) if new >= old => return Ok(()),
         (old, new) if old == new => return Ok(()),
         (_, Gate::MaxError(_)) => "the bound is tighter",
@@ -224,18 +265,46 @@ fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: Gate) -> Result<
         loaded.gate.threshold().unwrap_or(f64::INFINITY),
         cx.now(),
     )?;
+    if before.learns() && !loaded.learns() {
+        restore_outside_answers(cx, db, loaded)?;
+    }
     // A threshold holds for one judge only.
-    let judge = cx.manifest.judge.as_ref().map(|judge| judge.model());
-    if db.progress(loaded.field.id)?.answered_by.is_some_and(|theirs| Some(theirs.as_str()) != judge) {
+    let judge = loaded.answering.as_ref().ok().map(|answering| answering.identity());
+    if db.progress(loaded.field.id)?.answered_by.is_some_and(|theirs| Some(theirs) != judge) {
         return Ok(());
     }
     db.each_cell(loaded.field.id, CellStatus::Review, |cell| loaded.write_if_sure(db, cell, cx.now()).map(drop))
 }
 
+/// The learner's suggestions give way to the outside answers that they were built on, since a threshold is for those.
+fn restore_outside_answers(cx: &Context, db: &Db, loaded: &LoadedColumn) -> Result<()> {
+    let field = loaded.field.id;
+    db.reopen_cells_under(loaded.table.id, field, f64::INFINITY, cx.now())?;
+    // They are listed first, since a new suggestion moves a cell within the list.
+    let mut cells = Vec::new();
+    db.each_cell(field, CellStatus::Review, |cell| {
+        cells.push(cell);
+        Ok(())
+    })?;
+    cells.into_iter().try_for_each(|cell| {
+        let row = tables::existing_row(db, &loaded.table, cell.row_id)?;
+        let answers: Vec<_> = loaded.outside_answers(db, &row)?.into_iter().map(|it| Some(it?.prediction)).collect();
+        let restored = match vote(&answers).filter(|_| cell.set_by.is_none()) {
+            Some(answer) => loaded.suggest(&cell, &answer, cx.now()),
+            None => Cell { confidence: None, runners_up: Vec::new(), ..cell },
+        };
+        db.save_cell(field, &restored, None)
+    })
+}
+
 /// Keeps the `manual` cells, and has the judge answer all the others again. Any proof has to be made anew.
+///
+/// The stored answers of a chat judge or of `openai` are used again, unless its model has a moving name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Refill {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
 }
 
@@ -255,6 +324,11 @@ impl Operation for Refill {
             db.settings()?.require(Use::AiColumns)?;
             proof::withdraw(cx.core, db, &loaded, "the column was refilled")?;
             db.reset_cells(loaded.table.id, loaded.field.id, cx.now())?;
+            let may_have_changed =
+                |judge: &JudgeConfig| judge.speaks_systemone() || judge.moving_name_warning().is_some();
+            if loaded.asked().is_some_and(may_have_changed) {
+                db.forbid_reuse(loaded.field.id)?;
+            }
             db.set_problem(loaded.field.id, None)?;
             show(cx, db, &self.table, &self.field)
         })

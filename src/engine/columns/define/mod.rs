@@ -2,4 +2,5 @@
 
 pub mod add;
 pub mod change;
+pub mod options;
 pub mod triage;

@@ -1,22 +1,27 @@
 //! From a file to a column that is ready to fill, in one step that can be repeated.
 
+use crate::domain::config::judge::DEFAULT_JUDGE;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::text::words;
-use crate::engine::Session;
 use crate::engine::admin::{Describe, SetSetting};
-use crate::engine::columns::{AddColumn, Column, SetColumn, ShowColumn};
+use crate::engine::columns::{AddColumn, Column, ColumnOptions, SetColumn, ShowColumn};
 use crate::engine::tables::{DropTable, Import, ShowTable};
+use crate::engine::{Session, With};
 
 /// Imports the file, turns the `ai_columns` switch on, and adds the column or takes it up again. If the column is
-/// refused, the switch and the list of tables are put back as they were.
-pub fn set_up_triage(session: &Session, import: Import, add: AddColumn) -> Result<Column> {
+/// refused, the switch and the list of tables are put back as they were. `add` is called once the rows are there.
+pub fn set_up_triage(
+    session: &Session,
+    import: Import,
+    add: impl FnOnce() -> Result<With<AddColumn, ColumnOptions>>,
+) -> Result<Column> {
     let table = import.table.clone();
     let had_table = session.run(ShowTable { table: table.clone() }).is_ok();
     let was_on = session.run(Describe::default())?.settings.ai_columns;
     session.run(import)?;
     let switch = |on: &str| if was_on { Ok(()) } else { session.run(SetSetting::new(Use::AiColumns, on)).map(drop) };
-    let column = switch("on").and_then(|()| add_or_resume(session, add));
+    let column = switch("on").and_then(|()| add_or_resume(session, add()?));
     if column.is_err() {
         drop(switch("off"));
         if !had_table {
@@ -26,14 +31,22 @@ pub fn set_up_triage(session: &Session, import: Import, add: AddColumn) -> Resul
     column
 }
 
-fn add_or_resume(session: &Session, asked: AddColumn) -> Result<Column> {
+fn add_or_resume(session: &Session, add: With<AddColumn, ColumnOptions>) -> Result<Column> {
+    let With { request: asked, options } = add;
     let Ok(existing) = session.run(ShowColumn { table: asked.table.clone(), field: asked.field.clone() }) else {
-        return session.run(asked);
+        return session.run(asked.with(options));
     };
     if !is_the_same(&existing, &asked) {
         return Err(Error::conflict(format!(
             "'{}' in {} asks another question, or reads other fields. Change it with `loupe columns set`, or choose \
              another --into.",
+            existing.name, existing.table
+        )));
+    }
+    if !has_the_same_answerers(&existing, &options) {
+        return Err(Error::conflict(format!(
+            "'{}' in {} has another judge, or other predictions. Change it with `loupe columns set`, or choose another \
+             --into.",
             existing.name, existing.table
         )));
     }
@@ -53,4 +66,14 @@ fn is_the_same(existing: &Column, asked: &AddColumn) -> bool {
     let has_options = asked.question.options().keys().all(|option| existing.question.options().contains_key(option));
     let same_words = existing.question.text() == asked.question.text() || !existing.options.is_empty();
     has_options && same_words && folded(&existing.source_fields) == folded(&asked.source_fields)
+}
+
+/// What is not asked for can be anything.
+fn has_the_same_answerers(existing: &Column, asked: &ColumnOptions) -> bool {
+    let same = |asked: Vec<&String>, existing: Vec<&str>| {
+        asked.is_empty() || asked.iter().map(|name| words::fold(name)).eq(existing.into_iter().map(words::fold))
+    };
+    same(asked.judge.iter().collect(), vec![existing.judge.as_deref().unwrap_or(DEFAULT_JUDGE)])
+        && same(asked.prediction_fields().collect(), existing.predictions.iter().map(String::as_str).collect())
+        && same(asked.confidence.iter().collect(), existing.confidence.as_deref().into_iter().collect())
 }

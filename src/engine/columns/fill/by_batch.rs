@@ -1,5 +1,5 @@
-//! A run of the built-in judge: it learns from the examples, answers new cells and rescores the waiting ones.
-//! One engine at a time has a column, under a lease.
+//! A run of the built-in judge: it learns from the examples, rescores the waiting cells, and answers new ones
+//! unless an outside judge does. One engine at a time has a column, under a lease.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -9,13 +9,12 @@ use super::record::Recorder;
 use super::rescore::Pass;
 use super::{LoadedColumn, Work, proof, stopped};
 use crate::domain::columns::cell::CellStatus;
-use crate::domain::config::judge::{JudgeConfig, NO_ENCODER};
+use crate::domain::config::judge::NO_ENCODER;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
 use crate::domain::log::Topic;
 use crate::domain::page::Slice;
-use crate::engine::columns::learn::learner::Learner;
-use crate::engine::columns::loaded::RUNNERS_UP;
+use crate::engine::columns::learn::learner::ColumnLearner;
 use crate::engine::handle::Core;
 use crate::judge::builtin::Local;
 use crate::store::{Db, Progress};
@@ -24,7 +23,7 @@ const LEASE: Duration = Duration::from_secs(120);
 /// The first batch is small so that a suggestion shows at once. They double, since the encoder likes large ones.
 const BATCHES: std::ops::RangeInclusive<usize> = 16..=512;
 
-fn is_taken(core: &Core, progress: &Progress) -> bool {
+fn is_leased(core: &Core, progress: &Progress) -> bool {
     progress.lease.as_ref().is_some_and(|(owner, until)| *until > core.now() && core.liveness.is_alive(owner))
 }
 
@@ -54,12 +53,17 @@ fn is_stale(progress: &Progress, model: &str, configured: &str) -> bool {
     progress.scored_version != progress.training_version || other_model
 }
 
-pub fn work(core: &Core, field: FieldId, config: &JudgeConfig, encoder: &str, progress: &Progress) -> Result<Work> {
-    let counts = core.read(|db| db.cell_counts(field))?;
-    let stale = counts.review > 0 && is_stale(progress, &core.built_in.expected_model(core, encoder), encoder);
-    Ok(match stale || counts.pending + counts.error > 0 {
-        true if is_taken(core, progress) => Work::Taken,
-        true => Work::Due(config.clone()),
+pub fn work(core: &Core, loaded: &LoadedColumn, encoder: &str, progress: &Progress) -> Result<Work> {
+    let counts = loaded.column.counts;
+    let has_new = loaded.asked().is_none() && counts.pending + counts.error > 0;
+    // An asked judge's answers stand as they are until there is something to learn from.
+    let is_started = loaded.asked().is_none()
+        || (progress.scored_model.is_some() && progress.scored_model != progress.outside_model)
+        || core.read(|db| db.has_examples(loaded.field.id))?;
+    let model = core.built_in.expected_model(core, encoder);
+    Ok(match has_new || (is_started && counts.review > 0 && is_stale(progress, &model, encoder)) {
+        true if is_leased(core, progress) => Work::Taken,
+        true => Work::Due,
         false => Work::Done,
     })
 }
@@ -68,7 +72,7 @@ pub fn run(core: &Core, field: FieldId, encoder: &str, stop: &AtomicBool) -> Res
     let judge = core.built_in.judge(core, encoder);
     let owner = core.liveness.owner()?;
     let leased = core.write_lazily(Topic::Judge, |db| {
-        let free = !is_taken(core, &db.progress(field)?);
+        let free = !is_leased(core, &db.progress(field)?);
         if free { db.lease_column(field, Some((owner, core.now() + LEASE))).map(|()| true) } else { Ok(false) }
     })?;
     if !leased {
@@ -105,9 +109,9 @@ impl BatchRun<'_> {
         let (core, field, name) = (self.core, self.field, self.judge.name());
         let (loaded, progress, on) =
             core.read(|db| Ok((LoadedColumn::load(core, db, field)?, db.progress(field)?, db.settings()?.ai_columns)))?;
-        let same_judge = core.manifest().judge.as_ref().and_then(JudgeConfig::encoder) == Some(self.encoder);
+        let same_judge = loaded.as_ref().and_then(LoadedColumn::encoder) == Some(self.encoder);
         let Some(loaded) = loaded.filter(|_| on && same_judge && has_lease(core, &progress)) else { return Ok(false) };
-        let learner = Learner::of(core, self.judge, &loaded);
+        let learner = ColumnLearner::of(core, self.judge, &loaded);
         self.pass.take_if(|pass| !pass.is_for(&loaded));
         if self.pass.is_none() && is_stale(&progress, name, self.encoder) {
             self.pass = Some(Pass::new(&loaded, &progress, name));
@@ -120,24 +124,26 @@ impl BatchRun<'_> {
     }
 
     /// Returns whether there were any.
-    fn answer_new(&mut self, loaded: &LoadedColumn, learner: &Learner) -> Result<bool> {
+    fn answer_new(&mut self, loaded: &LoadedColumn, learner: &ColumnLearner) -> Result<bool> {
         let (core, name) = (self.core, self.judge.name());
+        if loaded.asked().is_some() {
+            return Ok(false);
+        }
         let status = if loaded.column.counts.pending > 0 { CellStatus::Pending } else { CellStatus::Error };
         let slice = Slice { limit: self.batch, after: None, offset: 0 };
-        let (cells, texts): (Vec<_>, Vec<_>) = core.read(|db| {
+        let (cells, inputs): (Vec<_>, Vec<_>) = core.read(|db| {
             let cells = db.cells_with(self.field, status, slice)?.into_iter();
-            cells.map(|(_, cell)| loaded.text(db, cell.row_id).map(|text| (cell, text))).collect()
+            cells.map(|(_, cell)| loaded.read_input(db, cell.row_id).map(|input| (cell, input))).collect()
         })?;
         if cells.is_empty() {
             return Ok(false);
         }
         self.batch = (self.batch * 2).min(*BATCHES.end());
         let certificate = core.read(|db| proof::certificate(db, loaded, name))?.map(|proof| proof.id);
-        let certified = certificate.map(|id| learner.certified(id)).transpose()?.flatten();
-        let mut proven =
-            certified.map(|model| learner.read(&model, &texts, RUNNERS_UP)).transpose()?.map(Vec::into_iter);
+        let proven = certificate.map(|id| learner.predict_certified(id, &inputs)).transpose()?.flatten();
+        let mut proven = proven.map(Vec::into_iter);
         let model = self.pass.as_ref().and_then(Pass::model).map_or_else(|| learner.model(), Ok)?;
-        let predictions = learner.read(&model, &texts, RUNNERS_UP)?;
+        let predictions = learner.predict(&model, &inputs)?;
         let now = core.now();
         self.answered += write(core, loaded, |db, loaded| {
             let mut proof = proof::certificate(db, loaded, name)?.filter(|proof| Some(proof.id) == certificate);

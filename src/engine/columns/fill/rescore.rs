@@ -10,9 +10,9 @@ use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::page::Slice;
 use crate::domain::tables::table::AiColumn;
-use crate::engine::columns::learn::learner::Learner;
-use crate::engine::columns::loaded::RUNNERS_UP;
+use crate::engine::columns::learn::learner::ColumnLearner;
 use crate::engine::handle::Core;
+use crate::judge::Input;
 use crate::judge::builtin::{Model, pick_diverse};
 use crate::store::{Db, Progress};
 
@@ -58,12 +58,12 @@ impl Pass {
     }
 
     /// Rescores a batch. Returns the pass unless it has ended.
-    pub fn step(mut self, core: &Core, learner: &Learner) -> Result<Option<Self>> {
+    pub fn step(mut self, core: &Core, learner: &ColumnLearner) -> Result<Option<Self>> {
         let loaded = learner.loaded;
-        let (cells, texts): (Vec<Cell>, Vec<String>) = core.read(|db| {
+        let (cells, inputs): (Vec<Cell>, Vec<Input>) = core.read(|db| {
             self.next_cells(db, loaded)?
                 .into_iter()
-                .map(|cell| loaded.text(db, cell.row_id).map(|text| (cell, text)))
+                .map(|cell| loaded.read_input(db, cell.row_id).map(|input| (cell, input)))
                 .collect()
         })?;
         let is_head = self.after.is_none();
@@ -76,7 +76,7 @@ impl Pass {
         }
         let model = self.model.insert(self.model.clone().map_or_else(|| learner.model(), Ok)?);
         let (now, mut changed) = (core.now(), Vec::new());
-        for (old, prediction) in cells.into_iter().zip(learner.read(model, &texts, RUNNERS_UP)?) {
+        for (old, prediction) in cells.into_iter().zip(learner.predict(model, &inputs)?) {
             let mut new = loaded.suggest(&old, &prediction, now);
             self.closest.extend((!is_head).then_some((new.margin(), new.row_id)));
             // Picks keep their places until the new ones are known.
@@ -111,9 +111,11 @@ impl Pass {
     }
 
     /// Close calls teach most, but two that are alike teach little more than one.
-    fn end(self, core: &Core, learner: &Learner) -> Result<()> {
+    fn end(self, core: &Core, learner: &ColumnLearner) -> Result<()> {
         let (loaded, mut picked) = (learner.loaded, Vec::new());
-        if let Some(model) = &self.model {
+        // Before the first review of outside answers, nothing tells which are doubtful, and they come in an even order.
+        let is_taught = |model: &&Arc<Model>| !loaded.has_outside_answers() || model.builds_on_outside_answers();
+        if let Some(model) = self.model.as_ref().filter(is_taught) {
             let texts: Vec<String> =
                 core.read(|db| self.closest.iter().map(|(_, row)| loaded.text(db, *row)).collect())?;
             let points = learner.points(model.pool(), &texts)?;
@@ -141,7 +143,9 @@ fn looks_different(new: &Cell, old: &Cell) -> bool {
             .map(|(name, _)| name.clone())
             .collect::<Vec<_>>()
     };
-    let moved =
-        new.confidence.zip(old.confidence).is_none_or(|(new, old)| (new - old).abs() > 0.002 + (1.0 - new) / 50.0);
+    let moved = match (new.confidence, old.confidence) {
+        (Some(new), Some(old)) => (new - old).abs() > 0.002 + (1.0 - new) / 50.0,
+        (new, old) => new != old,
+    };
     moved || new.suggestion != old.suggestion || names(new) != names(old)
 }

@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::vectors::vectors;
 use crate::domain::answer::Prediction;
 use crate::domain::answer::question::{Question, UNSURE};
 use crate::domain::columns::cell::Counts;
-use crate::domain::config::judge::{JudgeConfig, NO_ENCODER};
+use crate::domain::config::judge::NO_ENCODER;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, ProofId, RowId};
 use crate::engine::Context;
-use crate::engine::columns::loaded::LoadedColumn;
+use crate::engine::columns::loaded::{LoadedColumn, RUNNERS_UP};
 use crate::engine::handle::Core;
-use crate::judge::builtin::{Head, Local, Model, Point, Pool, text_of};
+use crate::judge::builtin::{Distilled, Local, Model, Point, Pool, StackingLearner, TextLearner, vote};
+use crate::judge::{Input, Learner};
 use crate::store::{Db, Snapshot};
 
 /// The judge learns from this many of the latest examples, and from this many rows as texts without an answer.
@@ -21,6 +23,8 @@ const EXAMPLES: usize = 20_000;
 const POOL: usize = 16_000;
 /// How many columns an engine keeps in memory.
 const KEPT: usize = 4;
+/// How many labels a prediction lists: the runners-up, the answer and `unsure`.
+const LISTED: usize = RUNNERS_UP + 2;
 
 #[derive(Default)]
 pub struct ModelCaches(Mutex<indexmap::IndexMap<Subject, Arc<ModelCache>>>);
@@ -32,6 +36,8 @@ type Subject = (FieldId, Vec<String>, String);
 struct ModelCache {
     /// With the number of answered cells that it was drawn from.
     pool: Mutex<Option<(u64, Arc<Pool>)>>,
+    /// The same, with what the column asked of its outside models.
+    distilled: Mutex<Option<(u64, String, Arc<Distilled>)>>,
     /// With the version of the training set that it learned.
     model: Mutex<Option<(i64, Arc<Model>)>>,
     certified: Mutex<Option<(ProofId, Arc<Model>)>>,
@@ -40,13 +46,13 @@ struct ModelCache {
 /// A value that a person gave the column.
 pub struct Example {
     pub row: RowId,
-    pub text: String,
+    pub input: Input,
     /// An option, or `unsure` where none fitted.
     pub label: String,
 }
 
 /// The built-in judge at work on one column.
-pub struct Learner<'a> {
+pub struct ColumnLearner<'a> {
     core: &'a Core,
     judge: Arc<Local>,
     pub loaded: &'a LoadedColumn,
@@ -55,7 +61,7 @@ pub struct Learner<'a> {
     as_of: Option<&'a Snapshot>,
 }
 
-impl<'a> Learner<'a> {
+impl<'a> ColumnLearner<'a> {
     pub fn of(core: &'a Core, judge: &Arc<Local>, loaded: &'a LoadedColumn) -> Self {
         let subject = (loaded.field.id, loaded.column.source_fields.clone(), judge.name().to_owned());
         let mut caches = core.model_caches.0.lock();
@@ -67,31 +73,61 @@ impl<'a> Learner<'a> {
         Self { core, judge: judge.clone(), loaded, cache, as_of: None }
     }
 
-    /// For comparing rows. Beside a hosted judge it goes by spelling, so that nothing has to be fetched.
+    /// For comparing rows. In a column with no learner it goes by spelling, so that nothing has to be fetched.
     pub fn for_comparing(core: &'a Core, loaded: &'a LoadedColumn) -> Self {
-        let manifest = core.manifest();
-        let encoder = manifest.judge.as_ref().and_then(JudgeConfig::encoder).unwrap_or(NO_ENCODER);
-        Self::of(core, &core.built_in.judge(core, encoder), loaded)
+        Self::of(core, &core.built_in.judge(core, loaded.encoder().unwrap_or(NO_ENCODER)), loaded)
     }
 
-    pub fn points(&self, pool: &Pool, texts: &[String]) -> Result<Vec<Point>> {
-        pool.points(texts, |texts| self.core.encodings(&self.judge, texts))
+    fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        vectors(self.core, &self.judge, self.loaded.field.id, texts)
     }
 
-    /// Each text's answer, with `runners_up` other options.
-    pub fn read(&self, model: &Model, texts: &[String], runners_up: usize) -> Result<Vec<Prediction>> {
-        // One more for the answer, and one for `unsure`.
-        Ok(model.head().read(&self.points(model.pool(), texts)?, runners_up + 2))
+    pub fn points<'t>(&self, pool: &Pool, texts: impl IntoIterator<Item = &'t String>) -> Result<Vec<Point>> {
+        pool.points(&texts.into_iter().map(String::as_str).collect::<Vec<_>>(), |texts| self.encode(texts))
+    }
+
+    /// Each row's suggestion. Until the model has learned from a review, that is the outside answer, if there is one.
+    pub fn predict(&self, model: &Model, inputs: &[Input]) -> Result<Vec<Prediction>> {
+        let is_untaught = self.loaded.has_outside_answers() && !model.builds_on_outside_answers();
+        let votes: Vec<Option<Prediction>> =
+            inputs.iter().map(|input| vote(&input.outside).filter(|_| is_untaught)).collect();
+        let others: Vec<&Input> = inputs.iter().zip(&votes).filter(|(_, vote)| vote.is_none()).map(|it| it.0).collect();
+        let mut predictions = model.predict(&others, LISTED, |texts| self.encode(texts))?;
+        // The threshold of a column that does not learn is for its outside models, and not for a guess from the text.
+        if !self.loaded.learns() && is_untaught {
+            predictions.iter_mut().for_each(|guess| *guess = Prediction::without_confidence(&guess.label));
+        }
+        let mut predictions = predictions.into_iter();
+        Ok(votes.into_iter().filter_map(|vote| vote.or_else(|| predictions.next())).collect())
+    }
+
+    /// The answers of the model as it was when the proof's set was frozen, with the encoding that it had then. `None` if
+    /// the encoder's weights are no longer the same.
+    pub fn predict_certified(&self, proof: ProofId, inputs: &[Input]) -> Result<Option<Vec<Prediction>>> {
+        let Some(model) = self.certified(proof)? else { return Ok(None) };
+        let Some(judge) = self.judge.as_for(&model) else { return Ok(None) };
+        // An earlier encoding's vectors are needed only this once, and are not stored.
+        let is_current = judge.encoding_id() == self.judge.encoding_id();
+        let encode = |texts: &[&str]| if is_current { self.encode(texts) } else { judge.encode(texts) };
+        model.predict(&inputs.iter().collect::<Vec<_>>(), LISTED, encode).map(Some)
+    }
+
+    /// What the text alone says of each example, to a model that has not been taught that one.
+    pub fn held_out(&self, examples: &[Example], folds: usize) -> Result<Vec<Prediction>> {
+        let encode = |texts: &[&str]| self.encode(texts);
+        TextLearner::new(&self.judge, self.loaded.question(), self.pool()?, &encode)?.held_out(
+            &pairs(examples),
+            folds,
+            LISTED,
+        )
     }
 
     pub fn examples(&self) -> Result<Vec<Example>> {
         let loaded = self.loaded;
         let example = |db: &Db, id: RowId| -> Result<Option<Example>> {
-            Ok(db.row(&loaded.table, id)?.map(|row| Example {
-                row: id,
-                text: text_of(&loaded.sources(&row)),
-                label: row.get(&loaded.table, loaded.field.id).unwrap_or(UNSURE).to_owned(),
-            }))
+            let Some(row) = db.row(&loaded.table, id)? else { return Ok(None) };
+            let label = row.get(&loaded.table, loaded.field.id).unwrap_or(UNSURE).to_owned();
+            Ok(Some(Example { row: id, input: loaded.input(db, &row)?, label }))
         };
         let examples: Vec<Example> = self.core.read_as_of(self.as_of, |db| {
             db.example_rows(loaded.field.id, EXAMPLES)?
@@ -102,27 +138,52 @@ impl<'a> Learner<'a> {
         Ok(examples.into_iter().filter(|it| loaded.question().labels().any(|label| label == it.label)).collect())
     }
 
-    /// Drawn again each time that the answered cells have doubled, or once they are all in, grown by a twentieth.
+    fn answered(&self) -> u64 {
+        self.loaded.column.counts.total() - self.loaded.column.counts.pending
+    }
+
+    /// Whether a sample that was drawn from `size` answered cells will still do. It is drawn again each time that they
+    /// have doubled, or once they are all in, grown by a twentieth.
+    fn is_current(&self, size: u64) -> bool {
+        let Counts { pending, .. } = self.loaded.column.counts;
+        self.answered() <= size + if pending > 0 || size >= POOL as u64 { size } else { size / 20 }
+    }
+
     pub fn pool(&self) -> Result<Arc<Pool>> {
-        let (loaded, Counts { pending, .. }) = (self.loaded, self.loaded.column.counts);
-        let answered = loaded.column.counts.total() - pending;
-        let is_current =
-            |size: u64| answered <= size + if pending > 0 || size >= POOL as u64 { size } else { size / 20 };
+        let loaded = self.loaded;
         let mut kept = self.cache.pool.lock();
-        if let Some((_, pool)) = kept.as_ref().filter(|(size, _)| is_current(*size)) {
+        if let Some((_, pool)) = kept.as_ref().filter(|(size, _)| self.is_current(*size)) {
             return Ok(pool.clone());
         }
         *kept = None;
         let texts: Vec<String> = self.core.read(|db| {
             db.answered_rows(loaded.field.id, POOL)?.into_iter().map(|row| loaded.text(db, row)).collect()
         })?;
-        let pool = Pool::of(&self.judge, &texts, |texts| self.core.encodings(&self.judge, texts))?;
-        Ok(kept.insert((answered, Arc::new(pool))).1.clone())
+        let pool = Pool::of(&self.judge, &texts, |texts| self.encode(texts))?;
+        *self.cache.distilled.lock() = None;
+        Ok(kept.insert((self.answered(), Arc::new(pool))).1.clone())
     }
 
-    /// A head that goes by the question's words alone.
-    pub fn untaught(&self, pool: &Pool) -> Result<Head> {
-        self.judge.head(self.loaded.question(), pool, |texts| self.core.encodings(&self.judge, texts))
+    fn distilled(&self, learner: &TextLearner) -> Result<Arc<Distilled>> {
+        let (loaded, column) = (self.loaded, &self.loaded.column);
+        let asks = format!(
+            "{:?} {:?} {:?}",
+            column.question.options(),
+            column.predictions,
+            loaded.asked().map(|it| it.identity())
+        );
+        let mut kept = self.cache.distilled.lock();
+        if let Some((.., distilled)) = kept.as_ref().filter(|(size, asked, _)| *asked == asks && self.is_current(*size))
+        {
+            return Ok(distilled.clone());
+        }
+        let rows: Vec<Input> = self.core.read(|db| {
+            db.answered_rows(loaded.field.id, Distilled::ROWS)?
+                .into_iter()
+                .map(|row| loaded.read_input(db, row))
+                .collect()
+        })?;
+        Ok(kept.insert((self.answered(), asks, Arc::new(Distilled::of(learner, &rows)?))).2.clone())
     }
 
     /// What the examples teach, as they are now.
@@ -137,17 +198,23 @@ impl<'a> Learner<'a> {
             return Ok(model.clone());
         }
         let mut examples = self.examples()?;
+        // Values that came with the table tell nothing of an outside model until one of them has its answer beside it.
+        let has_answer = |example: &Example| example.input.outside.iter().any(Option::is_some);
+        let is_stacked = self.loaded.has_outside_answers() && self.loaded.learns() && examples.iter().any(has_answer);
         // The same examples give the same model, whenever they were reviewed.
         examples.sort_by_key(|example| example.row);
         let pool = if examples.is_empty() { Arc::new(Pool::empty(&self.judge)) } else { self.pool()? };
-        let (texts, labels): (Vec<String>, Vec<String>) = examples.into_iter().map(|it| (it.text, it.label)).unzip();
         *kept = None;
-        let head = self.untaught(&pool)?.taught(&self.points(&pool, &texts)?, &labels);
-        Ok(kept.insert((training_version, Arc::new(Model::new(pool, head)))).1.clone())
+        let encode = |texts: &[&str]| self.encode(texts);
+        let text = TextLearner::new(&self.judge, self.loaded.question(), pool, &encode)?;
+        let model = match is_stacked {
+            true => StackingLearner { text: &text, distilled: self.distilled(&text)? }.fit(&pairs(&examples))?,
+            false => text.fit(&pairs(&examples))?,
+        };
+        Ok(kept.insert((training_version, Arc::new(model))).1.clone())
     }
 
-    /// The model as it was when the proof's set was frozen.
-    pub fn certified(&self, proof: ProofId) -> Result<Option<Arc<Model>>> {
+    fn certified(&self, proof: ProofId) -> Result<Option<Arc<Model>>> {
         let Some(labels) = self.core.read(|db| db.model_labels(proof))? else { return Ok(None) };
         let mut kept = self.cache.certified.lock();
         if kept.as_ref().is_none_or(|(id, model)| *id != proof || model.labels() != labels) {
@@ -158,21 +225,29 @@ impl<'a> Learner<'a> {
     }
 }
 
-/// What a column that asks `question` has learned, and whether it is advisory. If several do, the most taught.
+fn pairs(examples: &[Example]) -> Vec<(&Input, &str)> {
+    examples.iter().map(|example| (&example.input, example.label.as_str())).collect()
+}
+
+/// What a column that asks `question` has learned from texts alone, and whether it is advisory. If several do, the most taught.
 pub fn learned(cx: &Context, judge: &Arc<Local>, question: &Question) -> Result<Option<(Arc<Model>, bool)>> {
     let (core, fingerprint) = (cx.core, question.fingerprint());
     let taught: Vec<LoadedColumn> = cx.read(|db| {
         let (tables, mut taught) = (db.tables()?, Vec::new());
         for (table, (field, column)) in tables.iter().flat_map(|table| table.ai_columns().map(move |it| (table, it))) {
             if column.question.fingerprint() == fingerprint && db.has_examples(field.id)? {
-                taught.push(LoadedColumn::of(core, table, field, column));
+                taught
+                    .extend(Some(LoadedColumn::of(core, table, field, column)).filter(|it| !it.has_outside_answers()));
             }
         }
         Ok(taught)
     })?;
     let best = taught.iter().max_by_key(|loaded| loaded.column.counts.manual);
     best.map(|loaded| {
-        Ok((Learner { as_of: cx.as_of, ..Learner::of(core, judge, loaded) }.model()?, loaded.column.advisory))
+        Ok((
+            ColumnLearner { as_of: cx.as_of, ..ColumnLearner::of(core, judge, loaded) }.model()?,
+            loaded.column.advisory,
+        ))
     })
     .transpose()
 }

@@ -3,3 +3,4 @@
 pub mod learner;
 pub mod reasons;
 pub mod second_look;
+pub mod vectors;

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::learner::Learner;
+use super::learner::ColumnLearner;
 use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
@@ -16,8 +16,11 @@ const SHOWN: usize = 3;
 /// For each of up to 50 rows, the three reviewed rows that are most like it: the reasons for its suggestion.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reasons {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// The `_id` of each row to explain.
     pub rows: Vec<RowId>,
 }
 
@@ -26,6 +29,7 @@ pub struct Reasons {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Neighbour {
+    /// The row's `_id`.
     pub row_id: RowId,
     /// `null` where no option fitted.
     pub value: Json,
@@ -40,6 +44,7 @@ pub struct Neighbour {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Explained {
+    /// The row's `_id`.
     pub row_id: RowId,
     /// The most alike first.
     pub neighbours: Vec<Neighbour>,
@@ -63,9 +68,9 @@ impl Operation for Reasons {
                 self.rows.iter().map(|row| Explained { row_id: *row, neighbours: Vec::new() }).collect(),
             ));
         }
-        let learner = Learner::for_comparing(cx.core, &loaded);
+        let learner = ColumnLearner::for_comparing(cx.core, &loaded);
         let (pool, examples) = (learner.pool()?, learner.examples()?);
-        let known = learner.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
+        let known = learner.points(&pool, examples.iter().map(|it| &it.input.text))?;
         let explain = |(row, near): (&RowId, Vec<(usize, f32)>)| {
             let others =
                 near.into_iter().map(|(i, similarity)| (&examples[i], similarity)).filter(|(it, _)| it.row != *row);
@@ -73,7 +78,7 @@ impl Operation for Reasons {
                 row_id: it.row,
                 value: loaded.value_of(&it.label),
                 similarity: (f64::from(similarity).min(1.0) * 100.0).round() / 100.0,
-                text: it.text.clone(),
+                text: it.input.text.clone(),
             });
             Explained { row_id: *row, neighbours: neighbours.collect() }
         };

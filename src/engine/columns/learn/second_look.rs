@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::learner::{Example, Learner};
+use super::learner::{ColumnLearner, Example};
 use crate::domain::actor::Need;
 use crate::domain::answer::Prediction;
 use crate::domain::columns::acceptance::ReviewKind;
@@ -8,10 +8,9 @@ use crate::domain::columns::cell::Cell;
 use crate::domain::error::Result;
 use crate::domain::page::Page;
 use crate::domain::time::Timestamp;
-use crate::engine::columns::loaded::{LoadedColumn, RUNNERS_UP};
+use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{Decided, Waiting};
 use crate::engine::{About, Context, Operation};
-use crate::judge::builtin::Point;
 use crate::store::Db;
 
 const FOLDS: usize = 5;
@@ -29,7 +28,9 @@ const MOST: usize = 200;
 /// It retrains five times, so it takes a few seconds on thousands of examples.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SecondLook {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
 }
 
@@ -39,9 +40,9 @@ impl Operation for SecondLook {
 
     fn run(self, cx: &Context) -> Result<Page<Waiting>> {
         let loaded = cx.read(|db| LoadedColumn::named(cx.core, db, &self.table, &self.field))?;
-        let learner = Learner::for_comparing(cx.core, &loaded);
+        let learner = ColumnLearner::for_comparing(cx.core, &loaded);
         let examples = learner.examples()?;
-        let predictions = if examples.is_empty() { Vec::new() } else { held_out(&learner, &examples)? };
+        let predictions = if examples.is_empty() { Vec::new() } else { learner.held_out(&examples, FOLDS)? };
         cx.read(|db| {
             let mut cases = Vec::new();
             for (example, prediction) in examples.iter().zip(&predictions) {
@@ -63,21 +64,6 @@ impl Operation for SecondLook {
             Ok(Page::whole(offered))
         })
     }
-}
-
-/// What the judge makes of each example when it has not been taught that one.
-fn held_out(learner: &Learner, examples: &[Example]) -> Result<Vec<Prediction>> {
-    let pool = learner.pool()?;
-    let points = learner.points(&pool, &examples.iter().map(|it| it.text.clone()).collect::<Vec<_>>())?;
-    let (untaught, mut folds) = (learner.untaught(&pool)?, Vec::new());
-    for fold in 0..FOLDS {
-        let others = points.iter().zip(examples).enumerate().filter(|(i, _)| i % FOLDS != fold);
-        let (others, labels): (Vec<Point>, Vec<String>) =
-            others.map(|(_, (point, it))| (point.clone(), it.label.clone())).unzip();
-        let own: Vec<Point> = points.iter().skip(fold).step_by(FOLDS).cloned().collect();
-        folds.push(untaught.clone().taught(&others, &labels).read(&own, RUNNERS_UP + 2).into_iter());
-    }
-    Ok((0..examples.len()).filter_map(|i| folds[i % FOLDS].next()).collect())
 }
 
 struct Case<'a> {

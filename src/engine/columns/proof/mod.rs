@@ -13,7 +13,7 @@ use self::frozen_set::ColumnProofs;
 use super::loaded::LoadedColumn;
 use crate::domain::assurance::ProofState;
 use crate::domain::columns::standing::{Gate, Standing};
-use crate::domain::config::judge::JudgeConfig;
+use crate::domain::config::manifest::Manifest;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
 use crate::domain::tables::table::AiColumn;
@@ -23,13 +23,12 @@ use crate::store::Db;
 
 /// Acts on the verdicts so far. While the column is switched off or has no judge, they wait.
 pub fn advance(core: &Core, db: &Db, loaded: &LoadedColumn) -> Result<()> {
-    let manifest = core.manifest();
-    let Some(judge) = manifest.judge.as_ref() else { return Ok(()) };
+    let Ok(answering) = &loaded.answering else { return Ok(()) };
     if !db.settings()?.ai_columns {
         return Ok(());
     }
     if let Some(proof) = db.proofs_in(loaded.field.id, ProofState::Certified)?.pop() {
-        match loaded.gate.max_error().is_some() && proof.judge == judge.model() {
+        match loaded.gate.max_error().is_some() && proof.judge == answering.identity() {
             true => watch::evaluate(core, db, loaded, proof)?,
             false => {
                 watch::end(core, db, loaded, proof, "The judge has changed, so new rows need a new proof.".into())?
@@ -44,11 +43,11 @@ pub fn advance(core: &Core, db: &Db, loaded: &LoadedColumn) -> Result<()> {
     }
 }
 
-pub fn standing(db: &Db, field: FieldId, column: &AiColumn, judge: Option<&JudgeConfig>) -> Result<Standing> {
+pub fn standing(db: &Db, field: FieldId, column: &AiColumn, manifest: &Manifest) -> Result<Standing> {
     let (progress, proof) = (db.progress(field)?, db.current_proof(field)?);
     let is_checking = proof.as_ref().is_some_and(|proof| proof.state == ProofState::Checking);
     let unfrozen = if is_checking { db.free_count(field)? } else { 0 };
-    Ok(Standing::of(Gate::of(column, judge), column.counts, progress.plan, (proof, unfrozen), progress.spent))
+    Ok(Standing::of(Gate::of(column, manifest), column.counts, progress.plan, (proof, unfrozen), progress.spent))
 }
 
 /// Ends every proof of a column that has changed. `because` completes "The proof was withdrawn: …".

@@ -37,8 +37,11 @@ pub enum CellChoice {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Seen {
+    /// The revision that was shown. It goes up with each change.
     pub revision: i64,
+    /// What the judge suggested.
     pub suggestion: Option<String>,
+    /// How sure the judge was, from 0 to 1.
     pub confidence: Option<f64>,
 }
 
@@ -52,9 +55,13 @@ impl From<&Cell> for Seen {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ReviewCell {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// What the reviewer makes of it.
     pub choice: CellChoice,
     /// Refuse if the row's sources, the question or the cell's value have changed since.
     pub seen: Option<Seen>,
@@ -65,10 +72,15 @@ pub struct ReviewCell {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Reviewed {
+    /// The id by which it can be undone.
     pub review_id: ReviewId,
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// The field's name.
     pub field: String,
+    /// The cell's value now.
     pub value: Json,
+    /// The cell's status now.
     pub status: CellStatus,
     /// `None` if nothing had been suggested.
     pub outcome: Option<HumanOutcome>,
@@ -114,7 +126,7 @@ impl ReviewCell {
         db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
         db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
         db.advance_training_version(field.id)?;
-        let counts = before.confidence.is_some() && matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck);
+        let counts = before.judged_confidence().is_some() && matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck);
         let review = Review {
             field: field.id,
             actor: cx.actor.name.clone(),
@@ -179,7 +191,10 @@ impl ReviewCell {
         let options = question.options().clone().into_iter().chain([(name.to_owned(), None)]).collect();
         let question = Some(question.reworded(question.text(), options)?);
         cx.audit(format!("added an option to the AI column {} of {}", self.field, self.table));
-        SetColumn { table: self.table.clone(), field: self.field.clone(), question, ..SetColumn::default() }
-            .apply(cx, db)
+        SetColumn { table: self.table.clone(), field: self.field.clone(), question, ..SetColumn::default() }.apply(
+            cx,
+            db,
+            &Default::default(),
+        )
     }
 }

@@ -16,7 +16,9 @@ use crate::engine::{About, Context, Operation};
 /// A column's suggestions, the commonest first. Spot checks are in no group, and nor is `unsure`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ListGroups {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
 }
 
@@ -24,7 +26,9 @@ pub struct ListGroups {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Group {
+    /// What the judge suggested.
     pub suggestion: String,
+    /// How many cells wait with it.
     pub count: u64,
     /// The mean.
     pub confidence: Option<f64>,
@@ -52,8 +56,11 @@ impl Operation for ListGroups {
 /// that is or becomes a spot check counts as an error.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AcceptCells {
+    /// The table's name.
     pub table: String,
+    /// The field's name.
     pub field: String,
+    /// The cells to accept.
     pub cells: Vec<SeenCell>,
 }
 
@@ -61,6 +68,7 @@ pub struct AcceptCells {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SeenCell {
+    /// The row's `_id`.
     pub row_id: RowId,
     /// Refuse it if it has changed since.
     pub seen: Option<Seen>,
@@ -71,7 +79,9 @@ pub struct SeenCell {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RefusedCell {
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// Why it was refused.
     pub error: Error,
 }
 
@@ -79,7 +89,9 @@ pub struct RefusedCell {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Accepted {
+    /// The reviews that were stored.
     pub accepted: Vec<Reviewed>,
+    /// The cells that were left as they were.
     pub refused: Vec<RefusedCell>,
 }
 

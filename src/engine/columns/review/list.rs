@@ -12,7 +12,7 @@ use crate::domain::time::Timestamp;
 use crate::engine::columns::Seen;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::{About, Context, Operation};
-use crate::store::Db;
+use crate::store::{Db, StoredAnswer};
 
 names! {
     /// The order of the review list.
@@ -31,11 +31,15 @@ names! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListReview {
+    /// The table's name.
     pub table: String,
+    /// Only this column's cells.
     pub field: Option<String>,
+    /// The order within each column.
     pub order: ReviewOrder,
     /// Only the group that has this suggestion, without its spot checks. It comes surest first, by default.
     pub suggestion: Option<String>,
+    /// Which page to return.
     #[serde(flatten)]
     pub paging: Paging,
 }
@@ -45,23 +49,46 @@ pub struct ListReview {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Waiting {
+    /// The row's `_id`.
     pub row_id: RowId,
+    /// The field's name.
     pub field: String,
+    /// What the judge suggested.
     pub suggestion: Json,
-    /// `None` for an agent's suggestion.
+    /// `None` for an agent's suggestion, and for a model's that came with no confidence.
     pub confidence: Option<f64>,
+    /// The agent that made the suggestion, if the judge did not.
     pub suggested_by: Option<String>,
+    /// The next likeliest options with their probabilities, best first.
     pub runners_up: Vec<(String, f64)>,
+    /// The answer's id in the decision log.
     pub decision_id: Option<DecisionId>,
+    /// When it last changed.
     pub updated_at: Timestamp,
     /// A reviewer should decide it without seeing the suggestion.
     pub spot_check: bool,
+    /// The revision that was shown. It goes up with each change.
     pub revision: i64,
     /// The row's source fields.
     pub sources: Json,
+    /// What each outside model said, where the suggestion builds on those. A spot check has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<OutsideAnswer>,
     /// Only in a second look.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decided: Option<Decided>,
+}
+
+/// One outside model's answer to a cell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct OutsideAnswer {
+    /// The model's name, or that of the field which holds its answers.
+    pub model: String,
+    /// Its answer.
+    pub value: Json,
+    /// `None` if it gave none.
+    pub confidence: Option<f64>,
 }
 
 /// What a cell that is offered for a second look holds.
@@ -71,6 +98,7 @@ pub struct Waiting {
 pub struct Decided {
     /// `null` where no option fitted.
     pub value: Json,
+    /// The name of the actor who set it.
     pub by: Option<String>,
     /// The suggestion is an option that was added since. Otherwise the judge believes that `value` is wrong.
     pub predates_suggestion: bool,
@@ -78,6 +106,14 @@ pub struct Decided {
 
 impl Waiting {
     pub(in crate::engine::columns) fn of(db: &Db, loaded: &LoadedColumn, cell: Cell) -> Result<Self> {
+        let (row, mut answers) = (db.row(&loaded.table, cell.row_id)?, Vec::new());
+        let has_answers = loaded.has_outside_answers() || !loaded.column.predictions.is_empty();
+        if let Some(row) = row.as_ref().filter(|_| has_answers && !cell.is_spot_check()) {
+            for StoredAnswer { model, prediction } in loaded.outside_answers(db, row)?.into_iter().flatten() {
+                let value = loaded.question().value_of(&prediction.label);
+                answers.push(OutsideAnswer { model, value, confidence: prediction.stated_confidence() });
+            }
+        }
         Ok(Self {
             row_id: cell.row_id,
             field: loaded.field.name.clone(),
@@ -89,7 +125,8 @@ impl Waiting {
             decision_id: cell.decision_id,
             updated_at: cell.updated_at,
             revision: cell.revision,
-            sources: loaded.read_sources(db, cell.row_id)?,
+            sources: row.map(|row| loaded.sources(&row)).unwrap_or_default(),
+            answers,
             decided: None,
         })
     }

@@ -14,6 +14,7 @@ use crate::engine::{About, Context, Operation};
 /// rested on it as a spot check, the proof is reopened.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UndoReview {
+    /// The review's id.
     pub id: ReviewId,
 }
 

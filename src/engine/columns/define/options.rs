@@ -1,0 +1,170 @@
+//! Choosing who answers a column: a named judge, or fields that hold a model's answers already.
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::answer::question::Question;
+use crate::domain::answer::question_parts::QuestionParts;
+use crate::domain::columns::predictions::{confidence_in, label_in, options_among};
+use crate::domain::columns::warning::Warning;
+use crate::domain::config::manifest::Manifest;
+use crate::domain::error::{Error, Result};
+use crate::domain::limits;
+use crate::domain::tables::table::{AiColumn, Table};
+use crate::domain::text::words;
+use crate::engine::Session;
+use crate::engine::columns::loaded::LoadedColumn;
+use crate::engine::tables::{ListValues, ShowTable};
+use crate::store::Db;
+
+const MOST_PREDICTIONS: usize = 10;
+const MOST_OPTIONS: usize = 254;
+
+/// More options for [`AddColumn`](crate::columns::AddColumn) and [`SetColumn`](crate::columns::SetColumn). In a change,
+/// what is left out stays, and an empty name or list removes what was there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ColumnOptions {
+    /// A judge under `[judges]`, or `default` for `[judge]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge: Option<String>,
+    /// Fields that hold models' answers. The column then asks a judge only if it names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predictions: Option<Vec<String>>,
+    /// The field that holds the confidence of the first of those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<String>,
+}
+
+impl ColumnOptions {
+    /// Asks the judge that has this name.
+    pub fn judge(self, name: &str) -> Self {
+        Self { judge: Some(name.into()), ..self }
+    }
+
+    /// Starts from the answers in these fields.
+    pub fn predictions(self, fields: &[&str]) -> Self {
+        Self { predictions: Some(fields.iter().map(|name| (*name).to_owned()).collect()), ..self }
+    }
+
+    /// Takes the confidence of the first of those answers from this field.
+    pub fn confidence(self, field: &str) -> Self {
+        Self { confidence: Some(field.into()), ..self }
+    }
+
+    pub(crate) fn prediction_fields(&self) -> impl Iterator<Item = &String> {
+        self.predictions.iter().flatten().filter(|name| !name.trim().is_empty())
+    }
+
+    /// Checks what is given, and sets it on the column that is to be called `name`.
+    pub(super) fn apply(&self, column: &mut AiColumn, name: &str, table: &Table, manifest: &Manifest) -> Result<()> {
+        let given = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        if let Some(judge) = &self.judge {
+            column.judge = given(judge);
+            if column.judge.is_some() {
+                manifest.judge_named(column.judge.as_deref())?;
+            }
+        }
+        if self.predictions.is_some() {
+            let fields = self.prediction_fields().map(|field| check_readable(table, name, field));
+            let fields = Vec::from_iter(fields.collect::<Result<indexmap::IndexSet<_>>>()?);
+            limits::check_count("fields of predictions", fields.len(), MOST_PREDICTIONS)?;
+            if fields.first() != column.predictions.first() {
+                column.confidence = None;
+            }
+            column.predictions = fields;
+        }
+        if let Some(field) = &self.confidence {
+            column.confidence = given(field).map(|field| check_readable(table, name, &field)).transpose()?;
+        }
+        if column.confidence.is_some() && column.predictions.is_empty() {
+            return Err(Error::invalid(
+                "A confidence belongs to a model's answers. Name their field with --predictions.",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The field's name as the table has it.
+fn check_readable(table: &Table, column: &str, name: &str) -> Result<String> {
+    if words::fold(name) == words::fold(column) {
+        return Err(Error::invalid(format!(
+            "'{name}' cannot hold both a model's answers and the checked ones. Fill a new field, such as '{name}_checked'."
+        )));
+    }
+    let field = table.field(name)?;
+    match field.ai.as_ref().map(|other| other.counts) {
+        Some(counts) if counts.manual + counts.auto < counts.total() => Err(Error::invalid(format!(
+            "'{name}' is an AI column that still has empty cells. Finish it first, or choose another field."
+        ))),
+        _ => Ok(field.name.clone()),
+    }
+}
+
+/// Says how many rows have no usable prediction or confidence. It refuses a field in which none has one.
+pub(super) fn survey_predictions(db: &Db, loaded: &LoadedColumn) -> Result<Vec<Warning>> {
+    let (LoadedColumn { table, field, column, .. }, mut warnings) = (loaded, Vec::new());
+    let answers = column.predictions.iter().map(|name| (name, true));
+    for (name, is_answer) in answers.chain(column.confidence.iter().map(|name| (name, false))) {
+        let is_usable = |value: &str| {
+            if is_answer { label_in(value, field, column).is_some() } else { confidence_in(value).is_some() }
+        };
+        let values = db.short_values(table.id, table.field(name)?.id, table.rows as usize)?;
+        let (usable, others): (Vec<_>, Vec<_>) = values.into_iter().partition(|(value, _)| is_usable(value));
+        let lacking = table.rows - usable.iter().map(|(_, rows)| rows).sum::<u64>();
+        let examples = words::some_of(others.iter().map(|(value, _)| value).filter(|value| !value.trim().is_empty()));
+        let (code, what, wanted) = match is_answer {
+            true => ("no_answer", "answer", "one of the options"),
+            false => ("no_confidence", "confidence", "a number from 0 to 1, or a percentage"),
+        };
+        if usable.is_empty() && !examples.is_empty() {
+            return Err(Error::invalid(format!(
+                "No value of '{name}' is {wanted}. It has: {examples}. Check the field's name."
+            )));
+        }
+        if lacking > 0 {
+            let why = if examples.is_empty() {
+                "it is empty there".into()
+            } else {
+                format!("it is empty there, or not {wanted} ({examples})")
+            };
+            let message = format!("'{name}' has no {what} in {}: {why}.", words::count(lacking, "row"));
+            warnings.push(Warning::new(code, message, Some(lacking)));
+        }
+    }
+    Ok(warnings)
+}
+
+/// The question of a new column. If the parts name no options, those are the different values of its predictions, and
+/// of the field itself if that exists.
+pub fn question_for(
+    session: &Session,
+    (table, field): (&str, &str),
+    parts: &QuestionParts,
+    options: &ColumnOptions,
+) -> Result<Question> {
+    if parts.names_options() || options.prediction_fields().next().is_none() {
+        return parts.build(field, None);
+    }
+    let own = session.run(ShowTable { table: table.into() })?.find(field).map(|own| own.name.clone());
+    let mut values = Vec::new();
+    for name in own.iter().chain(options.prediction_fields()) {
+        values.extend(session.run(ListValues::new(table, name))?.items);
+    }
+    let names = options_among(values.iter().map(|it| it.value.as_str()));
+    let fields = words::some_of(options.prediction_fields());
+    if !(2..=MOST_OPTIONS).contains(&names.len()) {
+        let count = if names.len() > MOST_OPTIONS { format!("over {MOST_OPTIONS}") } else { names.len().to_string() };
+        return Err(Error::invalid(format!(
+            "A choice takes 2 to {MOST_OPTIONS} options, and the different values of {fields} are {count}. Name the \
+             options with --choices."
+        )));
+    }
+    let choices = Some(names.into_iter().map(|name| (name, None)).collect());
+    QuestionParts { choices, ..parts.clone() }.build(field, None).map_err(|error| {
+        Error::new(
+            error.code,
+            format!("The values of {fields} cannot be the options. {} Name them with --choices.", error.cause()),
+        )
+    })
+}
