@@ -72,12 +72,18 @@ pub mod types {
     pub use crate::domain::answer::usage::Usage;
     pub use crate::domain::answer::{Answer, AnswerStatus};
     pub use crate::domain::app::{App, AppManifest, AppStatus, AppVersion, DecisionSet, Sources};
-    pub use crate::domain::assurance::{Proof, ProofState, Sample, Spent, Trial, Watch};
+    pub use crate::domain::assurance::{
+        ErrorInterval, Goal, Proof, ProofKind, ProofState, Sample, Spent, Trial, Watch,
+    };
     pub use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
     pub use crate::domain::columns::cell::{Cell, CellStatus, Counts};
+    pub use crate::domain::columns::outlook::{GoalCost, ReviewRange};
+    pub use crate::domain::columns::provenance::Provenance;
+    pub use crate::domain::columns::report::{ModelFigures, OptionFigures, OptionShare, Report};
     pub use crate::domain::columns::standing::{Stage, Standing};
     pub use crate::domain::columns::warning::Warning;
     pub use crate::domain::config::judge::Provider;
+    pub use crate::domain::config::settings::LaterRows;
     pub use crate::domain::config::settings::{Settings, Use};
     pub use crate::domain::event::{Event, Happening};
     pub use crate::domain::guardrail::card::{Card, CardKind, CardStatus, GuardrailCounts, RowChange};

@@ -18,7 +18,10 @@ use crate::domain::limits;
 use crate::domain::text::words;
 use crate::ledger::{Cases, ListCases};
 use crate::tables::{CreateTable, DropTable, Import, InsertRows, ListRows, ShowTable};
-use crate::types::{CellStatus, NewField, Page, Paging, Question, QuestionType, RowId, Standing, Usage, Use, Warning};
+use crate::types::{
+    CellStatus, Goal, NewField, Page, Paging, Question, QuestionType, ReviewRange, RowId, Stage, Standing, Usage, Use,
+    Warning,
+};
 use crate::{Engine, Error, Identity, Json, Options, Result, Session, admin, workspace};
 
 const TABLE: &str = "replayed rows";
@@ -63,6 +66,26 @@ pub struct Replayed {
     pub standing: Standing,
     /// After some numbers of reviews, the share of the other rows that the judge had wrong.
     pub curve: Vec<(u64, f64)>,
+    /// Under a recall goal, the share of the option's rows that ended up with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recall: Option<f64>,
+    /// And the reviews after which people had seen as many of them as the goal asks for, if they ever had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviews_to_find: Option<u64>,
+    /// What the column foretold before each round of reviews.
+    #[serde(default)]
+    pub forecasts: Vec<Forecast>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Forecast {
+    pub reviewed: u64,
+    pub stage: Stage,
+    pub reviews_needed: u64,
+    pub reviews_range: ReviewRange,
+    pub stop_error: Option<f64>,
 }
 
 impl Replay {
@@ -92,7 +115,9 @@ impl Replay {
             })??,
             None => run()?,
         };
-        let replayed = Replayed { warnings: column.warnings, ..replayed };
+        let warnings: Vec<Warning> =
+            replayed.warnings.iter().filter(|it| !column.warnings.contains(it)).cloned().collect();
+        let replayed = Replayed { warnings: [column.warnings, warnings].concat(), ..replayed };
         Ok(Replayed { seconds: (started.elapsed().as_secs_f64() * 10.0).round() / 10.0, ..replayed })
     }
 
@@ -168,7 +193,7 @@ impl Replay {
         if labels.iter().all(Option::is_none) {
             return Err(Error::invalid(format!("No value of '{field}' is one of the options. Check their spelling.")));
         }
-        Ok((Play { session, field, labels, curve: Vec::new() }, added))
+        Ok((Play { session, field, labels, curve: Vec::new(), reviewed: Vec::new() }, added))
     }
 }
 
@@ -208,6 +233,8 @@ struct Play<'a> {
     /// In the order of the rows' ids, which start at 1.
     labels: Vec<Option<String>>,
     curve: Vec<(u64, f64)>,
+    /// In the order of the reviews.
+    reviewed: Vec<RowId>,
 }
 
 impl Play<'_> {
@@ -216,7 +243,7 @@ impl Play<'_> {
     }
 
     fn through(&mut self) -> Result<Replayed> {
-        let (rows, mut spot_checks) = (self.labels.len() as u64, 0);
+        let (rows, mut spot_checks, mut forecasts) = (self.labels.len() as u64, 0, Vec::new());
         loop {
             let column = self.session.run(FillColumn { table: TABLE.into(), field: self.field.clone() })?;
             let (counts, reviewed) = (column.counts, column.counts.manual);
@@ -232,7 +259,11 @@ impl Play<'_> {
                 self.curve.push((reviewed, wrong as f64 / (rows - reviewed) as f64));
             }
             if counts.review == 0 {
+                let (recall, reviews_to_find) = column.goal.as_ref().and_then(|goal| self.recall(goal)).unzip();
                 return Ok(Replayed {
+                    recall,
+                    reviews_to_find: reviews_to_find.flatten(),
+                    forecasts,
                     rows,
                     reviewed,
                     spot_checks,
@@ -243,22 +274,36 @@ impl Play<'_> {
                     judge: column.judge,
                     predictions: column.predictions,
                     usage: column.usage,
-                    warnings: Vec::new(),
+                    warnings: column.warnings,
                     standing: column.standing,
                     curve: self.curve.clone(),
                 });
             }
+            let Standing { stage, reviews_needed, reviews_range, stop_error, .. } = column.standing;
+            forecasts.push(Forecast { reviewed, stage, reviews_needed, reviews_range, stop_error });
             spot_checks += self.review_some(&column)?;
         }
     }
 
-    fn review(&self, row_id: RowId, seen: Option<Seen>) -> Result<()> {
+    /// Under a recall goal only people give the option, so the rows that have it are the reviewed ones.
+    fn recall(&self, goal: &Goal) -> Option<(f64, Option<u64>)> {
+        let Goal::Recall { option, share } = goal else { return None };
+        let all = self.labels.iter().flatten().filter(|label| *label == option).count();
+        let finds = (1..).zip(&self.reviewed).filter(|(_, row)| self.label(**row) == Some(option));
+        let finds: Vec<u64> = finds.map(|(reviews, _)| reviews).collect();
+        let enough = (all as f64 * share - 1e-9).ceil() as usize;
+        let recall = if all == 0 { 1.0 } else { finds.len() as f64 / all as f64 };
+        Some((recall, enough.checked_sub(1).and_then(|last| finds.get(last)).copied()))
+    }
+
+    fn review(&mut self, row_id: RowId, seen: Option<Seen>) -> Result<()> {
+        self.reviewed.push(row_id);
         let choice = self.label(row_id).map_or(CellChoice::NoneFits, |label| CellChoice::Change(label.into()));
         self.session.run(ReviewCell { table: TABLE.into(), field: self.field.clone(), row_id, choice, seen }).map(drop)
     }
 
     /// A person has to decide each row that the judge gave no answer to. The next fill would pay for it again.
-    fn decide_failed(&self) -> Result<()> {
+    fn decide_failed(&mut self) -> Result<()> {
         let (table, field, cases) = (TABLE.to_owned(), self.field.clone(), Cases::Cells(CellStatus::Error));
         let list = ListCases { table, field, cases, window: None, paging: Paging::first(1) };
         while let Some(case) = self.session.run(list.clone())?.items.pop() {
@@ -270,15 +315,16 @@ impl Play<'_> {
     /// Reviews from the head of the list until it is time to retrain. Returns how many spot checks there were.
     ///
     /// A console retrains after every review. Here that is less often, so as not to take hours.
-    fn review_some(&self, column: &Column) -> Result<u64> {
+    fn review_some(&mut self, column: &Column) -> Result<u64> {
         let (counts, standing) = (column.counts, &column.standing);
         let usual = (counts.total() / 200).max(counts.manual / 20);
         let before_proof = standing.reviews_needed - standing.checks_needed;
         let (mut left, mut spot_checks) = (usual.min(before_proof / 2).max(usual / 3).max(10), 0);
-        let (table, field) = (TABLE.to_owned(), self.field.clone());
+        let (table, field, round) = (TABLE.to_owned(), self.field.clone(), usual.max(10));
         let list = ListReview { table, field: Some(field), paging: Paging::first(1), ..ListReview::default() };
         while let Some(cell) = self.session.run(list.clone())?.items.pop() {
-            if !cell.spot_check && (left == 0 || spot_checks > 0) {
+            let is_over = if cell.spot_check { spot_checks >= round } else { left == 0 || spot_checks > 0 };
+            if is_over {
                 break;
             }
             self.review(cell.row_id, Some(cell.seen()))?;

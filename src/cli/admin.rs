@@ -9,7 +9,7 @@ use super::arguments::PagingArgs;
 use super::output::table;
 use crate::console::{self, Start};
 use crate::domain::actor::{Access, ActorKind};
-use crate::domain::config::settings::{DAILY_CAP, Use};
+use crate::domain::config::settings::{DAILY_CAP, LATER_ROWS, Use};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
 use crate::engine::{admin, workspace};
@@ -98,13 +98,13 @@ impl Methods {
 
 #[derive(Subcommand)]
 pub enum Settings {
-    /// Show the switches and the daily cap
+    /// Show the switches and the other settings
     Show,
-    /// Turn a switch on or off, or set the daily cap
+    /// Turn a switch on or off, or change another setting
     Set {
-        /// agents, ai_columns, apps, guardrail or daily_cap
+        /// agents, ai_columns, apps, guardrail, daily_cap or later_rows
         name: String,
-        /// on or off; for daily_cap, a number of requests
+        /// on or off; for daily_cap, a number of requests; for later_rows, write or wait
         value: String,
     },
 }
@@ -120,7 +120,8 @@ impl Settings {
             .iter()
             .map(|switch| vec![switch.to_string(), if settings.is_on(*switch) { "on" } else { "off" }.into()]);
         let cap = vec![DAILY_CAP.into(), settings.daily_cap.to_string()];
-        globals.output().emit(&settings, |_| table(&["setting", "value"], switches.chain([cap])))
+        let later = vec![LATER_ROWS.into(), settings.later_rows.to_string()];
+        globals.output().emit(&settings, |_| table(&["setting", "value"], switches.chain([cap, later])))
     }
 }
 

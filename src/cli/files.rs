@@ -101,6 +101,10 @@ impl Import {
                 words::count(imported.replaced_reviews, "value")
             );
         }
+        if imported.skipped_answers > 0 {
+            let answers = words::count(imported.skipped_answers, "old answer");
+            sentence += &format!(" Passed over {answers} of the judge, which nobody had reviewed.");
+        }
         if imported.title_lines > 0 {
             sentence +=
                 &format!(" Passed over {} above the header.", words::count(imported.title_lines as u64, "title line"));

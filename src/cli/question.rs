@@ -31,6 +31,12 @@ pub struct QuestionArgs {
     /// Write answers only once spot checks prove their error within this share. 0.05 by default, unless the judge speaks /v1/systemone
     #[arg(long, value_name = "X", conflicts_with = "review")]
     pub max_error: Option<f64>,
+    /// Or prove that at least this share of the finished column is right, counting the reviewed rows
+    #[arg(long, value_name = "X", conflicts_with_all = ["review", "max_error"])]
+    accuracy: Option<f64>,
+    /// Or prove that at least the share X of the rows that belong to OPTION end up with it
+    #[arg(long, value_name = "OPTION=X", conflicts_with_all = ["review", "max_error", "accuracy"])]
+    recall: Option<String>,
     /// A judge under [judges] in loupe.toml, or `default` for [judge]
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
@@ -45,7 +51,8 @@ pub struct QuestionArgs {
 impl QuestionArgs {
     pub fn options(&self) -> ColumnOptions {
         let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
-        ColumnOptions { judge, predictions, confidence }
+        let (accuracy, recall) = (self.accuracy, self.recall.clone());
+        ColumnOptions { judge, predictions, confidence, accuracy, recall, keep_proof: false }
     }
 
     pub fn parts(&self) -> Result<QuestionParts> {

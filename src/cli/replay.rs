@@ -61,11 +61,14 @@ impl Replay {
             options: self.question.options(),
             home,
         };
+        let mut warned = Vec::new();
         let replayed = replay.run(|session, column, work| {
+            warned = column.warnings.clone();
             columns::warn(column);
             note(replay::who_answers(session, column)?);
             progress::show(session, "Replaying", Some((&column.table, &column.name)), work)
         })?;
+        columns::warn_of(&replayed.warnings[warned.len()..]);
         globals.output().emit(&replayed, |_| describe(&replayed))
     }
 }
@@ -74,13 +77,17 @@ fn describe(replayed: &Replayed) -> String {
     let Replayed { rows, reviewed, spot_checks, auto, auto_errors, seconds, standing, .. } = replayed;
     let of = |part: u64, whole: u64| format!("{} ({})", thousands(part), fine_percent(part as f64 / whole as f64));
     let bound = standing.max_error.map(|bound| format!(", against a bound of {}", fine_percent(bound)));
-    let unproven = (*auto == 0 && standing.stage != Stage::Threshold)
-        .then_some("nothing could be proven: the rows are too few or too hard for the bound. Try a larger --max-error");
+    let unproven = (*auto == 0 && standing.stage != Stage::Threshold).then_some(
+        "nothing could be proven: the rows are too few or too hard for the goal. Try --accuracy, or ask for less",
+    );
     let figures = record(&Json::object([
         ("rows", thousands(*rows).into()),
         ("reviewed", format!("{}, {} of them as spot checks", of(*reviewed, *rows), thousands(*spot_checks)).into()),
         ("automatic", of(*auto, *rows).into()),
         ("wrong", (*auto > 0).then(|| of(*auto_errors, *auto) + " of those" + &bound.unwrap_or_default()).into()),
+        ("right", format!("{} of the finished column", fine_percent(1.0 - *auto_errors as f64 / *rows as f64)).into()),
+        ("recall", recall(replayed).into()),
+        ("promise", standing.promise.as_deref().into()),
         ("note", unproven.into()),
         ("checked", (!replayed.predictions.is_empty()).then(|| replayed.predictions.join(", ")).into()),
         ("judge", replayed.model.as_deref().into()),
@@ -90,6 +97,12 @@ fn describe(replayed: &Replayed) -> String {
     let terminal = std::io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
     let width = terminal.map_or(80, |(width, _)| width.clamp(30, 100));
     format!("Wrong among the rows not reviewed, against reviews\n{}\n\n{figures}", chart(replayed, width - 1))
+}
+
+fn recall(replayed: &Replayed) -> Option<String> {
+    let found =
+        replayed.reviews_to_find.map(|reviews| format!("; enough were found after {} reviews", thousands(reviews)));
+    Some(format!("{}{}", fine_percent(replayed.recall?), found.unwrap_or_default()))
 }
 
 fn chart(replayed: &Replayed, width: u16) -> String {

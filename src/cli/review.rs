@@ -3,15 +3,16 @@
 use clap::Subcommand;
 
 use super::arguments::PagingArgs;
-use super::columns::Named;
+use super::columns::{Named, confirm_reopening, quoted};
 use super::output::{Exit, cell};
 use super::{Globals, progress};
+use crate::domain::assurance::ADVISED_CHECKS;
 use crate::domain::error::Result;
 use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::page::Page;
 use crate::domain::text::words;
-use crate::engine::columns::{self, CellChoice, Group, Neighbour, ReviewOrder, Waiting};
+use crate::engine::columns::{self, CellChoice, Column, FinishStep, Group, Neighbour, ReviewOrder, Waiting};
 
 #[derive(Subcommand)]
 pub enum Review {
@@ -40,7 +41,7 @@ pub enum Review {
     },
     /// List decided cells that the judge believes are wrong, or that are near an option added since
     SecondLook(Named),
-    /// Accept a cell's suggestion. Several at once are a bulk decision, which proves nothing about the judge
+    /// Accept a cell's suggestion. Several at once are a bulk decision. A spot check needs its value, with `change`
     Accept {
         #[command(flatten)]
         column: Named,
@@ -61,6 +62,17 @@ pub enum Review {
         /// Add the value to the column's options first
         #[arg(long, requires = "value")]
         new_option: bool,
+    },
+    /// Stop early. It draws a few random checks of the remaining suggestions; with --yes it writes them, marked unproven
+    Finish {
+        #[command(flatten)]
+        column: Named,
+        /// Write them now, and record a 95% interval from the checks so far
+        #[arg(long)]
+        yes: bool,
+        /// Take either step back
+        #[arg(long, conflicts_with = "yes")]
+        undo: bool,
     },
     /// Take back your last decision on a cell
     Undo {
@@ -123,16 +135,53 @@ impl Review {
                 let cell = session.run(columns::UndoReview { id })?;
                 return out.say(&cell, format!("Row {} is back to {}.", cell.row_id, cell.status));
             }
+            Self::Finish { column: Named { table, field }, yes, undo } => {
+                let step = if undo {
+                    FinishStep::Undo
+                } else if yes {
+                    FinishStep::Write
+                } else {
+                    FinishStep::Check
+                };
+                let column = session.run(columns::FinishReview { table, field, step })?;
+                return out.emit(&column, |_| finish_words(&column, step));
+            }
             Self::Accept { column, rows } => (column, rows[0], CellChoice::Accept),
             Self::Change { column, row, value: None, .. } => (column, row, CellChoice::NoneFits),
             Self::Change { column, row, value: Some(name), new_option: true, .. } => {
+                if out.can_ask() {
+                    confirm_reopening(&session, &column.table, &column.field)?;
+                }
                 (column, row, CellChoice::NewOption(name))
             }
             Self::Change { column, row, value: Some(value), .. } => (column, row, CellChoice::Change(value.into())),
         };
         let reviewed = session.run(columns::ReviewCell { table, field, row_id, choice, seen: None })?;
         let value = shown(&reviewed.value);
-        out.say(&reviewed, format!("Row {row_id}: {value}. To take it back: loupe review undo {}", reviewed.review_id))
+        let (note, id) =
+            (reviewed.note.as_ref().map(|note| format!(" {note}")).unwrap_or_default(), reviewed.review_id);
+        out.say(&reviewed, format!("Row {row_id}: {value}.{note} To take it back: loupe review undo {id}"))
+    }
+}
+
+fn finish_words(column: &Column, step: FinishStep) -> String {
+    let (named, standing) = (quoted(column), &column.standing);
+    let line = standing.words(column.counts).map(|line| format!("{line}.\n")).unwrap_or_default();
+    match step {
+        FinishStep::Check => format!(
+            "{}\nNothing is written yet. {ADVISED_CHECKS} random checks give a useful interval, and come first in \
+             the review list.\nTo write the rest, then or now: loupe review finish {named} --yes",
+            standing.finish_words(column.counts)
+        ),
+        FinishStep::Write => {
+            let left = Some(column.counts.review).filter(|left| *left > 0);
+            let left =
+                left.map(|left| format!("Left to review, with no suggestion: {}.\n", words::count(left, "cell")));
+            format!("{line}{}To take it back: loupe review finish {named} --undo", left.unwrap_or_default())
+        }
+        FinishStep::Undo => {
+            format!("Finishing is taken back. Waiting for review: {}.", words::count(column.counts.review, "cell"))
+        }
     }
 }
 
@@ -140,7 +189,8 @@ fn accept_many(globals: &Globals, Named { table, field }: Named, rows: Vec<RowId
     let cells = rows.into_iter().map(|row_id| columns::SeenCell { row_id, seen: None }).collect();
     let reply = globals.session()?.run(columns::AcceptCells { table, field, cells })?;
     let accepted = format!("Accepted {}.", words::count(reply.accepted.len() as u64, "cell"));
-    let lines = std::iter::once(accepted).chain(reply.refused.iter().map(|it| it.error.message.clone()));
+    let notes = reply.accepted.iter().filter_map(|it| it.note.clone());
+    let lines = std::iter::once(accepted).chain(notes).chain(reply.refused.iter().map(|it| it.error.message.clone()));
     globals.output().emit(&reply, |_| lines.collect::<Vec<_>>().join("\n"))?;
     Ok(if reply.refused.is_empty() { Exit::Done } else { Exit::Failed })
 }

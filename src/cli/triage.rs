@@ -103,7 +103,11 @@ impl Triage {
             console::open(session.clone(), Start::Triage { table: table.clone(), field: field.clone() })?;
             session.run(ShowColumn { table, field })?
         };
-        let column = Column { warnings, ..column };
+        let later: Vec<_> = column.warnings.iter().filter(|it| !warnings.contains(it)).cloned().collect();
+        columns::warn_of(&later);
+        let lasting =
+            warnings.into_iter().filter(|warning| warning.option.is_none() || column.warnings.contains(warning));
+        let column = Column { warnings: lasting.chain(later).collect(), ..column };
         let export = format!("loupe export {} --out sorted.csv", shlex::try_quote(&column.table).unwrap_or_default());
         globals.output().emit(&column, |_| {
             format!("{}\n\nThe same command resumes. To get the rows back: {export}", columns::describe(&column))

@@ -8,7 +8,7 @@ use super::keys::{Action, Offer};
 use super::paint::fields::{self, Entry};
 use super::paint::{Canvas, Click, Panel, Row, Scroll, Text, Tone};
 use crate::domain::actor::{Access, Actor, Need};
-use crate::domain::config::settings::{DAILY_CAP, Use};
+use crate::domain::config::settings::{DAILY_CAP, LATER_ROWS, LaterRows, Use};
 use crate::domain::log::Activity;
 use crate::domain::page::Paging;
 use crate::domain::tables::table::Table;
@@ -19,7 +19,7 @@ use crate::engine::{Operation, Session};
 
 #[derive(Default)]
 pub struct State {
-    /// A switch, or after them the cap.
+    /// A switch, or after them the cap and the rule for later rows.
     pub cursor: usize,
     status: Option<JudgeStatus>,
     actors: Vec<Actor>,
@@ -57,12 +57,22 @@ fn covers(switch: Use) -> &'static str {
 pub fn act(app: &mut App, action: Action) {
     let state = &mut app.settings;
     state.scroll.by(action.scrolls().unwrap_or(0));
-    state.cursor = state.cursor.saturating_add_signed(action.steps(app.drawn.page).unwrap_or(0)).min(Use::ALL.len());
+    state.cursor =
+        state.cursor.saturating_add_signed(action.steps(app.drawn.page).unwrap_or(0)).min(Use::ALL.len() + 1);
     if !matches!(action, Action::Edit | Action::Open) {
         return;
     }
     if let Err(refusal) = app.workspace.actor.check(Need::Admin, SetSetting::ABOUT.doing) {
         return app.fail(&refusal);
+    }
+    if app.settings.cursor > Use::ALL.len() {
+        let (value, question) = match app.workspace.settings.later_rows {
+            LaterRows::Write => (LaterRows::Wait, "Rows that arrive after a proof will wait for a proof of their own."),
+            LaterRows::Wait => {
+                (LaterRows::Write, "Rows that arrive after a proof will be written at once, marked unproven.")
+            }
+        };
+        return app.confirm("Later rows", question, "change it", move |app| set(app, LATER_ROWS, value.as_str()));
     }
     let Some(&switch) = Use::ALL.get(app.settings.cursor) else {
         let cap = app.workspace.settings.daily_cap.to_string();
@@ -151,7 +161,7 @@ fn actor_words(actor: &Actor) -> String {
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let (state, settings) = (&app.settings, &app.workspace.settings);
-    let [top, bottom] = Layout::vertical([Constraint::Length(11), Constraint::Fill(1)]).areas(area);
+    let [top, bottom] = Layout::vertical([Constraint::Length(12), Constraint::Fill(1)]).areas(area);
     let inside = canvas.panel(top, Panel::titled("Switches and judge"));
     let width = usize::from(inside.width);
     let switch = |switch: &Use| {
@@ -163,13 +173,14 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     };
     let cap =
         (DAILY_CAP, Text::from(words::thousands(settings.daily_cap)), "hosted requests a day; filling stops at 90%");
-    for (y, (name, value, about)) in Use::ALL.iter().map(switch).chain([cap]).enumerate() {
+    let later = (LATER_ROWS, Text::from(settings.later_rows.as_str()), "answers for rows that arrive after a proof");
+    for (y, (name, value, about)) in Use::ALL.iter().map(switch).chain([cap, later]).enumerate() {
         let row = Text::from(name).pad(12).then(value.pad(14)).then(Tone::Quiet.of(about).fit(width - 26));
         canvas.choice(inside, y, &row, y == state.cursor);
         canvas.clicks.push((Canvas::line_of(inside, y), Click::Select { row: y, column: None }));
     }
     canvas.scrolled(
-        Rect { y: inside.y + 6, height: 3, ..inside },
+        Rect { y: inside.y + 7, height: 3, ..inside },
         &fields::indented(&judge(app), 12, width),
         &Scroll::default(),
     );

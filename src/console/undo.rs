@@ -11,7 +11,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::ids::{ItemId, ReviewId};
 use crate::domain::queue::item::Item;
 use crate::domain::time::Timestamp;
-use crate::engine::columns::UndoReview;
+use crate::engine::columns::{FinishReview, UndoColumn, UndoReview};
 use crate::engine::queue::UndoResolution;
 
 pub enum Step {
@@ -27,6 +27,10 @@ pub enum Step {
         place: Box<data::Place>,
     },
     RowEdit(data::RowEdit),
+    /// A step of finishing early, by the request that takes it back.
+    Finish(FinishReview),
+    /// A change to a column that withdrew its proof.
+    Column(UndoColumn),
     /// Something that cannot be undone, and the words that say so. Without it, `u` would undo what came before.
     Final(String),
 }
@@ -69,6 +73,14 @@ impl App {
             None => self.tell("There is nothing to undo."),
             Some(Step::Final(why)) => self.complain(why),
             Some(Step::RowEdit(edit)) => edit.undo(self),
+            Some(Step::Finish(undo)) => self.perform(Part::Data, undo, |app, _| {
+                data::start_over(app);
+                app.tell("Undone: the suggestions wait for review again.");
+            }),
+            Some(Step::Column(undo)) => self.perform(Part::Data, undo, |app, _| {
+                data::start_over(app);
+                app.tell("Undone: the column is as it was, with its proof.");
+            }),
             Some(Step::Items { name, until, .. }) if until <= self.now => {
                 self.undo.steps.retain(|step| !matches!(step, Step::Items { .. }));
                 self.complain(format!("Too late to undo: the decision on {name} has taken effect."));

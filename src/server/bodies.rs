@@ -13,7 +13,7 @@ use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::domain::tables::filter::{Filter, Sort};
 use crate::domain::tables::table::{Field, Kind, NewField};
-use crate::engine::columns::{AddColumn, CellChoice, Column, ColumnOptions, ReviewCell, SetColumn, question_for};
+use crate::engine::columns::{AddColumn, CellChoice, Column, ColumnOptions, ReviewCell, Seen, SetColumn, question_for};
 use crate::engine::decisions::{Decide, DecideOptions, DecideRows, Decision, RowDecision};
 use crate::engine::queue::{Approve, Dismiss, NewProposal, Submit};
 use crate::engine::tables::{AddField, DeleteRows, ListRows, Rows, UpdateRows};
@@ -174,6 +174,12 @@ pub struct Shaping {
     review: Option<f64>,
     /// Or write answers only once spot checks prove their error within this share.
     max_error: Option<f64>,
+    /// Or prove that at least this share of the finished column is right.
+    accuracy: Option<f64>,
+    /// Or, as `OPTION=X`, prove that at least the share X of the rows that belong to OPTION end up with it.
+    recall: Option<String>,
+    /// For a change: refuse it if it would reopen written cells, and say how many.
+    keep_proof: Option<bool>,
     /// Write nothing without a person.
     advisory: Option<bool>,
     /// A judge of the workspace's, by name, in place of the default one.
@@ -204,7 +210,8 @@ impl Shaping {
 
     fn column_options(&self) -> ColumnOptions {
         let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
-        ColumnOptions { judge, predictions, confidence }
+        let (accuracy, recall, keep_proof) = (self.accuracy, self.recall.clone(), self.keep_proof.unwrap_or(false));
+        ColumnOptions { judge, predictions, confidence, accuracy, recall, keep_proof }
     }
 
     fn is_plain(&self) -> bool {
@@ -269,16 +276,26 @@ pub struct Reviewing {
     /// No option fits, and the cell stays empty.
     #[serde(default)]
     none_fits: bool,
+    /// The suggestion that the person saw. Accepting a spot check with neither this nor `value` counts as an error.
+    suggestion: Option<Json>,
+    /// The cell's revision that the person saw, with `suggestion`. The review is refused if the cell has changed since.
+    revision: Option<i64>,
 }
 
-pub fn review(Reviewing { table, field, row_id, value, none_fits }: Reviewing) -> Result<ReviewCell> {
+pub fn review(body: Reviewing) -> Result<ReviewCell> {
+    let Reviewing { table, field, row_id, value, none_fits, suggestion, revision } = body;
     let choice = match (value, none_fits) {
         (None, false) => CellChoice::Accept,
         (Some(value), false) => CellChoice::Change(value),
         (None | Some(Json::Null), true) => CellChoice::NoneFits,
         (Some(_), true) => return Err(Error::invalid("Give either `value` or `noneFits`.")),
     };
-    Ok(ReviewCell { table, field, row_id, choice, seen: None })
+    if revision.is_some() && suggestion.is_none() {
+        return Err(Error::invalid("`revision` goes with the `suggestion` that was seen. Give that too."));
+    }
+    let revision = revision.unwrap_or(Seen::ANY_REVISION);
+    let seen = suggestion.map(|it| Seen { revision, suggestion: Some(it.text()), confidence: None });
+    Ok(ReviewCell { table, field, row_id, choice, seen })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -318,9 +335,9 @@ pub fn decide(
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Setting {
-    /// `agents`, `ai_columns`, `apps`, `guardrail` or `daily_cap`.
+    /// `agents`, `ai_columns`, `apps`, `guardrail`, `daily_cap` or `later_rows`.
     name: String,
-    /// `"on"`, `"off"` or a boolean; for `daily_cap`, a number.
+    /// `"on"`, `"off"` or a boolean; for `daily_cap`, a number; for `later_rows`, `"write"` or `"wait"`.
     value: Json,
 }
 

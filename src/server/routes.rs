@@ -69,6 +69,11 @@ fn tables() -> Vec<Endpoint> {
             .tool("data_refill_column"),
         direct::<FillColumn>(("POST /tables/{table}/fields/{field}/fill", "Return once an AI column has nothing left to fill."))
             .tool("data_fill_column"),
+        direct::<ListGoals>(("GET /tables/{table}/fields/{field}/goals", "List the goals that an AI column could have, with their costs.")),
+        direct::<ReportColumn>(("GET /tables/{table}/fields/{field}/report", "Report on an AI column: its checks, shares, precision and recall."))
+            .tool("data_report_column"),
+        direct::<FinishReview>(("POST /tables/{table}/fields/{field}/finish", "Stop reviewing early: draw checks, write the rest unproven, or undo that.")),
+        direct::<UndoColumn>(("POST /tables/{table}/fields/{field}/undo", "Take back the change that withdrew an AI column's proof.")),
         adapted(("GET /tables/{table}/rows", "List rows, as flat objects."), bodies::list_rows).tool("data_list_rows"),
         direct::<InsertRows>(("POST /tables/{table}/rows", "Insert rows, all or none.")).tool("data_insert_rows"),
         adapted(("POST /tables/{table}/rows/update", "Write the same values to some rows."), bodies::update_rows)

@@ -8,18 +8,20 @@ use super::convert::{Packed, unpack};
 use super::priority::{SET_BY_MARGIN, SET_DEFAULT};
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::priority::ReviewPriority;
+use crate::domain::columns::provenance::How;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::page::Slice;
 use crate::domain::time::Timestamp;
 
 const COLUMNS: &str = "row_id, status, revision, suggestion, confidence, runners_up, decision_id, set_by, by_person, \
-                       error, updated_at, turn, position";
+                       error, updated_at, turn, position, made";
 
 /// What makes a cell `pending` again.
 const RESET: &str = formatcp!(
     "status = 'pending', revision = revision + 1, suggestion = NULL, confidence = NULL, runners_up = NULL, \
                      decision_id = NULL, set_by = NULL, by_person = 0, error = NULL, owner = NULL, due_at = NULL, \
+                     how = NULL, \
                      {SET_DEFAULT}"
 );
 
@@ -38,6 +40,7 @@ fn read(row: &Row) -> rusqlite::Result<(i64, Cell)> {
         error: row.get(9)?,
         updated_at: row.get(10)?,
         priority: ReviewPriority(row.get(11)?),
+        how: row.get(13)?,
     };
     Ok((row.get(12)?, cell))
 }
@@ -78,13 +81,13 @@ impl Db<'_> {
     pub fn save_cell(&self, field: FieldId, cell: &Cell, retry_at: Option<Timestamp>) -> Result<()> {
         let sql = "UPDATE cells SET status = ?, revision = ?, suggestion = ?, confidence = ?, runners_up = ?,
                        decision_id = ?, set_by = ?, by_person = ?, error = ?, updated_at = ?, owner = NULL, due_at = ?,
-                       turn = ?
+                       turn = ?, how = ?
                    WHERE field_id = ? AND row_id = ?";
         #[rustfmt::skip]
         let values = (
             cell.status, cell.revision, &cell.suggestion, cell.confidence, Packed(&cell.runners_up),
             cell.decision_id, &cell.set_by, cell.by_person, &cell.error, cell.updated_at, retry_at, cell.priority.0,
-            field, cell.row_id,
+            cell.how, field, cell.row_id,
         );
         self.run(sql, values).map(drop)
     }
@@ -96,7 +99,7 @@ impl Db<'_> {
         table: TableId,
         field: FieldId,
         rows: &std::ops::RangeInclusive<RowId>,
-        advisory: bool,
+        (advisory, how): (bool, How),
         now: Timestamp,
     ) -> Result<()> {
         let (first, last) = (rows.start(), rows.end());
@@ -104,13 +107,13 @@ impl Db<'_> {
         // A row that has been changed since it was made knows only its last writer by name.
         let author = format!("iif(_revision = 1, _by, iif({by_agent}, 'an agent', 'a person'))");
         let sql = format!(
-            "INSERT INTO cells (field_id, row_id, status, suggestion, set_by, by_person, updated_at)
+            "INSERT INTO cells (field_id, row_id, status, suggestion, set_by, by_person, updated_at, how)
              SELECT ?1, _id, iif(f{field} IS NULL, 'pending', iif(?3 AND {by_agent}, 'review', 'manual')),
                  iif(?3 AND {by_agent}, f{field}, NULL), iif(f{field} IS NULL, NULL, {author}),
-                 f{field} IS NOT NULL AND NOT ({by_agent}), ?4
+                 f{field} IS NOT NULL AND NOT ({by_agent}), ?4, iif(f{field} IS NULL, NULL, ?6)
              FROM t{table} WHERE _id BETWEEN ?2 AND ?5"
         );
-        self.run(&sql, (field, first, advisory, now, last))?;
+        self.run(&sql, (field, first, advisory, now, last, how))?;
         if advisory {
             self.run(
                 &format!("UPDATE t{table} SET f{field} = NULL WHERE _id BETWEEN ? AND ? AND {by_agent}"),
@@ -147,7 +150,8 @@ impl Db<'_> {
         );
         self.run(&sql, (now, field, threshold))?;
         let sql = format!(
-            "UPDATE cells SET status = 'review', revision = revision + 1, updated_at = ?1, {SET_BY_MARGIN} WHERE {doubted}"
+            "UPDATE cells SET status = 'review', how = NULL, revision = revision + 1, updated_at = ?1, {SET_BY_MARGIN}
+             WHERE {doubted}"
         );
         self.run(&sql, (now, field, threshold)).map(drop)
     }

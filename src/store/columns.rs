@@ -5,6 +5,7 @@ use super::convert::{Packed, unpack};
 use crate::domain::answer::usage::Usage;
 use crate::domain::assurance::{Plan, Spent};
 use crate::domain::columns::cell::{CellStatus, Counts};
+use crate::domain::columns::outlook::Outlook;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
 use crate::domain::tables::table::AiColumn;
@@ -29,6 +30,7 @@ pub struct Progress {
     pub retry_at: Option<Timestamp>,
     pub spent: Spent,
     pub plan: Plan,
+    pub outlook: Outlook,
     /// What the column was like when the plan was made.
     pub planned_for: Option<String>,
 }
@@ -36,7 +38,8 @@ pub struct Progress {
 impl Db<'_> {
     pub(super) fn ai_column(&self, field: FieldId) -> Result<Option<AiColumn>> {
         let sql = "SELECT question, sources, advisory, problem, max_error, judge, predictions, confidence, renamed,
-                       predates_learning, requests, input_tokens, output_tokens FROM ai_columns WHERE field_id = ?";
+                       predates_learning, requests, input_tokens, output_tokens, goal
+                   FROM ai_columns WHERE field_id = ?";
         let column = self.first(sql, [field], |row| {
             let (question, source_fields) = (unpack(row, 0)?, unpack(row, 1)?);
             Ok(AiColumn {
@@ -44,6 +47,7 @@ impl Db<'_> {
                 source_fields,
                 advisory: row.get(2)?,
                 max_error: row.get(4)?,
+                goal: unpack(row, 13)?,
                 judge: row.get(5)?,
                 predictions: unpack(row, 6)?,
                 confidence: row.get(7)?,
@@ -75,15 +79,15 @@ impl Db<'_> {
 
     pub(super) fn save_ai_column(&self, field: FieldId, column: &AiColumn) -> Result<()> {
         let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory, max_error, judge, predictions,
-                       confidence, renamed, predates_learning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                       confidence, renamed, predates_learning, goal) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, max_error = ?5, judge = ?6,
-                       predictions = ?7, confidence = ?8, renamed = ?9, predates_learning = ?10,
+                       predictions = ?7, confidence = ?8, renamed = ?9, predates_learning = ?10, goal = ?11,
                        lesson = lesson + 1, problem = NULL, retry_at = NULL";
         #[rustfmt::skip]
         let values = (
             field, Packed(&column.question), Packed(&column.source_fields), column.advisory, column.max_error,
             &column.judge, Packed(&column.predictions), &column.confidence, Packed(&column.renamed),
-            column.predates_learning,
+            column.predates_learning, column.goal.as_ref().map(Packed),
         );
         self.run(sql, values)?;
         let count = |status| self.run("INSERT OR IGNORE INTO cell_counts VALUES (?, ?, 0)", (field, status)).map(drop);
@@ -107,6 +111,7 @@ impl Db<'_> {
                 retry_at: row.get("retry_at")?,
                 spent: unpack::<Option<_>>(row, "spent")?.unwrap_or_default(),
                 plan: unpack::<Option<_>>(row, "plan")?.unwrap_or_default(),
+                outlook: unpack::<Option<_>>(row, "outlook")?.unwrap_or_default(),
                 planned_for: row.get("planned_for")?,
             })
         });
@@ -142,6 +147,10 @@ impl Db<'_> {
     pub fn set_plan(&self, field: FieldId, plan: Plan, made_for: &str) -> Result<()> {
         let sql = "UPDATE ai_columns SET plan = ?, planned_for = ? WHERE field_id = ?";
         self.run(sql, (Packed(plan), made_for, field)).map(drop)
+    }
+
+    pub fn set_outlook(&self, field: FieldId, outlook: &Outlook) -> Result<()> {
+        self.run("UPDATE ai_columns SET outlook = ? WHERE field_id = ?", (Packed(outlook), field)).map(drop)
     }
 
     pub fn outdate_plan(&self, field: FieldId) -> Result<()> {

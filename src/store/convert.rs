@@ -9,6 +9,7 @@ use crate::domain::answer::question::QuestionType;
 use crate::domain::assurance::ProofState;
 use crate::domain::columns::acceptance::ReviewKind;
 use crate::domain::columns::cell::CellStatus;
+use crate::domain::columns::provenance::How;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Code, Error};
 use crate::domain::event::Happening;
@@ -58,7 +59,7 @@ macro_rules! as_text {
 
 as_integer!(AppId, CardId, TaskId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, Timestamp);
 as_text!(AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
-as_text!(CardStatus, Happening, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);
+as_text!(CardStatus, Happening, How, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);
 
 impl ToSql for Json {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {

@@ -90,6 +90,24 @@ impl Db<'_> {
         self.all(sql, (field, most), |row| row.try_into())
     }
 
+    /// Those reviews whole.
+    pub fn judged_reviews(&self, field: FieldId, most: usize) -> Result<Vec<Review>> {
+        let reviews =
+            self.reviews_where("field_id = ? AND accepted IS NOT NULL ORDER BY id DESC LIMIT ?", (field, most));
+        Ok(reviews?.into_iter().map(|(_, review)| review).collect())
+    }
+
+    /// Each value that people gave in reviews of the judge's answers, how often, and how often the judge had another.
+    pub fn misses_by_value(&self, field: FieldId) -> Result<Vec<(Option<String>, u64, u64)>> {
+        let sql = "SELECT value, count(*), sum(NOT accepted) FROM reviews WHERE field_id = ? AND accepted IS NOT NULL
+                   GROUP BY value";
+        self.all(sql, [field], |row| row.try_into())
+    }
+
+    pub fn latest_review(&self, field: FieldId) -> Result<Option<ReviewId>> {
+        self.value("SELECT max(id) FROM reviews WHERE field_id = ?", [field])
+    }
+
     pub fn last_review(&self, field: FieldId, row: RowId) -> Result<Option<ReviewId>> {
         self.value(
             "SELECT max(id) FROM reviews INDEXED BY reviews_by_cell WHERE field_id = ? AND row_id = ?",

@@ -3,13 +3,24 @@
 use const_format::formatcp;
 
 use super::Db;
-use super::convert::Packed;
+use super::convert::{Packed, unpack};
 use super::priority::{IS_FREE, IS_NOT_FROZEN, IS_NOT_SPOT_CHECK, IS_PICK, SET_BY_MARGIN, SPOT_CHECKS_FIRST};
 use crate::domain::columns::cell::Cell;
 use crate::domain::columns::priority::ReviewPriority;
+use crate::domain::columns::provenance::How;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::page::Slice;
+
+/// An answer that nobody has looked at, and that no proof covers.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub row: RowId,
+    /// Otherwise it is the row's value already.
+    pub is_waiting: bool,
+    /// How sure the judge is that it is no error.
+    pub sureness: f64,
+}
 
 impl Db<'_> {
     /// By confidence. Spot checks come first, or are left out if only one `suggestion` is asked for.
@@ -95,5 +106,26 @@ impl Db<'_> {
                        AND confidence >= ? AND suggestion IS NOT ?"
         );
         self.all(sql, (field, threshold, unsure), |row| row.get(0))
+    }
+
+    /// The answers that wait, if `with_waiting`, and those that were written in one of the `ways`. Answers that are one
+    /// of `left_out` are passed over. `sureness` is given each cell's suggestion, confidence and runners-up.
+    pub fn candidates(
+        &self,
+        field: FieldId,
+        (with_waiting, ways): (bool, &[How]),
+        left_out: [Option<&str>; 2],
+        sureness: impl Fn(&Cell) -> f64,
+    ) -> Result<Vec<Candidate>> {
+        // Only a goal that leaves an option out looks at the runners-up, and reading them is slow.
+        let sql =
+            "SELECT row_id, status = 'review', suggestion, confidence, iif(?5 IS NULL, NULL, runners_up) FROM cells
+                   WHERE field_id = ?1 AND iif(status = 'review', ?2, made IN (SELECT value FROM json_each(?3)))
+                       AND suggestion IS NOT NULL AND suggestion IS NOT ?4 AND suggestion IS NOT ?5";
+        self.all(sql, (field, with_waiting, Packed(ways), left_out[0], left_out[1]), |row| {
+            let runners_up = unpack::<Option<_>>(row, 4)?.unwrap_or_default();
+            let cell = Cell { suggestion: row.get(2)?, confidence: row.get(3)?, runners_up, ..Cell::default() };
+            Ok(Candidate { row: row.get(0)?, is_waiting: row.get(1)?, sureness: sureness(&cell) })
+        })
     }
 }

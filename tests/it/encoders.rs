@@ -23,8 +23,12 @@ fn a_long_text_is_read_to_its_end() {
     let ending = |text: &str| format!("{start}{}\n", text.repeat(40));
     let file = format!("text\n{}{}", ending("My puppy keeps barking. "), ending("It will snow tomorrow. "));
     let Some(desk) = filled(&file) else { return };
-    let suggestions: Vec<_> = desk.rows().iter().map(|row| row.cells["team"].suggestion.clone().unwrap()).collect();
-    assert_eq!(suggestions, ["pets", "weather"]);
+    // The opening fits neither option, so the judge may be unsure of a row. The ending decides which option leads.
+    let leading = |cell: &loupe::types::Cell| {
+        cell.suggestion.clone().filter(|it| it != "unsure").unwrap_or_else(|| cell.runners_up[0].0.clone())
+    };
+    let leaders: Vec<_> = desk.rows().iter().map(|row| leading(&row.cells["team"])).collect();
+    assert_eq!(leaders, ["pets", "weather"]);
 }
 
 #[test]

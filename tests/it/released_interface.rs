@@ -49,9 +49,21 @@ fn interface() -> Value {
     json!({ "commands": commands, "openapi": Http::new(&server.url, &token).ok("GET /api/openapi.json", "") })
 }
 
+/// The names that a schema allows, if it is a list of names. How the list is laid out depends on which are described.
+fn names(schema: &Value) -> Option<BTreeSet<&str>> {
+    match (schema["oneOf"].as_array(), schema["enum"].as_array()) {
+        (Some(parts), _) => Some(parts.iter().map(names).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()),
+        (_, Some(names)) => names.iter().map(Value::as_str).collect(),
+        _ => schema["const"].as_str().map(|name| BTreeSet::from([name])),
+    }
+}
+
 /// The places where `now` lacks or changes something of `then`.
 fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
     let is_request = path.contains("/requestBody") || path.contains("/parameters");
+    if let Some((then, now)) = names(then).zip(names(now)) {
+        return then.difference(&now).map(|name| format!("{path} has lost {name}")).collect();
+    }
     match (then, now) {
         // A request may come to need less, and never more.
         (_, Value::Array(now)) if is_request && path.ends_with("/required") => {

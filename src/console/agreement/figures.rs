@@ -216,7 +216,7 @@ impl Summary {
                 cases(Cases::Cells(status)),
             )
         };
-        let caveat = if graded > 0 && standing.max_error.is_some() { "\nreviews favour doubtful cells" } else { "" };
+        let caveat = if graded > 0 && standing.goal.is_some() { "\nreviews favour doubtful cells" } else { "" };
         let acceptance = rate(whole.rate, whole.interval, graded).and(Tone::Quiet, caveat);
         let mut figures = vec![
             Figure::new("acceptance", acceptance, cases(Cases::Reviews)).titled("reviews"),
@@ -233,6 +233,9 @@ impl Summary {
             .chain(standing.setback().map(|why| Tone::Warning.of(why)));
         let proof = proof.reduce(|all, more| all.and(Tone::Plain, "\n").then(more));
         figures.extend(proof.map(|words| Figure::new("proof", words, cases(Cases::SpotChecks)).titled("spot checks")));
+        figures.extend(
+            standing.promise.as_ref().map(|it| Figure::new("goal", it, cases(Cases::SpotChecks)).titled("spot checks")),
+        );
         let later = standing.proof.as_ref().map(|proof| proof.watch.sample).filter(|sample| sample.checks > 0);
         figures.extend(later.map(|sample| {
             Figure::new("new rows", sample.words(), cases(Cases::LaterChecks)).titled("checks on new rows")

@@ -3,8 +3,9 @@
 use crate::console::app::App;
 use crate::console::keys::Action;
 use crate::console::paint::fields::Entry;
-use crate::console::paint::{Text, Tone};
+use crate::console::paint::{self, Text, Tone};
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::provenance::How;
 use crate::domain::columns::standing::Stage;
 use crate::domain::json::Json;
 use crate::domain::tables::table::{AiColumn, Field, Row};
@@ -31,18 +32,37 @@ pub fn gist(sources: &Json) -> String {
     leaves.map(Json::text).collect::<Vec<_>>().join(" · ")
 }
 
-/// Where the column stands on its way to a certificate, why the last one ended, and what it has cost.
+/// Where the column stands, why its last proof ended, what is at risk, what it promises, the ways to end sooner, and
+/// what it has cost. The most pressing come first, for a screen that has no room for all.
 pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
     let Some(standing) = app.workspace.standings.get(&field.id) else { return Vec::new() };
+    let is_triage = app.data.triage.is_some() && !super::group::is_open(app);
+    let key = |action: Action, does: &str| format!(". Press {} to {does}.", app.key_of(action));
     let line = standing.words(column.counts).map(|words| match standing.stage {
         Stage::Certified => Tone::Good.of(words),
-        Stage::TooCostly if app.data.triage.is_some() && !super::group::is_open(app) => Tone::Warning
-            .of(words)
-            .and(Tone::Quiet, format!(". Press {} to review by group.", app.key_of(Action::Sort))),
+        Stage::Finished => Tone::Warning.of(words),
+        Stage::TooCostly if is_triage => Tone::Warning.of(words).and(Tone::Quiet, key(Action::Sort, "review by group")),
         _ => Tone::Quiet.of(words),
     });
-    let cost = column.usage.words().map(|cost| Tone::Quiet.of(format!("Cost so far: {cost}")));
-    line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).chain(cost).collect()
+    let mut lines: Vec<Text> = line.into_iter().chain(standing.setback().map(|why| Tone::Warning.of(why))).collect();
+    let warnings = app.workspace.warnings.get(&field.id).map_or(&[][..], Vec::as_slice);
+    if let Some(first) = warnings.first() {
+        let more =
+            Some(warnings.len() - 1).filter(|more| *more > 0).map(|more| format!(" The report has {more} more."));
+        lines.push(Tone::Warning.of(&first.message).and(Tone::Quiet, more.unwrap_or_default()));
+    }
+    let has_promise = !matches!(standing.stage, Stage::Finishing | Stage::Finished) && standing.restated.is_none();
+    lines.extend(
+        standing.goal.as_ref().filter(|_| has_promise).map(|goal| Tone::Quiet.of(format!("Goal: {}", goal.promise()))),
+    );
+    if is_triage && !column.advisory {
+        let others =
+            standing.alternatives_words().map(|goals| format!("Instead, {goals}{}", key(Action::Goal, "switch")));
+        let stop = standing.stop_words().map(|words| words + &key(Action::Finish, "finish"));
+        lines.extend(others.into_iter().chain(stop).map(|words| Tone::Quiet.of(words)));
+    }
+    lines.extend(column.usage.words().map(|cost| Tone::Quiet.of(format!("Cost so far: {cost}"))));
+    lines
 }
 
 pub fn text(row: &Row, field: &Field) -> Text {
@@ -54,7 +74,10 @@ pub fn text(row: &Row, field: &Field) -> Text {
         }
         (Some(Cell { status: CellStatus::Pending, .. }), _) => Tone::Quiet.of("(pending)"),
         (Some(Cell { status: CellStatus::Error, .. }), _) => Tone::Error.of("(failed)"),
-        (Some(Cell { status: CellStatus::Auto, .. }), Some(value)) => Text::from(value).and(Tone::Quiet, " (auto)"),
+        (Some(Cell { status: CellStatus::Auto, how, .. }), Some(value)) => {
+            let is_unproven = matches!(how, Some(How::Unproven | How::Finished));
+            Text::from(value).and(Tone::Quiet, if is_unproven { " (unproven)" } else { " (auto)" })
+        }
         (Some(Cell { status: CellStatus::Manual, .. }), None) => Tone::Quiet.of("(none fits)"),
         (_, value) => value.unwrap_or_default().into(),
     }
@@ -126,4 +149,16 @@ pub fn progress(column: &AiColumn) -> Option<String> {
         format!("filled {} of {}", thousands(counts.total() - counts.pending - counts.error), thousands(counts.total()))
     });
     Some(filling.into_iter().chain(failed).collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+}
+
+/// The first of `lines`, and as many of the others as fit whole in `room` rows.
+pub fn fitting(lines: &[Text], width: usize, room: usize) -> Vec<paint::Row> {
+    let mut rows = Vec::new();
+    for wrapped in lines.iter().map(|line| line.wrap(width)) {
+        if rows.is_empty() || rows.len() + wrapped.len() <= room {
+            rows.extend(wrapped);
+        }
+    }
+    rows.truncate(room);
+    rows
 }

@@ -8,17 +8,19 @@ use super::{column, confirm_cost, field, standing, table};
 use crate::console::app::App;
 use crate::console::effects::{Lane, Part};
 use crate::console::paint::Tone;
+use crate::console::undo::Step;
 use crate::console::widgets::Form;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
-use crate::domain::columns::standing::Stage;
+use crate::domain::assurance::Goal;
+use crate::domain::columns::standing::{Stage, Standing};
 use crate::domain::config::judge::DEFAULT_JUDGE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::tables::table::{AiColumn, Field, Kind, Table};
 use crate::domain::text::words;
 use crate::engine::admin::{Describe, Workspace};
-use crate::engine::columns::{AddColumn, ColumnOptions, Refill, SetColumn, question_for};
+use crate::engine::columns::{AddColumn, Column, ColumnOptions, Refill, SetColumn, UndoColumn, question_for};
 use crate::engine::{Operation, Session, With};
 
 const SCHEMA: &str = include_str!("column_form.json");
@@ -34,6 +36,9 @@ struct Filled {
     #[serde(default)]
     ask: String,
     reads: IndexMap<String, bool>,
+    accuracy: Option<f64>,
+    #[serde(default)]
+    recall: String,
     max_error: Option<f64>,
     review: Option<f64>,
     advisory: bool,
@@ -56,7 +61,14 @@ impl Filled {
         let line = |(name, about): (&String, &Option<String>)| {
             about.as_ref().map_or(name.clone(), |about| format!("{name}: {about}"))
         };
+        let (accuracy, recall) = match column.and_then(|column| column.goal.as_ref()) {
+            Some(Goal::Accuracy { share }) => (Some(*share), String::new()),
+            Some(Goal::Recall { option, share }) => (None, format!("{option}={share}")),
+            _ => (None, String::new()),
+        };
         Self {
+            accuracy,
+            recall,
             name: name.into(),
             kind: question.map_or(QuestionType::Choice, Question::kind),
             options: options.map(line).collect::<Vec<_>>().join("\n"),
@@ -104,6 +116,9 @@ impl Filled {
             judge: judge.filter(|_| self.judge != opened.judge),
             predictions: Some(predictions).filter(|_| self.predictions != opened.predictions),
             confidence: Some(self.confidence.clone()).filter(|_| self.confidence != opened.confidence),
+            accuracy: self.accuracy.filter(|_| self.accuracy != opened.accuracy),
+            recall: Some(self.recall.clone()).filter(|recall| *recall != opened.recall && !recall.trim().is_empty()),
+            keep_proof: true,
         }
     }
 
@@ -147,7 +162,7 @@ impl Filled {
     }
 }
 
-fn may(app: &mut App, about: crate::About) -> bool {
+pub fn may(app: &mut App, about: crate::About) -> bool {
     app.workspace.actor.check(about.need, about.doing).inspect_err(|refusal| app.fail(refusal)).is_ok()
 }
 
@@ -208,17 +223,21 @@ fn save_at_cost(app: &mut App, cost: Option<String>, save: impl FnOnce(&mut App)
         return save(app);
     }
     // The form is marked as being saved only after this has returned, so the question has to come later, as a reply does.
-    app.ask(Lane::Read, |_| Ok(()), |app, _| {
-        app.end_form(Some("Nothing has been sent yet.".into()));
-        confirm_cost(app, cost, |app| {
-            app.resume_saving();
-            save(app);
-        });
-    });
+    app.ask(
+        Lane::Read,
+        |_| Ok(()),
+        |app, _| {
+            app.end_form(Some("Nothing has been sent yet.".into()));
+            confirm_cost(app, cost, |app| {
+                app.resume_saving();
+                save(app);
+            });
+        },
+    );
 }
 
 /// The cell on view may no longer be waiting.
-fn start_over(app: &mut App) {
+pub fn start_over(app: &mut App) {
     if let Some(triage) = &mut app.data.triage {
         *triage = Triage::default();
     }
@@ -245,13 +264,19 @@ pub fn change(app: &mut App) {
         let options = now.options_since(&filled);
         let is_same_question =
             old.question.renamed(&renames).is_ok_and(|old| old.fingerprint() == question.fingerprint());
-        let asks_again = !is_same_question || source_fields.is_some() || options != ColumnOptions::default();
+        let asks_again = !is_same_question
+            || source_fields.is_some()
+            || options.judge.is_some()
+            || options.predictions.is_some()
+            || options.confidence.is_some();
         let cost =
             now.cost(&app.workspace, if asks_again { old.counts.total() - old.counts.manual } else { 0 }, Some(&old));
         let (question, advisory) = (Some(question), Some(now.advisory));
-        // Of the two, the one that was just typed takes the place of the one that was there.
-        let max_error = now.max_error.filter(|_| now.review.is_none() || now.max_error != filled.max_error);
-        let clear_review = now.review.is_none() && max_error.is_none();
+        // The goal that was just typed takes the place of the one that was there.
+        let is_kept = now.review.is_none() && options.accuracy.is_none() && options.recall.is_none();
+        let max_error = now.max_error.filter(|_| is_kept || now.max_error != filled.max_error);
+        let has_goal = now.accuracy.is_some() || !now.recall.trim().is_empty();
+        let clear_review = now.review.is_none() && max_error.is_none() && !has_goal;
         let (table, field) = (table.clone(), now.name);
         let change = SetColumn {
             table,
@@ -264,32 +289,65 @@ pub fn change(app: &mut App) {
             renames,
             confirm: false,
         };
-        save_at_cost(app, cost, |app| set(app, change.with(options)));
+        save_at_cost(app, cost, |app| set(app, change.with(options), true));
         Ok(())
     });
 }
 
-fn set(app: &mut App, change: With<SetColumn, ColumnOptions>) {
+/// Sends a change, and asks before it empties or reopens cells. `is_from_form` says that a form waits for the result.
+pub fn set(app: &mut App, change: With<SetColumn, ColumnOptions>, is_from_form: bool) {
     let mut confirmed = change.clone();
-    confirmed.request.confirm = true;
     app.change(
         Part::Data,
         |session| session.run(change),
-        |app, result| {
-            let emptied = result.as_ref().err().and_then(|error| error.details.get("emptied")?.as_f64());
-            let Some(emptied) = emptied.map(|emptied| words::count(emptied as u64, "cell")) else {
-                start_over(app);
-                return app.end_form(result.err().map(|error| error.message));
+        move |app, result| {
+            let end = |app: &mut App, problem: Option<String>| {
+                if is_from_form {
+                    app.end_form(problem);
+                }
             };
-            app.end_form(Some("To keep an option's values, rename it: old -> new".into()));
-            let question =
-                format!("This empties {emptied}, people's own included, whose values are no longer options.");
-            app.confirm("Empty cells", question, "empty them", |app| {
-                app.dialogs.pop();
-                set(app, confirmed);
+            let error = match result {
+                Ok(column) => {
+                    end(app, None);
+                    return changed(app, &column);
+                }
+                Err(error) => error,
+            };
+            let (title, question, verb) = if let Some(emptied) = error.details.get("emptied").and_then(Json::as_f64) {
+                end(app, Some("To keep an option's values, rename it: old -> new".into()));
+                (confirmed.request.confirm, confirmed.options.keep_proof) = (true, false);
+                let emptied = words::count(emptied as u64, "cell");
+                let proof = standing(app).and_then(Standing::withdrawal_words).map(|words| format!(" {words}"));
+                let question =
+                    format!("This empties {emptied}, people's own included, whose values are no longer options.");
+                ("Empty cells", question + &proof.unwrap_or_default(), "empty them")
+            } else if error.details.get("reopened").is_some() {
+                end(app, Some("Nothing has been changed yet.".into()));
+                confirmed.options.keep_proof = false;
+                ("Withdraw the proof", error.message, "withdraw it")
+            } else if is_from_form {
+                start_over(app);
+                return app.end_form(Some(error.message));
+            } else {
+                return app.fail(&error);
+            };
+            app.confirm(title, question, verb, move |app| {
+                if is_from_form {
+                    app.dialogs.pop();
+                }
+                set(app, confirmed, false);
             });
         },
     );
+}
+
+fn changed(app: &mut App, column: &Column) {
+    start_over(app);
+    if let Some(cells) = column.warnings.iter().find(|warning| warning.code == "reopened").and_then(|it| it.rows) {
+        app.undo.steps.push(Step::Column(UndoColumn { table: column.table.clone(), field: column.name.clone() }));
+        let news = format!("The proof is withdrawn, and {} reopened.", words::count(cells, "cell"));
+        app.tell(Tone::Warning.of(news).then(app.undo_hint()));
+    }
 }
 
 pub fn refill(app: &mut App) {
@@ -297,7 +355,9 @@ pub fn refill(app: &mut App) {
     let (counts, refill) = (column.counts, Refill { table: table.name.clone(), field: field.name.clone() });
     let (asked, kept) = (words::count(counts.total() - counts.manual, "cell"), words::count(counts.manual, "cell"));
     let has_proof = matches!(standing(app).map(|standing| standing.stage), Some(Stage::Checking | Stage::Certified));
-    let proof = if has_proof { " The proof starts again, and takes more spot checks each time." } else { "" };
+    let again = if has_proof { " The proof starts again, and takes more spot checks each time." } else { "" };
+    let reopened = standing(app).and_then(Standing::withdrawal_words).map(|words| format!(" {words}"));
+    let proof = reopened.unwrap_or_default() + again;
     let cost = app
         .workspace
         .large_fill(column, counts.total() - counts.manual)
@@ -308,6 +368,8 @@ pub fn refill(app: &mut App) {
         field.name
     );
     if may(app, Refill::ABOUT) {
-        app.confirm("Refill", question, "refill", |app| app.perform(Part::Data, refill, |app, _| start_over(app)));
+        app.confirm("Refill", question, "refill", |app| {
+            app.perform(Part::Data, refill, |app, column| changed(app, &column))
+        });
     }
 }

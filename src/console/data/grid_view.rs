@@ -81,14 +81,10 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, table: &Table) {
     };
     let is_empty = grid.window.rows.is_empty();
     let mut inside = canvas.panel(if is_empty { area } else { top }, panel);
-    let notes: Vec<Row> = ai
-        .into_iter()
-        .flat_map(|(field, column)| {
-            cells::hindrance(app, column).map_or_else(|| cells::standing(app, field, column), |why| vec![why])
-        })
-        .flat_map(|why| why.wrap(inside.width.into()))
-        .take(3)
-        .collect();
+    let notes = ai.map(|(field, column)| {
+        cells::hindrance(app, column).map_or_else(|| cells::standing(app, field, column), |why| vec![why])
+    });
+    let notes: Vec<Row> = cells::fitting(&notes.unwrap_or_default(), inside.width.into(), 4);
     canvas.scrolled(inside, &notes, &Scroll::default());
     (inside.y, inside.height) = (inside.y + notes.len() as u16, inside.height.saturating_sub(notes.len() as u16));
     draw_rows(app, canvas, inside, table);

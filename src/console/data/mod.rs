@@ -2,6 +2,7 @@
 
 mod cells;
 mod column_form;
+mod ending;
 mod grid;
 mod grid_view;
 mod group;
@@ -13,6 +14,7 @@ mod triage_view;
 use ratatui::layout::Rect;
 
 pub use cells::gist;
+pub use column_form::start_over;
 pub use review::{Place, restore, target};
 pub use row_form::RowEdit;
 
@@ -86,10 +88,8 @@ fn standing(app: &App) -> Option<&Standing> {
 pub fn announce(app: &mut App, old: &Workspace) {
     let is_certified = |standing: Option<&Standing>| standing.is_some_and(|it| it.stage == Stage::Certified);
     let was = old.standings.get(&app.data.field);
-    if let Some((_, _, column)) =
-        column(app).filter(|_| was.is_some() && !is_certified(was) && is_certified(standing(app)))
-    {
-        let written = words::count(column.counts.auto, "cell");
+    if let Some(now) = standing(app).filter(|now| was.is_some() && !is_certified(was) && is_certified(Some(now))) {
+        let written = words::count(now.how.proven, "cell");
         app.tell(Tone::Good.of("✓ Certified. ").and(Tone::Plain, format!("The judge has written {written}.")));
     }
 }
@@ -176,7 +176,13 @@ pub fn offers(app: &App) -> Vec<Offer> {
     };
     if is_ai {
         offers.extend(Action::RUNNERS_UP.map(|action| (action, "")));
-        offers.extend(keys::offers(&[Action::ChangeColumn, Action::Refill]));
+        offers.extend(keys::offers(&[
+            Action::ChangeColumn,
+            Action::Goal,
+            Action::Finish,
+            Action::Report,
+            Action::Refill,
+        ]));
     }
     if target(app).is_none() || !app.is_reviewer() {
         let is_decision =
@@ -218,6 +224,9 @@ pub fn act(app: &mut App, action: Action) {
         Action::AddColumn => column_form::add(app),
         Action::ChangeColumn => column_form::change(app),
         Action::Refill => column_form::refill(app),
+        Action::Goal => ending::pick_goal(app),
+        Action::Finish => ending::finish(app),
+        Action::Report => ending::save_report(app),
         Action::Edit if column(app).is_none() => row_form::edit(app),
         Action::Approve | Action::Edit | Action::Refuse => review::decide(app, action),
         _ if Action::RUNNERS_UP.contains(&action) => review::decide(app, action),

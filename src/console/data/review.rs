@@ -13,6 +13,8 @@ use crate::console::widgets::{Choice, Picker};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::provenance::How;
+use crate::domain::columns::standing::Standing;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::text::words::{self, percent};
@@ -141,7 +143,14 @@ fn pick(app: &mut App, question: &Question, cell: Shown) {
                 // A new option has every cell that is not manual asked again.
                 let cost =
                     column(app).and_then(|(.., it)| app.workspace.large_fill(it, it.counts.total() - it.counts.manual));
-                return super::confirm_cost(app, cost, move |app| send(app, &cell, CellChoice::NewOption(typed)));
+                let lead = format!("'{}' is a new option, so every row is asked again.", words::excerpt(&typed));
+                let add = move |app: &mut App| {
+                    super::confirm_cost(app, cost, move |app| send(app, &cell, CellChoice::NewOption(typed)))
+                };
+                return match super::standing(app).and_then(Standing::withdrawal_words) {
+                    Some(consequence) => app.confirm("Add an option", format!("{lead} {consequence}"), "add it", add),
+                    None => add(app),
+                };
             }
         };
         send(app, &cell, choice);
@@ -184,7 +193,9 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         }
     } else if let Some(held) = app.data.grid.row_mut(row) {
         held.values.insert(name.clone(), value);
-        held.cells.entry(name.clone()).and_modify(|cell| *cell = cell.set(&app.workspace.actor, app.now));
+        held.cells
+            .entry(name.clone())
+            .and_modify(|cell| *cell = cell.set(&app.workspace.actor, How::Reviewed, app.now));
         let (rows, next) = (&app.data.grid.window.rows, app.data.grid.position().map_or(0, |at| at + 1));
         let waiting = rows
             .iter()
@@ -194,11 +205,11 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
     }
     let id = Arc::new(OnceLock::new());
     app.undo.steps.push(Step::Cells { reviews: id.clone(), place: Box::new(place) });
-    let job = move |session: &Session| session.run(review).map(|reviewed| id.set(vec![reviewed.review_id]));
-    app.change(Part::Data, job, |app, result| {
-        if let Err(error) = result {
-            app.fail(&error);
-        }
+    let job = move |session: &Session| session.run(review).inspect(|reviewed| _ = id.set(vec![reviewed.review_id]));
+    app.change(Part::Data, job, |app, result| match result.map(|reviewed| reviewed.note) {
+        Ok(None) => {}
+        Ok(Some(note)) => app.tell(Tone::Warning.of(note)),
+        Err(error) => app.fail(&error),
     });
 }
 
@@ -269,6 +280,7 @@ pub fn restore(app: &mut App, place: Place, cell: Cell) {
 fn withdraw_option(app: &mut App, name: &str) {
     let Some((table, field, column)) = column(app) else { return };
     let others = column.question.options().clone().into_iter().filter(|(option, _)| option != name).collect();
+    // If the engine has restored a proof, it has removed the option already, and this changes nothing.
     let question = column.question.reworded(column.question.text(), others).ok();
     let change = SetColumn { table: table.name.clone(), field: field.name.clone(), question, ..SetColumn::default() };
     let stays = format!("Undone. The option '{name}' stays, since other rows have it.");

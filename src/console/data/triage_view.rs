@@ -14,6 +14,8 @@ use crate::engine::decisions::EncoderState;
 
 /// Longer lines are hard to read.
 const MEASURE: u16 = 110;
+/// The lines that a cell and its choices need. The column's standing may have the others.
+const CELL_LINES: usize = 13;
 
 pub fn draw(
     app: &App,
@@ -50,8 +52,8 @@ pub fn draw(
     };
     let inside = canvas.panel(area, panel);
     let inside = if group::is_open(app) { inside } else { inside.centered_horizontally(Constraint::Max(MEASURE)) };
-    let standing: Vec<Row> =
-        cells::standing(app, field, column).iter().flat_map(|line| line.wrap(inside.width.into())).take(3).collect();
+    let room = usize::from(inside.height).saturating_sub(CELL_LINES).max(3);
+    let standing = cells::fitting(&cells::standing(app, field, column), inside.width.into(), room);
     let [inside, foot] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(standing.len() as u16)]).areas(inside);
     canvas.scrolled(foot, &standing, &Scroll::default());
@@ -193,8 +195,11 @@ fn empty_message(app: &App, column: &AiColumn) -> Vec<Text> {
                 thousands(counts.manual),
                 thousands(counts.auto)
             );
-            let next =
-                format!("{} shows the grid, and `loupe export` writes the rows out.", app.key_of(Action::Triage));
+            let next = format!(
+                "{} shows the grid, {} saves a report, and `loupe export` writes the rows out.",
+                app.key_of(Action::Triage),
+                app.key_of(Action::Report)
+            );
             vec![Tone::Strong.of("Nothing is left to review."), tally.into(), next.into()]
         }
     }

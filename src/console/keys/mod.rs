@@ -75,6 +75,9 @@ impl std::fmt::Display for Key {
     }
 }
 
+/// The keys of these were free in version 0.1.0, so a user's own binding of one stays, and the action has no key.
+const YIELDING: [Action; 3] = [Action::Goal, Action::Finish, Action::Report];
+
 #[derive(Clone)]
 pub struct Keymap(IndexMap<(Mode, Key), Action>);
 
@@ -103,6 +106,9 @@ impl Keymap {
         }
         for entry in TABLE.iter().filter(|entry| !rebound.contains_key(entry.name)) {
             for key in entry.keys.split(' ') {
+                if YIELDING.contains(&entry.action) && map.contains_key(&(entry.mode, key.parse()?)) {
+                    continue;
+                }
                 if let Some(other) = map.insert((entry.mode, key.parse()?), entry.action) {
                     let (name, other) = (entry.name, other.entry().name);
                     return Err(Error::invalid(format!(

@@ -68,6 +68,11 @@ impl Trial {
         (sample, if is_hopeless { Finding::Hopeless } else { Finding::Open { checks_left: checks_left.ceil() as u64 } })
     }
 
+    /// About how many checks it will take.
+    pub(crate) fn expected_checks(&self) -> u64 {
+        checks_for(-self.stake.ln(), self.expected_error, self.max_error, self.size).ceil() as u64
+    }
+
     pub(crate) fn likely_error(&self, sample: Sample) -> f64 {
         let weight = PRIOR_CHECKS * crate::domain::assurance::DEFAULT_MAX_ERROR / self.max_error;
         (sample.errors as f64 + weight * self.expected_error) / (sample.checks as f64 + weight)

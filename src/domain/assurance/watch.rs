@@ -44,8 +44,12 @@ impl Watch {
         self.unfamiliar += (f64::from(!meets_threshold) - self.unfamiliar) / 50.0;
     }
 
+    pub(crate) fn waiting(&self) -> u64 {
+        self.drawn.saturating_sub(self.sample.checks)
+    }
+
     pub(crate) fn share(&self) -> f64 {
-        match self.drawn.saturating_sub(self.sample.checks) {
+        match self.waiting() {
             MANY_WAITING.. => SHARES.2,
             _ if self.unfamiliar > 0.6 => SHARES.1,
             _ => SHARES.0,

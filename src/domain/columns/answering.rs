@@ -25,7 +25,7 @@ impl Answering {
         let own_encoder = judge.and_then(JudgeConfig::encoder);
         let asked = judge.filter(|_| own_encoder.is_none()).cloned();
         let has_outside_answers = asked.is_some() || !column.predictions.is_empty();
-        let has_goal = Gate::of(column, manifest).max_error().is_some();
+        let has_goal = Gate::of(column, manifest).goal().is_some();
         let learns = !has_outside_answers || (has_goal && !column.predates_learning);
         if asked.is_some() && !learns {
             return Ok(Self { asked, encoder: None, learns, has_outside_answers: false });

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::offer::Offer;
 use super::priority::ReviewPriority;
+use super::provenance::How;
 use crate::domain::actor::Actor;
 use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::time::Timestamp;
@@ -80,6 +81,8 @@ pub struct Cell {
     pub updated_at: Timestamp,
     #[serde(rename = "turn")]
     pub(crate) priority: ReviewPriority,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) how: Option<How>,
 }
 
 impl Cell {
@@ -110,14 +113,26 @@ impl Cell {
         self.confidence.unwrap_or(0.0) - self.runners_up.first().map_or(0.0, |(_, share)| *share)
     }
 
+    /// The chance that the judge gives `option`. Where it named no runners-up, each other answer gets an even part.
+    pub(crate) fn chance_of(&self, option: &str, options: usize) -> f64 {
+        let confidence = self.confidence.unwrap_or(0.5);
+        match self.runners_up.iter().find(|(name, _)| name == option) {
+            _ if self.suggestion.as_deref() == Some(option) => confidence,
+            Some((_, chance)) => *chance,
+            None if self.runners_up.is_empty() => (1.0 - confidence) / (options.max(2) - 1) as f64,
+            None => 0.0,
+        }
+    }
+
     /// The cell's next revision, with nothing in it.
     pub(crate) fn next(&self, status: CellStatus, now: Timestamp) -> Self {
         Self { row_id: self.row_id, status, revision: self.revision + 1, updated_at: now, ..Self::default() }
     }
 
     /// The cell once `actor` has set its value. The judge's last answer stays, for comparison.
-    pub(crate) fn set(&self, actor: &Actor, now: Timestamp) -> Self {
+    pub(crate) fn set(&self, actor: &Actor, how: How, now: Timestamp) -> Self {
         Self {
+            how: Some(how),
             status: CellStatus::Manual,
             revision: self.revision + 1,
             set_by: Some(actor.name.clone()),

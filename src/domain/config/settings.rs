@@ -15,7 +15,21 @@ names! {
     }
 }
 
+names! {
+    /// What a certified column does with the answers for rows that arrive later.
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum LaterRows {
+        /// They are written at once, and are unproven until checks of their batch prove the goal.
+        #[default]
+        Write = "write",
+        /// They wait for a proof of their own, or for a person.
+        Wait = "wait",
+    }
+}
+
 pub const DAILY_CAP: &str = "daily_cap";
+pub const LATER_ROWS: &str = "later_rows";
 
 /// The switch for each use of the judge, and the daily cap on hosted requests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -32,11 +46,14 @@ pub struct Settings {
     pub guardrail: bool,
     /// Requests to a hosted judge per UTC day, over all uses.
     pub daily_cap: u64,
+    /// What a certified column does with rows that arrive later.
+    pub later_rows: LaterRows,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { agents: false, ai_columns: false, apps: false, guardrail: false, daily_cap: 10_000 }
+        let later_rows = LaterRows::default();
+        Self { agents: false, ai_columns: false, apps: false, guardrail: false, daily_cap: 10_000, later_rows }
     }
 }
 
@@ -73,8 +90,12 @@ impl Settings {
             self.daily_cap = cap.into();
             return Ok(());
         }
+        if name == LATER_ROWS {
+            self.later_rows = value.trim().to_lowercase().parse().map_err(|_| wrong("write or wait"))?;
+            return Ok(());
+        }
         let switch = name.parse().map_err(|_| {
-            let names = Use::ALL.iter().map(|switch| switch.as_str()).chain([DAILY_CAP]);
+            let names = Use::ALL.iter().map(|switch| switch.as_str()).chain([DAILY_CAP, LATER_ROWS]);
             Error::invalid(format!(
                 "There is no setting '{}'. There are: {}.",
                 words::excerpt(name),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::usage::Usage;
+use crate::domain::assurance::Goal;
 use crate::domain::columns::cell::{Cell, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId, TableId};
@@ -85,6 +86,9 @@ pub struct AiColumn {
     pub advisory: bool,
     /// The error bound that the column sets itself, in place of a threshold or of its judge's default.
     pub max_error: Option<f64>,
+    /// Or its goal of accuracy or recall, in place of all those.
+    #[serde(default)]
+    pub goal: Option<Goal>,
     /// The judge that it names. Otherwise it has `[judge]`, or none if it has `predictions`.
     #[serde(default)]
     pub judge: Option<String>,
@@ -119,6 +123,7 @@ impl AiColumn {
             source_fields,
             advisory,
             max_error,
+            goal: None,
             judge,
             predictions,
             confidence,

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::ListMethods;
 use crate::domain::actor::{Actor, Need};
 use crate::domain::columns::standing::Standing;
+use crate::domain::columns::warning::Warning;
 use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, Provider};
 use crate::domain::config::settings::Settings;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Status;
-use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::tables::table::{AiColumn, Table};
 use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
 use crate::engine::{About, Context, Operation, columns};
@@ -41,6 +42,9 @@ pub struct Workspace {
     pub tables: Vec<Table>,
     /// Where each AI column stands.
     pub standings: BTreeMap<FieldId, Standing>,
+    /// The options that are at risk in each, and the like.
+    #[serde(default)]
+    pub warnings: BTreeMap<FieldId, Vec<Warning>>,
     /// The switches and the daily cap.
     pub settings: Settings,
     /// The default judge, if one is set.
@@ -114,14 +118,19 @@ impl Operation for Describe {
         };
         cx.read(|db| {
             let tables = db.tables()?;
-            let standing = |(field, column): (&Field, _)| {
-                columns::standing(db, field.id, column, &cx.manifest).map(|standing| (field.id, standing))
-            };
+            let (mut standings, mut warnings) = (BTreeMap::new(), BTreeMap::new());
+            for table in &tables {
+                for (field, column) in table.ai_columns() {
+                    standings.insert(field.id, columns::standing(db, (table.id, field.id), column, &cx.manifest)?);
+                    warnings.insert(field.id, db.progress(field.id)?.outlook.warnings);
+                }
+            }
             Ok(Workspace {
                 name: cx.core.name(&cx.manifest),
                 actor: cx.actor.clone(),
                 methods: ListMethods::default().run(cx)?.items,
-                standings: tables.iter().flat_map(Table::ai_columns).map(standing).collect::<Result<_>>()?,
+                standings,
+                warnings,
                 tables,
                 settings: db.settings()?,
                 judge: cx.manifest.judge.as_ref().map(summary),

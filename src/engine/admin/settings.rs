@@ -22,12 +22,12 @@ impl Operation for ShowSettings {
     }
 }
 
-/// Turns a switch `on` or `off`, or sets `daily_cap`.
+/// Turns a switch `on` or `off`, or sets `daily_cap` or `later_rows`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SetSetting {
-    /// A switch, or `daily_cap`.
+    /// A switch, `daily_cap` or `later_rows`.
     pub name: String,
-    /// `on` or `off`, or a number for the cap.
+    /// `on` or `off`, a number for the cap, or `write` or `wait` for later rows.
     pub value: String,
 }
 

@@ -5,7 +5,7 @@
 #[cfg(test)]
 mod tests;
 
-use crate::domain::assurance::{Finding, Proof, ProofState, Spent, Watch};
+use crate::domain::assurance::{Check, Finding, Proof, ProofKind, ProofState, Spent, Watch};
 use crate::domain::error::Result;
 use crate::domain::ids::ProofId;
 use crate::domain::text::words::{self, fine_percent};
@@ -27,8 +27,8 @@ pub trait Assured {
     /// `Checking`, and is otherwise forgotten.
     fn reopen(&self, proof: &Proof) -> Result<()>;
 
-    /// For each spot check in the order of the draw, whether its answer was right. `None` while it waits.
-    fn verdicts(&self, proof: ProofId) -> Result<Vec<Option<bool>>>;
+    /// For each spot check in the order of the draw, its verdict. `None` while it waits.
+    fn verdicts(&self, proof: ProofId) -> Result<Vec<Option<Check>>>;
 
     fn proofs_in(&self, state: ProofState) -> Result<Vec<Proof>>;
 
@@ -51,26 +51,40 @@ fn set_staked(assured: &impl Assured, proof: &mut Proof, is_staked: bool) -> Res
 }
 
 /// The first verdict that anyone has given spends the stake.
-fn read_verdicts(assured: &impl Assured, proof: &mut Proof) -> Result<Vec<Option<bool>>> {
+fn read_verdicts(assured: &impl Assured, proof: &mut Proof) -> Result<Vec<Option<Check>>> {
     let verdicts = assured.verdicts(proof.id)?;
-    let is_staked = proof.is_staked || verdicts.iter().any(Option::is_some);
+    let is_staked = proof.is_staked || (proof.kind != ProofKind::Finish && verdicts.iter().any(Option::is_some));
     set_staked(assured, proof, is_staked)?;
     Ok(verdicts)
 }
 
-/// Reads the spot checks up to the first that still waits, so that passing over a hard one gains nothing.
+/// The spot checks up to the first that still waits, so that passing over a hard one gains nothing.
+pub fn unbroken(verdicts: &[Option<Check>]) -> Vec<Check> {
+    verdicts.iter().map_while(|verdict| *verdict).collect()
+}
+
+fn why_failed(proof: &Proof, verdicts: &[Option<Check>]) -> String {
+    let aim = proof.goal.as_ref().map_or_else(|| fine_percent(proof.trial.max_error), |goal| goal.name());
+    let lead = if proof.kind == ProofKind::Batch { "Back to review: checks on unproven cells" } else { "Spot checks" };
+    let unseen = match unbroken(verdicts).iter().filter(|check| check.is_unseen_error()).count() {
+        0 => String::new(),
+        count => format!(" Of those, {count} were accepted unseen, altered or deleted."),
+    };
+    format!("{lead} found {}, too many to prove {aim}.{unseen}", proof.sample_words())
+}
+
+/// Reads the spot checks, and certifies the set, gives it up, or draws more.
 pub fn evaluate(assured: &impl Assured, mut proof: Proof) -> Result<()> {
     loop {
         let verdicts = read_verdicts(assured, &mut proof)?;
         let next_stake = assured.spent()?.next_stake();
         let finding;
-        (proof.sample, finding) = proof.trial.read(verdicts.iter().map_while(|verdict| *verdict), next_stake);
+        (proof.sample, finding) = proof.read(&unbroken(&verdicts), next_stake);
         proof.checks_left = match finding {
             Finding::Open { checks_left } => checks_left,
             Finding::Within => return certify(assured, proof),
             Finding::Hopeless => {
-                let (sample, bound) = (proof.sample.words(), fine_percent(proof.trial.max_error));
-                let why = format!("Spot checks found {sample}, too many to prove {bound}.");
+                let why = why_failed(&proof, &verdicts);
                 return end(assured, proof, ProofState::Failed, why);
             }
         };
@@ -87,12 +101,20 @@ pub fn evaluate(assured: &impl Assured, mut proof: Proof) -> Result<()> {
 }
 
 fn certify(assured: &impl Assured, mut proof: Proof) -> Result<()> {
-    set_staked(assured, &mut proof, false)?;
-    let is_first = assured.proofs_in(ProofState::Certified)?.is_empty();
-    let state = if is_first { ProofState::Certified } else { ProofState::Proven };
+    if proof.audit.is_none() {
+        set_staked(assured, &mut proof, false)?;
+    }
+    let mut certificate = assured.proofs_in(ProofState::Certified)?.pop();
+    // A proof with no model to answer later rows is the certificate only for want of another.
+    if let Some(batch) = certificate.take_if(|it| it.model.is_empty()) {
+        assured.save(&Proof { state: ProofState::Proven, ..batch }, None)?;
+    }
+    let state = if certificate.is_none() { ProofState::Certified } else { ProofState::Proven };
     let proof = Proof { state, checks_left: 0, ended_at: Some(assured.now()), ..proof };
-    let (answers, bound) = (words::count(assured.write(&proof)?, "answer"), fine_percent(proof.trial.max_error));
-    assured.save(&proof, Some(&format!("wrote {answers} within {bound} error, after {}", proof.sample.words())))
+    let (answers, aim) = (words::count(assured.write(&proof)?, "answer"), proof.aim().proven_words());
+    let verb = if proof.kind == ProofKind::Batch { "proved" } else { "wrote" };
+    let news = format!("{verb} {answers} {aim}, after {}", proof.sample_words());
+    assured.save(&proof, Some(&news))
 }
 
 /// Gives up an attempt or a certificate, and reopens its answers.
@@ -108,8 +130,9 @@ pub fn end(assured: &impl Assured, mut proof: Proof, state: ProofState, why: Str
 
 /// Ends every proof, after a change to what was proven. `because` completes "The proof was withdrawn: …".
 pub fn withdraw(assured: &impl Assured, because: &str) -> Result<()> {
-    for state in [ProofState::Proven, ProofState::Checking, ProofState::Certified] {
-        for proof in assured.proofs_in(state)? {
+    use ProofState::{Certified, Checking, Finished, Proven, Withdrawn};
+    for state in [Withdrawn, Finished, Proven, Checking, Certified] {
+        for proof in assured.proofs_in(state)?.into_iter().filter(|proof| state != Withdrawn || proof.is_set_kept) {
             end(assured, proof, ProofState::Withdrawn, format!("The proof was withdrawn: {because}."))?;
         }
     }
@@ -126,7 +149,7 @@ pub fn resume(assured: &impl Assured, mut proof: Proof) -> Result<()> {
         end(assured, other, ProofState::Withdrawn, "An earlier proof was reopened.".into())?;
     }
     // Later attempts may have used the stake that this one gave back.
-    if !assured.spent()?.affords(proof.trial.stake) {
+    if !proof.is_staked && !assured.spent()?.affords(proof.trial.stake) {
         return end(assured, proof, ProofState::Withdrawn, why.into());
     }
     set_staked(assured, &mut proof, true)?;

@@ -30,8 +30,9 @@ impl Assured for Proposals {
         Ok(())
     }
 
-    fn verdicts(&self, _proof: ProofId) -> Result<Vec<Option<bool>>> {
-        Ok(self.is_right[..self.drawn.get()].iter().copied().map(Some).collect())
+    fn verdicts(&self, _proof: ProofId) -> Result<Vec<Option<Check>>> {
+        let check = |&is_right: &bool| Some(Check { is_right, is_seen: true, weight: 1.0 });
+        Ok(self.is_right[..self.drawn.get()].iter().map(check).collect())
     }
 
     fn proofs_in(&self, state: ProofState) -> Result<Vec<Proof>> {

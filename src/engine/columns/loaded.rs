@@ -6,6 +6,7 @@ use crate::domain::answer::question::{Question, UNSURE, is_key};
 use crate::domain::columns::answering::Answering;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::predictions::{confidence_in, label_in};
+use crate::domain::columns::provenance::How;
 use crate::domain::columns::standing::Gate;
 use crate::domain::config::judge::JudgeConfig;
 use crate::domain::error::Result;
@@ -160,6 +161,7 @@ impl LoadedColumn {
             confidence: prediction.stated_confidence(),
             runners_up: prediction.runners_up(self.question(), RUNNERS_UP),
             error: None,
+            how: None,
             updated_at: now,
             ..asked.clone()
         }
@@ -183,12 +185,12 @@ impl LoadedColumn {
 
     /// Makes a waiting cell `auto` if it meets the threshold. Returns whether it did.
     pub fn write_if_sure(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<bool> {
-        if self.is_sure(&cell) { self.write_value(db, cell, now).map(|()| true) } else { Ok(false) }
+        if self.is_sure(&cell) { self.write_value(db, cell, How::Threshold, now).map(|()| true) } else { Ok(false) }
     }
 
     /// Makes the suggestion the row's value.
-    pub fn write_value(&self, db: &Db, cell: Cell, now: Timestamp) -> Result<()> {
-        let cell = Cell { status: CellStatus::Auto, updated_at: now, ..cell };
+    pub fn write_value(&self, db: &Db, cell: Cell, how: How, now: Timestamp) -> Result<()> {
+        let cell = Cell { status: CellStatus::Auto, how: Some(how), updated_at: now, ..cell };
         db.update_row(self.table.id, cell.row_id, &[(self.field.id, cell.suggestion.clone())], (ACTOR, false), now)?;
         update_logged_answer(db, self.question(), &cell, None)?;
         db.save_cell(self.field.id, &cell, None)

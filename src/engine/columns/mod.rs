@@ -5,6 +5,7 @@ mod fill;
 mod learn;
 mod loaded;
 mod proof;
+mod report;
 mod review;
 mod show;
 
@@ -19,7 +20,9 @@ pub(super) use learn::learner::{ModelCaches, learned};
 pub use learn::reasons::{Explained, Neighbour, Reasons};
 pub use learn::second_look::SecondLook;
 pub(super) use learn::vectors::prune_vectors;
+pub use proof::{FinishReview, FinishStep, ListGoals, UndoColumn};
 pub(super) use proof::{record_overwrite, standing};
+pub use report::ReportColumn;
 pub use review::decide::{CellChoice, ReviewCell, Reviewed, Seen};
 pub use review::groups::{AcceptCells, Accepted, Group, ListGroups, RefusedCell, SeenCell};
 pub use review::list::{Decided, ListReview, OutsideAnswer, ReviewOrder, Waiting};

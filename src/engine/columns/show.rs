@@ -5,6 +5,7 @@ use super::loaded::LoadedColumn;
 use crate::domain::actor::Need;
 use crate::domain::answer::question::Question;
 use crate::domain::answer::usage::Usage;
+use crate::domain::assurance::Goal;
 use crate::domain::columns::cell::{CellStatus, Counts};
 use crate::domain::columns::standing::Standing;
 use crate::domain::columns::warning::Warning;
@@ -48,6 +49,9 @@ pub struct Column {
     pub threshold: Option<f64>,
     /// Or else the error that answers have to be proven within, if it has that.
     pub max_error: Option<f64>,
+    /// Its goal, if it writes by proof. That may be the error bound.
+    #[serde(default)]
+    pub goal: Option<Goal>,
     /// Who runs the judge.
     pub provider: Option<Provider>,
     /// The model that answered last.
@@ -64,7 +68,7 @@ pub struct Column {
     /// What its outside judges have cost so far.
     #[serde(default)]
     pub usage: Usage,
-    /// Those about its rows come only with the reply to adding or changing it.
+    /// Those about its predictions, and about reopened cells, come only with the reply to adding or changing it.
     #[serde(default)]
     pub warnings: Vec<Warning>,
     /// How many cells have each status.
@@ -92,6 +96,7 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
     let paused = db.settings()?.require(Use::AiColumns).err().or(answering.clone().err());
     let provider = loaded.asked().map_or(Provider::Local, JudgeConfig::provider);
     let failed = db.cells_with(field.id, CellStatus::Error, Slice { limit: 1, after: None, offset: 0 })?.pop();
+    let progress = db.progress(field.id)?;
     Ok(Column {
         table: table.name.clone(),
         name: field.name.clone(),
@@ -102,15 +107,16 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
         advisory: column.advisory,
         threshold: gate.threshold(),
         max_error: gate.max_error(),
+        goal: gate.goal().cloned(),
         provider: answering.is_ok().then_some(provider),
-        model: loaded.last_model(db.progress(field.id)?),
+        model: loaded.last_model(progress.clone()),
         judge: column.judge.clone(),
         predictions: column.predictions.clone(),
         confidence: column.confidence.clone(),
         usage: column.usage,
-        warnings: loaded.asked().and_then(Warning::moving_model).into_iter().collect(),
+        warnings: loaded.asked().and_then(Warning::moving_model).into_iter().chain(progress.outlook.warnings).collect(),
         counts: column.counts,
-        standing: super::standing(db, field.id, column, &cx.manifest)?,
+        standing: super::standing(db, loaded.ids(), column, &cx.manifest)?,
         problem: paused.or(column.problem.clone()),
         failure: failed.and_then(|(_, cell)| Some(format!("row {}: {}", cell.row_id, cell.error?))),
     })

@@ -86,6 +86,7 @@ catalogue! {
         ListTables, ShowTable, CreateTable, RenameTable, DropTable, AddField, RemoveField,
         ListRows, ListValues, BrowseRows, ShowRow, InsertRows, UpdateRows, DeleteRows,
         With<AddColumn, ColumnOptions>, With<SetColumn, ColumnOptions>, Refill, ShowColumn, FillColumn,
+        ListGoals, ReportColumn, UndoColumn, FinishReview,
         ListReview, ReviewCell, UndoReview, AcceptCells, ListGroups, Reasons, SecondLook,
         With<Decide, DecideOptions>, With<DecideRows, DecideOptions>, DecisionStatus, DecisionLog,
         AddTask, ListTasks, CloseTask, ListCards, ShowCard, AnswerCard, CloseCard, GuardrailOverview, Guard,

@@ -70,7 +70,8 @@ touches! {
 
     ShowTable, RenameTable, DropTable, AddField, RemoveField, ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows,
     DeleteRows, Import, Export<'_>, AddColumn, SetColumn, Refill, ShowColumn, FillColumn, ListReview, ReviewCell,
-    AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows, ListValues
+    AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows, ListValues, ListGoals, ReportColumn,
+    UndoColumn, FinishReview
         => |request| Resource::Table(&request.table);
     CreateTable => |request| Resource::Table(&request.name);
     UndoReview => |request| Resource::Review(request.id);

@@ -64,7 +64,7 @@ impl Operation for ColumnOverview {
                         acceptance: over(&hours)?,
                         by_confidence: Band::all(&db.review_bands(field.id, &hours)?),
                         confusions: db.confusions(field.id, &hours, CONFUSIONS)?,
-                        standing: columns::standing(db, field.id, column, &cx.manifest)?,
+                        standing: columns::standing(db, (table.id, field.id), column, &cx.manifest)?,
                         trend: buckets.iter().map(over).collect::<Result<_>>()?,
                     });
                 }

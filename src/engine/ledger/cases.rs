@@ -142,10 +142,12 @@ fn reviews(db: &Db, field: FieldId, query: &ReviewQuery, slice: Slice) -> Result
 
 fn checks(db: &Db, field: FieldId, part: Part, slice: Slice) -> Result<Vec<(i64, Case)>> {
     let Some(proof) = db.current_proof(field)? else { return Ok(Vec::new()) };
-    let verdicts = db.verdicts(field, proof.id, part)?.into_iter().filter(|(number, _, verdict)| {
-        let is_counted = verdict.is_some() && (part == Part::Later || *number < proof.sample.checks);
-        is_counted && slice.after.is_none_or(|after| number.cast_signed() > after)
-    });
+    let verdicts = db.verdicts(field, proof.id, part)?.into_iter();
+    let verdicts =
+        verdicts.map(|it| (it.number, it.row, it.check.map(|check| check.is_right))).filter(|(number, _, verdict)| {
+            let is_counted = verdict.is_some() && (part == Part::Later || *number < proof.sample.checks);
+            is_counted && slice.after.is_none_or(|after| number.cast_signed() > after)
+        });
     let case = |(number, row_id, verdict): (u64, RowId, Option<bool>)| {
         let cell = db.cell(field, row_id)?.unwrap_or(Cell { row_id, ..Cell::default() });
         Ok((number.cast_signed(), Case::of(cell, verdict)))

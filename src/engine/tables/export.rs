@@ -17,6 +17,8 @@ use crate::store::{RowQuery, Selection};
 /// What `details` adds for each AI column, as `FIELD_status` and so on.
 pub(super) const DETAILS: [(&str, Kind); 4] =
     [("status", Kind::Text), ("suggestion", Kind::Text), ("confidence", Kind::Number), ("reviewer", Kind::Text)];
+/// It adds `FIELD_how` too, after all the others, so that those keep the places that they have always had.
+pub(super) const HOW: &str = "how";
 
 /// Writes a table, from one snapshot, a row at a time.
 #[derive(Serialize)]
@@ -31,7 +33,7 @@ pub struct Export<'a> {
     pub filter: Option<Filter>,
     /// Adds `_id`, `_createdAt` and `_updatedAt`.
     pub ids: bool,
-    /// Adds each AI cell's status, suggestion, confidence and reviewer.
+    /// Adds each AI cell's status, suggestion, confidence and reviewer, and how it came by its value.
     pub details: bool,
     /// Leaves text that a spreadsheet would run as a formula as it is.
     pub raw: bool,
@@ -57,19 +59,20 @@ impl<'a> Export<'a> {
     fn fields(&self, table: &Table) -> Vec<Field> {
         let extra = |name: &str, kind: Kind| Field { name: name.into(), kind, ..Field::default() };
         let mut fields = table.fields.clone();
-        for (field, _) in table.ai_columns().filter(|_| self.details) {
-            for (part, kind) in DETAILS {
-                let mut name = format!("{}_{part}", field.name);
-                while table.find(&name).is_some() {
-                    name.push('_');
-                }
-                fields.push(extra(&name, kind));
+        let detail = |field: &Field, (part, kind): (&str, Kind)| {
+            let mut name = format!("{}_{part}", field.name);
+            while table.find(&name).is_some() {
+                name.push('_');
             }
-        }
+            extra(&name, kind)
+        };
+        let detailed = || table.ai_columns().filter(|_| self.details).map(|(field, _)| field);
+        fields.extend(detailed().flat_map(|field| DETAILS.map(|part| detail(field, part))));
         if self.ids {
             fields.insert(0, extra(ID, Kind::Number));
             fields.extend([extra(CREATED_AT, Kind::Date), extra(UPDATED_AT, Kind::Date)]);
         }
+        fields.extend(detailed().map(|field| detail(field, (HOW, Kind::Text))));
         fields
     }
 }
@@ -94,10 +97,11 @@ impl Operation for Export<'_> {
             let fields = self.fields(&table);
             let mut writer = Writer::new(self.out, self.format, fields, self.raw)?;
             db.scan(&table, query, None, |row| {
-                let mut values = row.values;
+                let (mut values, mut hows) = (row.values, Vec::new());
                 for (field, _) in table.ai_columns().filter(|_| self.details) {
                     let cell = db.cell(field.id, row.id)?.unwrap_or_default();
                     let offer = cell.offer();
+                    hows.push(cell.how.map(|how| how.exported().to_owned()));
                     let reviewer = cell.set_by.filter(|_| cell.status == CellStatus::Manual);
                     values.extend([
                         Some(cell.status.to_string()),
@@ -110,6 +114,7 @@ impl Operation for Export<'_> {
                     values.insert(0, Some(row.id.to_string()));
                     values.extend([row.created_at, row.updated_at].map(|time| Some(time.to_string())));
                 }
+                values.extend(hows);
                 writer.row(&values).map(ControlFlow::Continue)
             })?;
             writer.finish().map(|rows| Exported { rows })

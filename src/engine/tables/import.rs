@@ -73,6 +73,9 @@ pub struct Imported {
     pub updated: u64,
     /// AI cells that a reviewer had decided, and to which the file gave another value.
     pub replaced_reviews: u64,
+    /// Values for AI cells that were passed over, since they are answers that the judge once wrote there.
+    #[serde(default)]
+    pub skipped_answers: u64,
     /// The names of the fields that were added.
     pub new_fields: Vec<String>,
     /// Lines above the header, which were passed over.

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
+use super::export::{DETAILS, HOW};
+use super::judged::{self, Details};
 use super::write_row::{check_relation, note_added, write_row};
 use super::{Import, Imported, add_field};
 use crate::domain::actor::Need;
@@ -42,6 +44,10 @@ pub struct Loader<'a> {
     appender: Option<Appender<'a>>,
     /// A bit for each row that a key has led to.
     met: Vec<u64>,
+    /// The appended cells that the file's details call a judge's, by the position of their column.
+    judged: IndexMap<usize, Vec<(RowId, Option<f64>)>>,
+    /// Whether the file has an AI column of the table.
+    has_ai_column: bool,
     /// Of every value that has been added.
     pub records: Sha256,
 }
@@ -82,6 +88,7 @@ impl Sink for Loader<'_> {
             self.records.update(field.id.0.to_le_bytes());
             self.columns.push(field);
         }
+        self.has_ai_column = self.columns.iter().any(|field| field.ai.is_some());
         self.index_key(true)?;
         let ids: Vec<FieldId> = self.columns.iter().filter(|field| is_stored(field)).map(|field| field.id).collect();
         self.appender = Some(self.db.appender(self.table.id, &ids, &self.cx.actor, self.cx.now())?);
@@ -90,8 +97,11 @@ impl Sink for Loader<'_> {
 
     fn record(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<()> {
         self.result.rows += 1;
-        let Some(key) = self.key else { return self.append(values).map(drop) };
+        if self.key.is_none() && !self.has_ai_column {
+            return self.append(values).map(drop);
+        }
         let data: Vec<Datum> = values.collect();
+        let Some(key) = self.key else { return self.append_with_details(&data).map(drop) };
         let id = match self.find(key, data[key])? {
             Some(id) if self.meet(id) => {
                 return Err(Error::invalid(format!(
@@ -100,10 +110,10 @@ impl Sink for Loader<'_> {
                 )));
             }
             Some(id) => id,
-            None => return self.append(&mut data.into_iter()).map(|id| _ = self.meet(id)),
+            None => return self.append_with_details(&data).map(|id| _ = self.meet(id)),
         };
         let (row, mut values) = (super::existing_row(self.db, &self.table, id)?, Vec::new());
-        for (field, datum) in self.columns.iter().zip(data).filter(|(field, _)| is_stored(field)) {
+        for (field, datum) in self.columns.iter().zip(data.iter().copied()).filter(|(field, _)| is_stored(field)) {
             let held = row.get(&self.table, field.id);
             // The mark that an export puts before a would-be formula is not an edit.
             if matches!((datum, held), (Datum::Text(text), Some(held)) if text == files::inert(held, false)) {
@@ -112,6 +122,11 @@ impl Sink for Loader<'_> {
             match stored(field, datum)? {
                 // A file that was made before the reviews must not undo them by its blanks.
                 None if field.ai.is_some() => {}
+                Some(value)
+                    if field.ai.is_some() && Some(&*value) != held && self.is_judges(field, id, &value, &data)? =>
+                {
+                    self.result.skipped_answers += 1;
+                }
                 value => {
                     let is_reviewed = field.ai.is_some() && self.db.last_review(field.id, id)?.is_some();
                     self.result.replaced_reviews += u64::from(is_reviewed && value.as_deref() != held);
@@ -141,14 +156,14 @@ impl<'a> Loader<'a> {
         changed: Option<&'a mut Changed>,
     ) -> Self {
         let result = Imported { table: table.name.clone(), ..Imported::default() };
-        let (columns, key, appender, met, records) = Default::default();
-        Self { cx, db, request, table, result, changed, columns, key, appender, met, records }
+        let (columns, key, appender, met, judged, has_ai_column, records) = Default::default();
+        Self { cx, db, request, table, result, changed, columns, key, appender, met, judged, has_ai_column, records }
     }
 
     /// Whether it is one of the columns that an export adds to describe an AI cell.
     fn is_cell_detail(&self, name: &str) -> bool {
         let is_detail = |(field, part): (&str, &str)| {
-            self.table.column(field).is_ok() && super::export::DETAILS.iter().any(|(detail, _)| *detail == part)
+            self.table.column(field).is_ok() && (part == HOW || DETAILS.iter().any(|(detail, _)| *detail == part))
         };
         self.table.find(name).is_none() && name.rsplit_once('_').is_some_and(is_detail)
     }
@@ -167,6 +182,37 @@ impl<'a> Loader<'a> {
                     .inspect(|field| self.result.new_fields.push(field.name.clone()))
             }
         }
+    }
+
+    fn details(&self, field: &Field, data: &[Datum]) -> Details {
+        Details::of(field, |name| {
+            let at = self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))?;
+            let text = match data.get(at)? {
+                Datum::Text(text) => (*text).to_owned(),
+                Datum::Json(value) => Some(value).filter(|value| !value.is_null())?.text(),
+            };
+            Some(text).filter(|text| !text.is_empty())
+        })
+    }
+
+    /// Whether the value that the file has for an existing cell is an answer that the judge once wrote there.
+    fn is_judges(&self, field: &Field, row: RowId, value: &str, data: &[Datum]) -> Result<bool> {
+        match self.details(field, data).is_judges(field, value) {
+            Some(is_judges) => Ok(is_judges),
+            None => Ok(self.db.reopened_answer(field.id, row)?.as_deref() == Some(value)),
+        }
+    }
+
+    fn append_with_details(&mut self, data: &[Datum]) -> Result<RowId> {
+        let id = self.append(&mut data.iter().copied())?;
+        for (at, (field, datum)) in self.columns.iter().zip(data).enumerate().filter(|(_, (it, _))| it.ai.is_some()) {
+            let Some(value) = stored(field, *datum)? else { continue };
+            let details = self.details(field, data);
+            if details.is_judges(field, &value) == Some(true) {
+                self.judged.entry(at).or_default().push((id, details.confidence()));
+            }
+        }
+        Ok(id)
     }
 
     fn append(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<RowId> {
@@ -226,6 +272,9 @@ impl<'a> Loader<'a> {
     pub fn finish(mut self) -> Result<Imported> {
         if let Some(appender) = self.appender.take() {
             note_added(self.cx, self.db, &self.table, appender.finish()?)?;
+        }
+        for (at, cells) in &self.judged {
+            judged::mark(self.cx, self.db, &self.table, &self.columns[*at], cells)?;
         }
         self.index_key(false)?;
         let Imported { table, inserted, updated, .. } = &self.result;

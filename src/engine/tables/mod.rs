@@ -3,6 +3,7 @@
 mod export;
 mod fields;
 mod import;
+mod judged;
 mod loader;
 mod mirror;
 mod protected;
@@ -16,6 +17,7 @@ pub use export::{Export, Exported};
 pub use fields::{AddField, RemoveField};
 pub(super) use fields::{add_field, make_room};
 pub use import::{Import, Imported, Repeat};
+pub(super) use judged::keep_judges_answers;
 pub(super) use mirror::{Fate, Listing, Mirror};
 pub use read::{Anchor, BrowseRows, ListRows, RowWindow, ShowRow};
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};

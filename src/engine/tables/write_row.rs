@@ -2,12 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use super::Import;
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::provenance::How;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::queue::jewel::Work;
 use crate::domain::tables::table::{AiColumn, Field, Table};
-use crate::engine::{Context, columns};
+use crate::engine::{Context, Operation, columns};
 use crate::store::{Db, StoredRow};
 
 pub fn check_relation(db: &Db, field: &Field, value: Option<&str>) -> Result<()> {
@@ -20,10 +22,15 @@ pub fn check_relation(db: &Db, field: &Field, value: Option<&str>) -> Result<()>
     }
 }
 
+/// How an AI cell comes by a value that this operation writes to its row.
+fn how(cx: &Context) -> How {
+    if cx.about.name == <Import as Operation>::ABOUT.name { How::Imported } else { How::Written }
+}
+
 /// Follows the appending of rows: gives them their AI cells, and tells the jewels and the guardrail.
 pub fn note_added(cx: &Context, db: &Db, table: &Table, rows: RangeInclusive<RowId>) -> Result<()> {
     for (field, column) in table.ai_columns() {
-        db.add_cells(table.id, field.id, &rows, column.advisory, cx.now())?;
+        db.add_cells(table.id, field.id, &rows, (column.advisory, how(cx)), cx.now())?;
     }
     // A jewel's own rows are no moments, or two jewels could feed each other for ever.
     if !rows.is_empty() && !cx.actor.is_jewel() && cx.manifest.on_insert(&table.name).next().is_some() {
@@ -60,13 +67,14 @@ pub fn write_row(
                 Some(change) => change,
                 None if !sources_changed => continue,
                 None if cell.status == CellStatus::Manual => {
-                    (Cell { revision: cell.revision + 1, ..cell.clone() }, held)
+                    let how = cell.how.map(|how| if how == How::ProvenBulk { How::Bulk } else { how });
+                    (Cell { revision: cell.revision + 1, how, ..cell.clone() }, held)
                 }
                 None => (cell.next(CellStatus::Pending, cx.now()), None),
             };
         db.save_cell(field.id, &next, None)?;
         if value != held || next.status != cell.status {
-            columns::record_overwrite(cx.core, db, table, field, &cell)?;
+            columns::record_overwrite(cx.core, db, (table, field), (&cell, &next), value)?;
         }
         if cell.by_person || next.by_person {
             db.advance_training_version(field.id)?;
@@ -105,6 +113,6 @@ fn write_cell<'a>(
             let (suggestion, set_by) = (Some(value.to_owned()), Some(cx.actor.name.clone()));
             (Cell { suggestion, set_by, ..cell.next(CellStatus::Review, cx.now()) }, None)
         }
-        value => (cell.set(&cx.actor, cx.now()), value),
+        value => (cell.set(&cx.actor, how(cx), cx.now()), value),
     }))
 }

@@ -4,6 +4,7 @@ use super::options::{ColumnOptions, survey_predictions};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::Question;
 use crate::domain::assurance::check_max_error;
+use crate::domain::columns::provenance::How;
 use crate::domain::columns::warning::Warning;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
@@ -67,7 +68,8 @@ impl Operation for With<AddColumn, ColumnOptions> {
             db.settings()?.require(Use::AiColumns)?;
             let mut table = db.table(&add.table)?;
             let usual = AiColumn::new(add.question.clone(), table.check_sources(&add.field, &add.source_fields)?);
-            let mut column = AiColumn { advisory: add.advisory, max_error: add.max_error, ..usual };
+            let goal = self.options.goal(&add.question, add.max_error.or(add.question.review()).is_some())?;
+            let mut column = AiColumn { advisory: add.advisory, max_error: add.max_error, goal, ..usual };
             self.options.apply(&mut column, &add.field, &table, &cx.manifest)?;
             let plain = match table.find(&add.field) {
                 Some(existing) => check_convertible(&table, existing).map(|()| existing.clone())?,
@@ -78,7 +80,8 @@ impl Operation for With<AddColumn, ColumnOptions> {
             keep_values(db, &table, &plain, &field)?;
             let warnings = survey_predictions(db, &LoadedColumn::of(cx.core, &table, &field, &column))?;
             db.save_field(&field)?;
-            db.add_cells(table.id, field.id, &(RowId(0)..=RowId(i64::MAX)), add.advisory, cx.now())?;
+            db.add_cells(table.id, field.id, &(RowId(0)..=RowId(i64::MAX)), (add.advisory, How::Imported), cx.now())?;
+            tables::keep_judges_answers(cx, db, &table, &field)?;
             let mut shown = show(cx, db, &add.table, &add.field)?;
             let already_full = already_full(&shown);
             shown.warnings.extend(warnings.into_iter().chain(already_full));

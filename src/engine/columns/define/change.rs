@@ -8,20 +8,21 @@ use super::options::{ColumnOptions, survey_predictions};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
-use crate::domain::assurance::check_max_error;
+use crate::domain::assurance::{Goal, check_max_error};
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Gate;
+use crate::domain::columns::warning::Warning;
 use crate::domain::config::judge::JudgeConfig;
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Risk;
-use crate::domain::ids::RowId;
+use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::domain::text::words;
 use crate::engine::columns::loaded::LoadedColumn;
-use crate::engine::columns::proof;
+use crate::engine::columns::proof::{self, Change};
 use crate::engine::columns::show::{Column, ShowColumn, show};
 use crate::engine::{About, Context, Cover, Operation, Session, With, tables, takes_options};
 use crate::judge::builtin::vote;
@@ -66,14 +67,47 @@ impl Operation for With<SetColumn, ColumnOptions> {
         let SetColumn { table, field, .. } = &self.request;
         let assess = |db: &Db| risk(cx, db, "change the AI column", table, field, &self);
         cx.guarded(Topic::Data, assess, |db| {
-            self.request.apply(cx, db, &self.options)?;
+            let reopened = self.request.apply(cx, db, &self.options, None)?;
             let mut shown = show(cx, db, table, field)?;
+            shown.warnings.extend(reopened_warning(db, &shown, reopened)?);
             if self.options.predictions.is_some() || self.options.confidence.is_some() {
                 shown.warnings.extend(survey_predictions(db, &LoadedColumn::named(cx.core, db, table, field)?)?);
             }
             Ok(shown)
         })
     }
+}
+
+/// `undoing` names what would bring the cells back.
+pub(in crate::engine::columns) fn reopened_words(cells: u64, undoing: &str) -> String {
+    format!("This withdrew the proof, and reopened {}. {undoing} restores it.", words::count(cells, "cell"))
+}
+
+fn reopened_warning(db: &Db, column: &Column, cells: u64) -> Result<Option<Warning>> {
+    let message = match db.undo_point(db.table(&column.table)?.column(&column.name)?.0.id)? {
+        Some(_) => reopened_words(cells, "`loupe columns undo`"),
+        None => format!("This withdrew the proof, and reopened {}.", words::count(cells, "cell")),
+    };
+    Ok((cells > 0).then(|| Warning::new("reopened", message, Some(cells))))
+}
+
+/// Ends the proofs of the column that was `before`, and then runs `work`. Returns how many of their cells that reopens.
+fn withdrawing(
+    cx: &Context,
+    db: &Db,
+    before: &LoadedColumn,
+    (because, change, keep_proof): (&str, Change, bool),
+    work: impl FnOnce() -> Result<()>,
+) -> Result<u64> {
+    let how = db.provenance(before.field.id)?;
+    let reopened = how.proven + how.unproven;
+    if keep_proof && reopened > 0 {
+        let cells = words::count(reopened, "cell");
+        let message = format!("This would withdraw the proof and reopen {cells}, since {because}.");
+        return Err(Error::conflict(message).with("reopened", reopened));
+    }
+    proof::undoably(db, before, change, || proof::withdraw(cx.core, db, before, because).and_then(|()| work()))?;
+    Ok(reopened)
 }
 
 fn risk(cx: &Context, db: &Db, verb: &str, table: &str, field: &str, call: &impl Serialize) -> Result<Option<Risk>> {
@@ -95,7 +129,14 @@ impl SetColumn {
         Ok(Self { question: Some(parts.build(&self.field, Some(&old))?), ..self })
     }
 
-    pub(in crate::engine::columns) fn apply(&self, cx: &Context, db: &Db, options: &ColumnOptions) -> Result<()> {
+    /// Returns how many written cells it reopened. `from_review` is the review that it comes of, if it does.
+    pub(in crate::engine::columns) fn apply(
+        &self,
+        cx: &Context,
+        db: &Db,
+        options: &ColumnOptions,
+        from_review: Option<ReviewId>,
+    ) -> Result<u64> {
         let (table, now) = (db.table(&self.table)?, cx.now());
         let (old_field, old) = table.column(&self.field)?;
         let renamed = old.question.renamed(&self.renames);
@@ -105,9 +146,15 @@ impl SetColumn {
                 renamed.clone().and_then(|renamed| self.check_renames(&old.question, &renamed).map(|()| renamed))?
             }
         };
-        check_max_error(self.max_error, question.review().filter(|new| Some(*new) != old.question.review()))?;
-        let review =
-            question.review().or(old.question.review()).filter(|_| !self.clear_review && self.max_error.is_none());
+        let new_review = question.review().filter(|new| Some(*new) != old.question.review());
+        check_max_error(self.max_error, new_review)?;
+        let has_other = self.clear_review || self.max_error.or(new_review).is_some();
+        let goal = match options.goal(&question, has_other)? {
+            None if !has_other => self.kept_goal(old, &question)?,
+            asked => asked,
+        };
+        let is_cleared = self.clear_review || goal.is_some();
+        let review = question.review().or(old.question.review()).filter(|_| !is_cleared && self.max_error.is_none());
         let sources =
             self.source_fields.as_deref().map(|names| table.check_sources(&old_field.name, names)).transpose()?;
         let question_names: Vec<String> = question.options().keys().cloned().collect();
@@ -115,7 +162,8 @@ impl SetColumn {
             question: question.with_review(review)?,
             source_fields: sources.unwrap_or_else(|| old.source_fields.clone()),
             advisory: self.advisory.unwrap_or(old.advisory),
-            max_error: self.max_error.or(old.max_error.filter(|_| !self.clear_review && review.is_none())),
+            max_error: self.max_error.or(old.max_error.filter(|_| !is_cleared && review.is_none())),
+            goal,
             renamed: self.renamed_since(old, &question_names),
             ..old.clone()
         };
@@ -134,13 +182,21 @@ impl SetColumn {
         }
         let mut field = Field { ai: Some(column.clone()), ..old_field.clone() };
         field.shape_for(&column.question);
-        self.carry_values_over(cx, db, &table, &field, &column.question)?;
+        let emptied = self.carry_values_over(cx, db, &table, &field, &column.question)?;
         db.save_field(&field)?;
+        let is_final = emptied > 0 || !self.renames.is_empty() || column.question.kind() != old.question.kind();
+        if is_final {
+            db.drop_undo_point(field.id)?;
+        }
+        let change = Change { review: from_review, is_final, ..Change::default() };
         let before = LoadedColumn::of(cx.core, &table, old_field, old);
         let loaded = LoadedColumn::of(cx.core, &table, &field, &column);
         let same_question = renamed.is_ok_and(|renamed| renamed.fingerprint() == column.question.fingerprint());
         if same_question && column.source_fields == old.source_fields && !has_other_answerers {
-            return regate(cx, db, &loaded, &before);
+            let Some(because) = self.why_regated(&before, &loaded) else { return Ok(0) };
+            return withdrawing(cx, db, &before, (because, change, options.keep_proof), || {
+                regate(cx, db, &loaded, &before)
+            });
         }
         let is_old = |name: &&String| old.question.options().keys().any(|old| self.rename(old) == *name);
         let added: Vec<&String> = column.question.options().keys().filter(|name| !is_old(name)).collect();
@@ -150,8 +206,41 @@ impl SetColumn {
             true => "the question or its sources changed",
             false => "an option was added",
         };
-        proof::withdraw(cx.core, db, &loaded, because)?;
-        db.reset_cells(table.id, field.id, now)
+        withdrawing(cx, db, &before, (because, change, options.keep_proof), || db.reset_cells(table.id, field.id, now))
+    }
+
+    /// The column's goal, with its option renamed.
+    fn kept_goal(&self, old: &AiColumn, question: &Question) -> Result<Option<Goal>> {
+        let Some(Goal::Recall { option, share }) = &old.goal else { return Ok(old.goal.clone()) };
+        let option = self.rename(option).to_owned();
+        if !question.options().contains_key(&option) {
+            return Err(Error::invalid(format!(
+                "The column's goal is recall of '{}', which would be no option. Give it another goal too.",
+                words::excerpt(&option)
+            )));
+        }
+        Ok(Some(Goal::Recall { option, share: *share }))
+    }
+
+    /// Why what was written under the old gate cannot stay under the new one. `None` if it can.
+    fn why_regated(&self, before: &LoadedColumn, loaded: &LoadedColumn) -> Option<&'static str> {
+        let (Gate::Goal(old), Gate::Goal(new)) = (&before.gate, &loaded.gate) else {
+            let because =
+                if loaded.gate.goal().is_some() { "the column has a goal now" } else { "the column has no bound now" };
+            return (before.gate != loaded.gate).then_some(because);
+        };
+        let is_like = match (old.sought(), new.sought()) {
+            (Some(old), Some(new)) => {
+                before.question().options().keys().filter(|option| self.rename(option) == new).eq([old])
+            }
+            _ => old.is_like(new),
+        };
+        match new {
+            _ if !is_like => Some("the column has another goal"),
+            _ if new.tolerance() >= old.tolerance() => None,
+            Goal::MaxError { .. } => Some("the bound is tighter"),
+            _ => Some("the goal is higher"),
+        }
     }
 
     /// Each name that an option has had, with the one that it has after this change.
@@ -186,7 +275,7 @@ impl SetColumn {
         self.renames.iter().try_for_each(|(from, to)| known(old, from).and(known(new, to)))
     }
 
-    /// Renames values and suggestions, and empties the values that are no longer options.
+    /// Renames values and suggestions, and empties the values that are no longer options. Returns how many those are.
     fn carry_values_over(
         &self,
         cx: &Context,
@@ -194,7 +283,7 @@ impl SetColumn {
         table: &Table,
         field: &Field,
         question: &Question,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let mut lost = db.distinct_values(table.id, field.id, 1_000)?;
         lost.retain(|(value, _)| !question.options().contains_key(self.rename(value)));
         if !cx.actor.is_person() {
@@ -246,19 +335,13 @@ impl SetColumn {
         };
         let answered =
             [CellStatus::Auto, CellStatus::Review, CellStatus::Manual].into_iter().filter(|_| !self.renames.is_empty());
-        answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))
+        answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))?;
+        Ok(emptied)
     }
 }
 
 /// Reopens the answers that the column's new gate would not have written, and writes those that it would.
 fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: &LoadedColumn) -> Result<()> {
-    let because = match (before.gate, loaded.gate) {
-        (Gate::MaxError(old), Gate::MaxError(new)) if new >= old => return Ok(()),
-        (old, new) if old == new => return Ok(()),
-        (_, Gate::MaxError(_)) => "the bound is tighter",
-        _ => "the column has no bound now",
-    };
-    proof::withdraw(cx.core, db, loaded, because)?;
     db.reopen_cells_under(
         loaded.table.id,
         loaded.field.id,
@@ -322,15 +405,17 @@ impl Operation for Refill {
             let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
             // With the switch off, the answers would be gone and nothing would replace them.
             db.settings()?.require(Use::AiColumns)?;
-            proof::withdraw(cx.core, db, &loaded, "the column was refilled")?;
-            db.reset_cells(loaded.table.id, loaded.field.id, cx.now())?;
+            let reset = || db.reset_cells(loaded.table.id, loaded.field.id, cx.now());
+            let reopened = withdrawing(cx, db, &loaded, ("the column was refilled", Change::default(), false), reset)?;
             let may_have_changed =
                 |judge: &JudgeConfig| judge.speaks_systemone() || judge.moving_name_warning().is_some();
             if loaded.asked().is_some_and(may_have_changed) {
                 db.forbid_reuse(loaded.field.id)?;
             }
             db.set_problem(loaded.field.id, None)?;
-            show(cx, db, &self.table, &self.field)
+            let mut shown = show(cx, db, &self.table, &self.field)?;
+            shown.warnings.extend(reopened_warning(db, &shown, reopened)?);
+            Ok(shown)
         })
     }
 }

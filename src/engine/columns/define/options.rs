@@ -1,9 +1,10 @@
-//! Choosing who answers a column: a named judge, or fields that hold a model's answers already.
+//! Choosing who answers a column, a named judge or fields that hold a model's answers already, and its goal.
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::answer::question::Question;
 use crate::domain::answer::question_parts::QuestionParts;
+use crate::domain::assurance::Goal;
 use crate::domain::columns::predictions::{confidence_in, label_in, options_among};
 use crate::domain::columns::warning::Warning;
 use crate::domain::config::manifest::Manifest;
@@ -33,6 +34,15 @@ pub struct ColumnOptions {
     /// The field that holds the confidence of the first of those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<String>,
+    /// The goal that at least this share of the finished column is right. It replaces a bound or a threshold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<f64>,
+    /// `OPTION=X`: the goal that at least the share X of the rows that belong to OPTION end up with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recall: Option<String>,
+    /// Makes a `conflict` of a change that would reopen written cells. Its `reopened` says how many.
+    #[serde(default, rename = "keepProof", skip_serializing_if = "std::ops::Not::not")]
+    pub keep_proof: bool,
 }
 
 impl ColumnOptions {
@@ -49,6 +59,33 @@ impl ColumnOptions {
     /// Takes the confidence of the first of those answers from this field.
     pub fn confidence(self, field: &str) -> Self {
         Self { confidence: Some(field.into()), ..self }
+    }
+
+    /// Promises that at least `share` of the finished column is right.
+    pub fn accuracy(self, share: f64) -> Self {
+        Self { accuracy: Some(share), ..self }
+    }
+
+    /// Promises that at least `share` of the rows that belong to `option` end up with it.
+    pub fn recall(self, option: &str, share: f64) -> Self {
+        Self { recall: Some(format!("{option}={share}")), ..self }
+    }
+
+    /// Refuses a change that would reopen written cells.
+    pub fn keep_proof(self) -> Self {
+        Self { keep_proof: true, ..self }
+    }
+
+    /// The goal that is asked for. `has_other` says that the request has a bound or a threshold too.
+    pub(crate) fn goal(&self, question: &Question, has_other: bool) -> Result<Option<Goal>> {
+        match (self.accuracy, &self.recall, has_other) {
+            (None, None, _) => Ok(None),
+            (Some(share), None, false) => Goal::accuracy(share).map(Some),
+            (None, Some(text), false) => Goal::recall(text, question).map(Some),
+            _ => Err(Error::invalid(
+                "A column has one goal: accuracy, recall, an error bound or a review threshold. Give only one.",
+            )),
+        }
     }
 
     pub(crate) fn prediction_fields(&self) -> impl Iterator<Item = &String> {

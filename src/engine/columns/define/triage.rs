@@ -52,12 +52,15 @@ fn add_or_resume(session: &Session, add: With<AddColumn, ColumnOptions>) -> Resu
     }
     let review = asked.question.review().or(existing.question.review());
     let max_error = asked.max_error.filter(|bound| Some(*bound) != existing.max_error);
-    if review == existing.question.review() && max_error.is_none() && (existing.advisory || !asked.advisory) {
+    let goal = options.goal(&existing.question, asked.max_error.or(asked.question.review()).is_some())?;
+    let is_same_goal = max_error.is_none() && goal.is_none_or(|goal| Some(goal) == existing.goal);
+    if review == existing.question.review() && is_same_goal && (existing.advisory || !asked.advisory) {
         return Ok(existing);
     }
     let (question, advisory) = (Some(existing.question.with_review(review)?), asked.advisory.then_some(true));
     let (table, field) = (asked.table, asked.field);
-    session.run(SetColumn { table, field, question, advisory, max_error, ..SetColumn::default() })
+    let options = ColumnOptions { accuracy: options.accuracy, recall: options.recall, ..ColumnOptions::default() };
+    session.run(SetColumn { table, field, question, advisory, max_error, ..SetColumn::default() }.with(options))
 }
 
 /// The column may have gained options in the console, and is the same column still.

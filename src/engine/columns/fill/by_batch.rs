@@ -154,8 +154,9 @@ impl BatchRun<'_> {
                     continue;
                 }
                 // What the certified model is not sure of waits for review, with the latest model's suggestion.
-                let proven =
-                    proven.and_then(|(it, proof)| proof::covers(loaded, proof, &it).then_some((it, Some(proof))));
+                let proven = proven.and_then(|(it, proof)| {
+                    proof::covers(loaded, proof, asked.row_id, &it).then_some((it, Some(proof)))
+                });
                 let (prediction, proof) = proven.unwrap_or((prediction, None));
                 recorder.record(loaded.suggest(asked, &prediction, now), prediction, proof)?;
                 stored += 1;

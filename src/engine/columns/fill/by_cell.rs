@@ -279,7 +279,7 @@ impl CellRun<'_> {
         let Some((proven, certificate)) = proven.zip(certificate.as_mut()) else {
             return recorder.record(loaded.suggest(cell, &prediction, now), prediction, None);
         };
-        match proof::covers(loaded, certificate, &proven) {
+        match proof::covers(loaded, certificate, cell.row_id, &proven) {
             true => recorder.record(loaded.suggest(cell, &proven, now), proven, Some(certificate))?,
             false => recorder.record(loaded.suggest(cell, &prediction, now), prediction, None)?,
         }

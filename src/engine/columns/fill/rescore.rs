@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::by_batch::write;
 use super::record::Recorder;
 use super::{LoadedColumn, proof};
+use crate::domain::assurance::Goal;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::error::Result;
 use crate::domain::ids::RowId;
@@ -22,6 +23,10 @@ const BATCH: usize = 1_000;
 const HEAD: usize = 60;
 /// Picks are a hundredth of the waiting cells, within these limits, out of four times as many close calls.
 const PICKS: (usize, usize) = (120, 900);
+/// The share of the picks that are drawn at random, at first and after `EARLY` reviews. Close calls alone would not
+/// tell how often the judge is wrong where it is sure.
+const RANDOM_SHARES: (f64, f64) = (0.125, 0.04);
+const EARLY: u64 = 80;
 
 pub struct Pass {
     column: AiColumn,
@@ -33,7 +38,10 @@ pub struct Pass {
     model: Option<Arc<Model>>,
     /// The last row that was rescored, once the head of the list is done.
     after: Option<RowId>,
+    /// The closest calls, or under a recall goal the likeliest rows.
     closest: Vec<(f64, RowId)>,
+    /// The rows that drew the lowest lots.
+    random: Vec<(u64, RowId)>,
 }
 
 impl Pass {
@@ -46,6 +54,7 @@ impl Pass {
             model: None,
             after: None,
             closest: Vec::new(),
+            random: Vec::new(),
         }
     }
 
@@ -78,7 +87,12 @@ impl Pass {
         let (now, mut changed) = (core.now(), Vec::new());
         for (old, prediction) in cells.into_iter().zip(learner.predict(model, &inputs)?) {
             let mut new = loaded.suggest(&old, &prediction, now);
-            self.closest.extend((!is_head).then_some((new.margin(), new.row_id)));
+            if !is_head {
+                let options = loaded.question().options().len();
+                let rank = sought(loaded).map_or(new.margin(), |option| -new.chance_of(option, options));
+                self.closest.push((rank, new.row_id));
+                self.random.push((core.random.lock().u64(..), new.row_id));
+            }
             // Picks keep their places until the new ones are known.
             new.priority = if old.priority.is_pick() { old.priority } else { new.priority };
             if self.is_new_model || loaded.is_sure(&new) || looks_different(&new, &old) {
@@ -87,6 +101,8 @@ impl Pass {
         }
         self.closest.sort_by(|a, b| a.0.total_cmp(&b.0));
         self.closest.truncate(4 * picks(loaded));
+        self.random.sort_unstable();
+        self.random.truncate(picks(loaded));
         write(core, loaded, |db, loaded| {
             let recorder = Recorder::new(core, db, loaded, &self.name);
             for (new, old, prediction) in changed {
@@ -115,18 +131,37 @@ impl Pass {
         let (loaded, mut picked) = (learner.loaded, Vec::new());
         // Before the first review of outside answers, nothing tells which are doubtful, and they come in an even order.
         let is_taught = |model: &&Arc<Model>| !loaded.has_outside_answers() || model.builds_on_outside_answers();
-        if let Some(model) = self.model.as_ref().filter(is_taught) {
+        if sought(loaded).is_some() {
+            picked = self.closest.iter().take(picks(loaded)).map(|(_, row)| *row).collect();
+        } else if let Some(model) = self.model.as_ref().filter(is_taught) {
             let texts: Vec<String> =
                 core.read(|db| self.closest.iter().map(|(_, row)| loaded.text(db, *row)).collect())?;
             let points = learner.points(model.pool(), &texts)?;
             picked = pick_diverse(&points, picks(loaded)).into_iter().map(|i| self.closest[i].1).collect();
         }
+        let picked = self.with_random_rows(core, loaded, picked);
         let is_stored = write(core, loaded, |db, loaded| {
             db.set_picks(loaded.field.id, &picked)?;
             db.mark_scored(loaded.field.id, self.training_version, &self.name).map(|()| true)
         })?;
         if is_stored { proof::update_plan(core, loaded.field.id, self.model.as_deref()) } else { Ok(()) }
     }
+
+    fn with_random_rows(&self, core: &Core, loaded: &LoadedColumn, picked: Vec<RowId>) -> Vec<RowId> {
+        let share = if loaded.column.counts.manual < EARLY { RANDOM_SHARES.0 } else { RANDOM_SHARES.1 };
+        let (mut random, mut rows) = (self.random.iter().map(|(_, row)| *row), indexmap::IndexSet::new());
+        for row in picked {
+            while core.random.lock().f64() < share {
+                rows.extend(random.next());
+            }
+            rows.insert(row);
+        }
+        rows.into_iter().collect()
+    }
+}
+
+fn sought(loaded: &LoadedColumn) -> Option<&str> {
+    loaded.gate.goal().and_then(Goal::sought)
 }
 
 fn picks(loaded: &LoadedColumn) -> usize {

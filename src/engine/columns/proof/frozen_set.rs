@@ -1,6 +1,7 @@
 //! A column's part in a proof: freezing its answers, and drawing, writing and reopening their cells.
 
-use crate::domain::assurance::{Proof, ProofState, Spent};
+use crate::domain::assurance::{Check, Proof, ProofState, Spent, draw_order};
+use crate::domain::columns::provenance::How;
 use crate::domain::error::Result;
 use crate::domain::ids::{ProofId, RowId};
 use crate::domain::text::words;
@@ -21,14 +22,14 @@ impl<'a> ColumnProofs<'a> {
         Self { core, db, loaded }
     }
 
-    /// Freezes the answers of `rows` in a random order, and draws the first spot checks.
-    pub fn begin(&self, mut proof: Proof, mut rows: Vec<RowId>) -> Result<ProofId> {
+    /// Freezes the answers of `rows` in a random order, by their weights, and draws the first spot checks.
+    pub fn begin(&self, mut proof: Proof, rows: Vec<(RowId, f64)>) -> Result<ProofId> {
         let (db, field) = (self.db, self.loaded.field.id);
         db.add_proof(field, &mut proof)?;
         let id = proof.id;
-        self.core.random.lock().shuffle(&mut rows);
+        let rows = draw_order(rows, &mut self.core.random.lock());
         for (number, row) in (0..).zip(rows) {
-            db.freeze(field, id, Part::Set, number, row)?;
+            db.freeze(field, id, (Part::Set, number), row)?;
         }
         db.hold_set(field, id)?;
         self.save(&proof, Some(&format!("froze {} for spot checks", words::count(proof.trial.size, "answer"))))?;
@@ -47,7 +48,7 @@ impl Assured for ColumnProofs<'_> {
         if proof.state != ProofState::Certified {
             self.db.drop_model(proof.id)?;
         }
-        self.db.write_set(self.loaded.ids(), proof.id, ACTOR, self.now())
+        self.db.write_set(self.loaded.ids(), (proof.id, Part::Set), (ACTOR, How::Proven), self.now())
     }
 
     fn reopen(&self, proof: &Proof) -> Result<()> {
@@ -64,9 +65,9 @@ impl Assured for ColumnProofs<'_> {
         db.advance_training_version(field)
     }
 
-    fn verdicts(&self, proof: ProofId) -> Result<Vec<Option<bool>>> {
+    fn verdicts(&self, proof: ProofId) -> Result<Vec<Option<Check>>> {
         let verdicts = self.db.verdicts(self.loaded.field.id, proof, Part::Set)?;
-        Ok(verdicts.into_iter().map(|(.., verdict)| verdict).collect())
+        Ok(verdicts.into_iter().map(|drawn| drawn.check).collect())
     }
 
     fn proofs_in(&self, state: ProofState) -> Result<Vec<Proof>> {

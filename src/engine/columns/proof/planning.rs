@@ -1,8 +1,9 @@
 //! Deciding when to attempt a proof. It runs with the fill, whenever a column has changed.
 
-use super::{ColumnProofs, advance};
-use crate::domain::answer::question::UNSURE;
-use crate::domain::assurance::{Calibration, Plan, Proof, ProofState, Trial};
+use super::attempts::{Attempt, Planner};
+use super::{ColumnProofs, advance, claim, forecast};
+use crate::domain::assurance::{Plan, Proof, ProofKind, ProofState};
+use crate::domain::columns::provenance::How;
 use crate::domain::error::Result;
 use crate::domain::ids::FieldId;
 use crate::domain::log::Topic;
@@ -10,11 +11,6 @@ use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::handle::Core;
 use crate::judge::builtin::Model;
 use crate::store::{Db, Progress};
-
-/// A judge's confidence is not believed before this many reviews, at first and after each setback.
-const FIRST_REVIEWS: u64 = 30;
-/// An attempt waits for the fill, unless this many cells wait already.
-const PLENTY: u64 = 30_000;
 
 /// All that a plan depends on.
 fn circumstances(loaded: &LoadedColumn, progress: &Progress) -> String {
@@ -27,25 +23,12 @@ pub fn is_due(loaded: &LoadedColumn, progress: &Progress) -> bool {
     progress.planned_for != Some(circumstances(loaded, progress))
 }
 
-/// The label that is never written.
-fn unsure(loaded: &LoadedColumn) -> Option<&'static str> {
-    loaded.question().is_unsure(UNSURE).then_some(UNSURE)
-}
-
-fn plan(db: &Db, loaded: &LoadedColumn) -> Result<Plan> {
-    let (field, counts, last) = (loaded.field.id, loaded.column.counts, db.current_proof(loaded.field.id)?);
-    let is_checking = last.as_ref().is_some_and(|proof| proof.state == ProofState::Checking);
-    let Some(max_error) = loaded.gate.max_error().filter(|_| !is_checking) else { return Ok(Plan::default()) };
-    let failed = last.filter(|proof| proof.state == ProofState::Failed);
-    let surprise = failed.map_or(0.0, |proof| proof.trial.likely_error(proof.sample) - proof.trial.expected_error);
-    let floor = (surprise / 2.0).clamp(0.0, max_error / 4.0);
-    let calibration = Calibration::fit(&db.judged_confidences(field, Calibration::REVIEWS)?, floor);
-    let (answers, stake) = (db.writable_confidences(field, unsure(loaded))?, db.progress(field)?.spent.next_stake());
-    let examples = loaded.learns().then_some(counts.manual);
-    let plan = Plan::of(&answers, counts.review, &calibration, examples, (max_error, stake));
-    let is_filled = counts.pending == 0 || loaded.column.problem.is_some() || counts.review >= PLENTY;
-    let is_ready = is_filled && db.reviews_since_setback(field, FIRST_REVIEWS)? == FIRST_REVIEWS;
-    Ok(Plan { freeze: plan.freeze.filter(|_| is_ready), ..plan })
+fn plan(db: &Db, loaded: &LoadedColumn) -> Result<(Plan, Option<Attempt>)> {
+    let is_checking = !db.proofs_in(loaded.field.id, ProofState::Checking)?.is_empty();
+    match loaded.gate.goal().filter(|_| !is_checking) {
+        Some(goal) => Planner::new(db, loaded, goal)?.plan(),
+        None => Ok((Plan::default(), None)),
+    }
 }
 
 /// Reads the spot checks, plans afresh, and begins an attempt if it is time. In a column that learns, that takes
@@ -56,25 +39,43 @@ pub fn update_plan(core: &Core, field: FieldId, scorer: Option<&Model>) -> Resul
     // Planning reads every waiting cell, so it holds up no writer unless there is something to freeze.
     let made = core.read(|db| {
         let Some(loaded) = load(db)? else { return Ok(None) };
-        Ok(Some((plan(db, &loaded)?, circumstances(&loaded, &db.progress(field)?))))
+        let (planned, attempt) = plan(db, &loaded)?;
+        let outlook = forecast::outlook(db, &loaded, planned)?;
+        Ok(Some((planned, attempt.is_some(), outlook, circumstances(&loaded, &db.progress(field)?))))
     })?;
-    let Some((planned, made_for)) = made else { return Ok(()) };
+    let Some((planned, is_time, outlook, made_for)) = made else { return Ok(()) };
     core.write_lazily(Topic::Data, |db| {
         db.set_plan(field, planned, &made_for)?;
-        let (loaded, progress, is_on) = (load(db)?, db.progress(field)?, db.settings()?.ai_columns);
-        let Some(loaded) = loaded.filter(|_| is_on && planned.freeze.is_some()) else { return Ok(()) };
-        if loaded.learns() && scorer.is_none() {
-            return db.advance_training_version(field);
-        }
-        let Some(((threshold, expected_error), max_error)) = plan(db, &loaded)?.freeze.zip(loaded.gate.max_error())
-        else {
-            return Ok(());
-        };
-        let rows = db.writable_rows(field, unsure(&loaded), threshold)?;
-        let trial = Trial { size: rows.len() as u64, max_error, expected_error, stake: progress.spent.next_stake() };
-        let names = (loaded.answering.clone()?.identity(), loaded.last_model(progress).unwrap_or_default());
-        let proof =
-            ColumnProofs::new(core, db, &loaded).begin(Proof::new(trial, threshold, names, core.now()), rows)?;
-        scorer.map_or(Ok(()), |model| db.save_model(proof, model.labels(), &model.to_bytes()))
+        db.set_outlook(field, &outlook)?;
+        let is_on = db.settings()?.ai_columns;
+        let Some(loaded) = load(db)?.filter(|_| is_on && is_time) else { return Ok(()) };
+        plan(db, &loaded)?.1.map_or(Ok(()), |attempt| begin(core, db, &loaded, attempt, scorer))
     })
+}
+
+fn begin(core: &Core, db: &Db, loaded: &LoadedColumn, attempt: Attempt, scorer: Option<&Model>) -> Result<()> {
+    let (Attempt { proof, rows }, field, counts) = (attempt, loaded.field.id, loaded.column.counts);
+    let has_model = proof.kind == ProofKind::Set && counts.review > 0;
+    if has_model && loaded.learns() && scorer.is_none() {
+        return db.advance_training_version(field);
+    }
+    let proofs = ColumnProofs::new(core, db, loaded);
+    if proof.audit.is_some() {
+        for finished in db.proofs_in(field, ProofState::Finished)? {
+            claim::set_aside(&proofs, db, finished, "A new proof has taken its answers up.")?;
+            db.relabel_cells(field, How::Finished, How::Unproven)?;
+        }
+    }
+    if proof.audit.is_some() || proof.kind == ProofKind::Batch {
+        db.drop_unchecked_later(field)?;
+    }
+    let proof = Proof {
+        judge: loaded.answering.clone()?.identity(),
+        model: loaded.last_model(db.progress(field)?).filter(|_| has_model).unwrap_or_default(),
+        last_row: Some(db.last_row(loaded.table.id)?).filter(|_| counts.pending + counts.error > 0),
+        began_at: core.now(),
+        ..proof
+    };
+    let id = proofs.begin(proof, rows)?;
+    scorer.filter(|_| has_model).map_or(Ok(()), |model| db.save_model(id, model.labels(), &model.to_bytes()))
 }

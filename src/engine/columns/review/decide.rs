@@ -7,11 +7,13 @@ use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::columns::acceptance::ReviewKind;
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::provenance::How;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::tables::table::Field;
+use crate::engine::columns::define::change::reopened_words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{SetColumn, proof, update_logged_answer};
 use crate::engine::{About, Context, Operation, tables};
@@ -45,6 +47,11 @@ pub struct Seen {
     pub confidence: Option<f64>,
 }
 
+impl Seen {
+    /// Stands for whatever revision the cell has.
+    pub(crate) const ANY_REVISION: i64 = -1;
+}
+
 impl From<&Cell> for Seen {
     fn from(cell: &Cell) -> Self {
         Self { revision: cell.revision, suggestion: cell.suggestion.clone(), confidence: cell.confidence }
@@ -63,7 +70,8 @@ pub struct ReviewCell {
     pub row_id: RowId,
     /// What the reviewer makes of it.
     pub choice: CellChoice,
-    /// Refuse if the row's sources, the question or the cell's value have changed since.
+    /// Refuse if the row's sources, the question or the cell's value have changed since. Without it, accepting an answer
+    /// that a proof is checking counts as a bulk decision.
     pub seen: Option<Seen>,
 }
 
@@ -84,6 +92,9 @@ pub struct Reviewed {
     pub status: CellStatus,
     /// `None` if nothing had been suggested.
     pub outcome: Option<HumanOutcome>,
+    /// What else came of it, if the reviewer should know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 pub(super) fn outcome(cell: &Cell, question: &Question, value: Option<&str>) -> Option<HumanOutcome> {
@@ -99,11 +110,19 @@ impl Operation for ReviewCell {
         cx.actor.check(Need::WRITE, Self::ABOUT.doing)?;
         cx.write(Topic::Data, |db| {
             let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
-            let reviewed = self.apply(cx, db, &loaded, false)?;
+            let (mut reviewed, at_stake) =
+                (self.apply(cx, db, &loaded, false)?, db.provenance(loaded.field.id)?.proven);
+            let mut loaded = loaded;
             if let CellChoice::NewOption(name) = &self.choice {
-                self.add_option(cx, db, loaded.question(), name)?;
+                let reopened = self.add_option(cx, db, loaded.question(), name, reviewed.review_id)?;
+                reviewed.note = (reopened > 0).then(|| reopened_words(reopened, "Undoing this review"));
+                loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
             }
-            proof::advance(cx.core, db, &loaded).map(|()| reviewed)
+            proof::advance(cx.core, db, &loaded)?;
+            if reviewed.note.is_none() && at_stake > 0 && db.provenance(loaded.field.id)?.proven < at_stake {
+                reviewed.note = db.current_proof(loaded.field.id)?.and_then(|proof| proof.why);
+            }
+            Ok(reviewed)
         })
     }
 }
@@ -116,14 +135,29 @@ impl ReviewCell {
         let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
         let value = self.value(field, loaded.question(), &before)?;
         let outcome = outcome(&before, loaded.question(), value.as_deref());
+        let is_unseen = self.choice == CellChoice::Accept && self.seen.is_none();
+        let is_frozen = before.status == CellStatus::Review && before.priority.is_frozen();
         let kind = match before.status {
-            _ if is_bulk => ReviewKind::Bulk,
+            _ if is_bulk || (is_unseen && is_frozen) => ReviewKind::Bulk,
             CellStatus::Manual => ReviewKind::SecondLook,
             _ if before.is_spot_check() => ReviewKind::SpotCheck,
             _ => ReviewKind::Single,
         };
         update_logged_answer(db, loaded.question(), &before, outcome)?;
-        db.save_cell(field.id, &before.set(&cx.actor, now), None)?;
+        let how = match (kind, before.how) {
+            (ReviewKind::Bulk, Some(How::Proven)) if value == before.suggestion => How::ProvenBulk,
+            (ReviewKind::Bulk, _) => How::Bulk,
+            (ReviewKind::SpotCheck, _) | (_, Some(How::SpotCheck)) => How::SpotCheck,
+            _ => How::Reviewed,
+        };
+        let note = (kind == ReviewKind::Bulk && before.is_spot_check()).then(|| {
+            format!(
+                "Row {} is a spot check, and was accepted with no value named, so it counts as an error. To have it \
+                 count as it is, undo this and give the value.",
+                row.id
+            )
+        });
+        db.save_cell(field.id, &before.set(&cx.actor, how, now), None)?;
         db.update_row(table.id, row.id, &[(field.id, value.clone())], (&cx.actor.name, true), now)?;
         db.advance_training_version(field.id)?;
         let counts = before.judged_confidence().is_some() && matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck);
@@ -146,18 +180,23 @@ impl ReviewCell {
             value,
             status: CellStatus::Manual,
             outcome,
+            note,
         })
     }
 
     fn as_seen(&self, cell: Cell) -> Result<Cell> {
-        let (row, stale) = (self.row_id, self.seen.as_ref().is_some_and(|seen| seen.revision != cell.revision));
+        let (row, stale) = (
+            self.row_id,
+            self.seen.as_ref().is_some_and(|seen| ![cell.revision, Seen::ANY_REVISION].contains(&seen.revision)),
+        );
         match (&self.seen, &cell.set_by) {
             (_, Some(by)) if cell.status == CellStatus::Manual && (stale || self.choice == CellChoice::Accept) => {
                 Err(Error::conflict(format!("Row {row} was already decided by {by}.")).with("resolvedBy", by.as_str()))
             }
             _ if stale => Err(Error::conflict(format!("Row {row} has changed since it was shown. Look at it again."))),
             (Some(seen), _) if cell.status != CellStatus::Manual => {
-                Ok(Cell { suggestion: seen.suggestion.clone(), confidence: seen.confidence, ..cell })
+                let unnamed = cell.confidence.filter(|_| seen.suggestion == cell.suggestion);
+                Ok(Cell { suggestion: seen.suggestion.clone(), confidence: seen.confidence.or(unnamed), ..cell })
             }
             _ => Ok(cell),
         }
@@ -183,7 +222,8 @@ impl ReviewCell {
         }
     }
 
-    fn add_option(&self, cx: &Context, db: &Db, question: &Question, name: &str) -> Result<()> {
+    /// Returns how many written cells that reopens.
+    fn add_option(&self, cx: &Context, db: &Db, question: &Question, name: &str, review: ReviewId) -> Result<u64> {
         cx.actor.check(Need::SCHEMA, "add an option")?;
         if question.kind() != QuestionType::Choice {
             return Err(Error::invalid("Only a choice takes a new option. Change the column's question instead."));
@@ -195,6 +235,7 @@ impl ReviewCell {
             cx,
             db,
             &Default::default(),
+            Some(review),
         )
     }
 }

@@ -11,7 +11,7 @@ use crate::engine::columns::{proof, update_logged_answer};
 use crate::engine::{About, Context, Operation};
 
 /// Takes back one's own last decision on a cell, and with it the example and the count that it made. If a proof
-/// rested on it as a spot check, the proof is reopened.
+/// rested on it as a spot check, the proof is reopened. If it withdrew a proof, that is restored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UndoReview {
     /// The review's id.
@@ -41,6 +41,7 @@ impl Operation for UndoReview {
                     "Too late to undo: row {row} has changed since. Change the cell instead."
                 )));
             }
+            let loaded = proof::undo_with_review(cx, db, loaded, self.id)?;
             let (question, mut old) = (loaded.question(), review.before.suggestion.iter().chain(&review.value_before));
             let before = match old.all(|old| question.labels().any(|label| label == old)) {
                 true => proof::retract(cx.core, db, &loaded, &review)?,
