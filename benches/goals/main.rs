@@ -11,6 +11,7 @@ mod large;
 mod load;
 mod pictures;
 mod replay;
+mod suite;
 #[allow(dead_code)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
@@ -35,12 +36,15 @@ fn main() {
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
         ["jewels"] => jewels::run(),
+        ["suite", folder] => suite::run(folder, ""),
+        ["suite", folder, only] => suite::run(folder, only),
         ["triage", file, source, label] => triage::run(&Labelled::read(file, source, label)),
         ["judge", file, source, label] => judge::run(&Labelled::read(file, source, label)),
         ["replay", file, source, label] => replay::run(&Labelled::read(file, source, label)),
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
             eprintln!("Usage: cargo bench -- [files | fill | team | load | jewels | console | pictures]");
+            eprintln!("       cargo bench -- suite FOLDER [SET]");
             eprintln!("       cargo bench -- workspace PAIRS FOLDER");
             eprintln!("       cargo bench -- (triage | judge | replay | scale) FILE.csv SOURCE LABEL");
         }

@@ -76,6 +76,10 @@ const WHO_MAY: &str = r#"
     columns.refill      .g.a  {"table":"t","field":"c"}
     columns.fill        .gva  {"table":"t","field":"team"}
     columns.show        rgva  {"table":"t","field":"team"}
+    columns.goals       rgva  {"table":"t","field":"team"}
+    columns.report      rgva  {"table":"t","field":"team"}
+    columns.undo        ...a  {"table":"t","field":"team"}
+    review.finish       ..va  {"table":"t","field":"team","step":"undo"}
     columns.overview    rgva  {}
     columns.cases       rgva  {"table":"t","field":"team"}
     review.list         rgva  {"table":"t"}

@@ -9,17 +9,9 @@ use crate::support::judge::{Judge, sensible};
 use crate::support::sorting::*;
 use crate::support::*;
 
-fn change() -> SetColumn {
-    SetColumn { table: "t".into(), field: "team".into(), ..Default::default() }
-}
-
 fn sample(sorting: &Sorting) -> (u64, u64) {
     let Sample { checks, errors, .. } = sorting.column().standing.proof.unwrap().sample;
     (checks, errors)
-}
-
-fn familiar(i: usize, random: &mut fastrand::Rng) -> (String, Option<&'static str>) {
-    (message(i % 3, random), Some(TEAMS[i % 3]))
 }
 
 #[test]

@@ -44,20 +44,28 @@ impl Audit {
         [(self.bet, 0.7), (self.bet / 2.0, 0.15), ((1.0 + self.bet) / 2.0, 0.15)]
     }
 
+    /// How many of the unchecked answers may be wrong. `None` if the checks that nobody looked at are too many already.
+    fn room(&self, evidence: Evidence) -> Option<u64> {
+        u64::try_from(self.allowed - evidence.unseen_errors() as i64).ok()
+    }
+
+    /// The winnings that are still needed, as a logarithm.
+    fn owed(&self, evidence: Evidence, room: u64, stake: f64) -> f64 {
+        -stake.ln() - evidence.against(room + 1, &self.bets())
+    }
+
+    pub(crate) fn is_passed(&self, evidence: Evidence, stake: f64) -> bool {
+        self.room(evidence).is_some_and(|room| evidence.unchecked() <= room || self.owed(evidence, room, stake) <= 0.0)
+    }
+
     /// An audit that `may_fail` gives up on a set that is far worse than expected, which is cheaper to learn from.
     pub(crate) fn read(&self, evidence: Evidence, stake: f64, may_fail: bool) -> (Sample, Finding) {
         let sample = evidence.checks.iter().fold(Sample::default(), |sample, check| sample.with(check.is_right));
-        let Ok(room) = u64::try_from(self.allowed - evidence.unseen_errors() as i64) else {
-            return (sample, Finding::Hopeless);
-        };
-        let unchecked = evidence.unchecked();
-        if unchecked <= room {
+        let Some(room) = self.room(evidence) else { return (sample, Finding::Hopeless) };
+        if self.is_passed(evidence, stake) {
             return (sample, Finding::Within);
         }
-        let owed = -stake.ln() - evidence.against(room + 1, &self.bets());
-        if owed <= 0.0 {
-            return (sample, Finding::Within);
-        }
+        let (unchecked, owed) = (evidence.unchecked(), self.owed(evidence, room, stake));
         let planned = Course::new(&self.risks, self.pivot, self.bet, room);
         let now = planned.time_of(sample.checks as f64);
         let (found, expected) = (sample.errors as f64, planned.errors_found(now));

@@ -304,4 +304,6 @@ impl Spent {
 }
 
 #[cfg(test)]
+mod simulations;
+#[cfg(test)]
 mod tests;

@@ -21,6 +21,16 @@ pub fn message(topic: usize, random: &mut fastrand::Rng) -> String {
     words.join(" ")
 }
 
+/// A row that is like those that the table began with.
+pub fn familiar(i: usize, random: &mut fastrand::Rng) -> (String, Option<&'static str>) {
+    (message(i % 3, random), Some(TEAMS[i % 3]))
+}
+
+/// A change to the column that changes nothing yet.
+pub fn change() -> SetColumn {
+    SetColumn { table: "t".into(), field: "team".into(), ..Default::default() }
+}
+
 pub struct Sorting {
     pub desk: Desk,
     /// In the order of the rows. `None` where no option fits.
@@ -41,6 +51,18 @@ impl Sorting {
         desk.import("a.csv", format!("text\n{}\n", texts.join("\n"))).unwrap();
         desk.add_column(choice(&TEAMS), false);
         Self { desk, labels: (0..rows).map(|row| Some(TEAMS[row % 3])).collect(), random, reviews: Vec::new() }
+    }
+
+    /// One row in `every` has the label of another topic, so that no judge can get it right.
+    pub fn noisy(rows: usize, every: usize, options: ColumnOptions) -> Self {
+        let mut sorting = Self::new(rows);
+        (0..rows).step_by(every).for_each(|row| sorting.labels[row] = Some(TEAMS[(row + 1) % 3]));
+        sorting.desk.run(change().with(options));
+        sorting
+    }
+
+    pub fn to_the_end(&mut self) -> Column {
+        self.review_until(|column| column.counts.review == 0)
     }
 
     pub fn until_spot_checks(rows: usize) -> Self {
