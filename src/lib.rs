@@ -97,9 +97,13 @@ pub mod types {
     pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
     pub use crate::domain::page::{Page, Paging};
     pub use crate::domain::queue::agreement::{Agreement, EditedField, PairCounts, PairFilter};
+    pub use crate::domain::queue::alert::{Alert, AlertKind};
+    pub use crate::domain::queue::auto_approval::{
+        AutoApprovalStatus, AutoApprove, AutoApproved, GateState, WhatIf, WrongMark,
+    };
     pub use crate::domain::queue::item::{Draft, Item, Pair};
     pub use crate::domain::queue::jewel::{Entry, Jewel, JewelError, JewelMode, JewelRecord, OnInsert, Phase};
-    pub use crate::domain::queue::method::{Autonomy, Method, MethodKind};
+    pub use crate::domain::queue::method::{Autonomy, Fallback, Method, MethodKind};
     pub use crate::domain::queue::proposal::{Mode, Outcome, Resolution, Status, Verdict};
     pub use crate::domain::queue::readiness::{Advice, Readiness};
     pub use crate::domain::queue::schema::Schema;

@@ -5,6 +5,8 @@ interface Native {
   log(line: string): void;
   /** A stack, with the lines of the .ts files. */
   locate(stack: string): string;
+  /** Hashes of the workspace's files that have been imported. */
+  sources(): string;
   setup: string;
 }
 

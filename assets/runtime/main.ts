@@ -93,6 +93,11 @@ const entries: Record<string, (args: any) => Promise<unknown>> = {
 
   subject: async ({ entry, input }) => subjectOf(await jewelAt(entry), input),
 
+  async identity({ entry }) {
+    const jewel = await jewelAt(entry);
+    return { version: native.sources(), grader: jewel.grade ? String(jewel.grade) : '' };
+  },
+
   async propose({ entry, subject }) {
     const jewel = await jewelAt(entry);
     const { trace, ...proposal } = await proposalOf(jewel, subject);

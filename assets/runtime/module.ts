@@ -84,6 +84,7 @@ interface Proposal {
   input: unknown;
   reasoning: string | null;
   context?: unknown;
+  confidence?: number;
   trace?: unknown;
 }
 
@@ -112,7 +113,10 @@ export async function proposalOf(jewel: Jewel, subject: unknown): Promise<Propos
   if (made?.input === undefined) {
     throw new TypeError('`propose` must return { input, reasoning }. To abstain, give `input: null`.');
   }
-  return { input: made.input, reasoning: text(made.reasoning), context: made.context, trace: made.trace };
+  // A jewel may have had a `confidence` of its own kind before loupe read one.
+  const isShare = typeof made.confidence === 'number' && made.confidence >= 0 && made.confidence <= 1;
+  const confidence = isShare ? made.confidence : undefined;
+  return { input: made.input, reasoning: text(made.reasoning), context: made.context, confidence, trace: made.trace };
 }
 
 export async function gradeOf(jewel: Jewel, proposed: unknown, actual: unknown): Promise<Grade> {

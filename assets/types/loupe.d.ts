@@ -58,6 +58,8 @@ declare module 'loupe' {
     reasoning: string;
     /** Shown to the reviewer above the proposal: the customer's message, the record. */
     context?: unknown;
+    /** From 0 to 1. The gate of `auto_approve` learns how far to believe it. */
+    confidence?: number;
     trace?: Traces;
   }
 

@@ -20,19 +20,19 @@ fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-fn baselines(rows: &Labelled) -> Value {
+pub fn baselines(rows: &Labelled, examples: usize) -> Value {
     let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
     python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/goals/baselines.py"));
     let mut python = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let threads = rayon::current_num_threads();
-    let given = json!({"texts": rows.texts, "labels": rows.labels, "examples": EXAMPLES, "threads": threads});
+    let given = json!({"texts": rows.texts, "labels": rows.labels, "examples": examples, "threads": threads});
     serde_json::to_writer(std::io::BufWriter::new(python.stdin.take().unwrap()), &given).ok();
     serde_json::from_slice(&python.wait_with_output().unwrap().stdout).expect("install benches/goals/requirements.txt")
 }
 
 pub fn run(rows: &Labelled) {
     let (rows, desk) = (rows.shuffled(1), Desk::new("[judge]\nprovider = 'local'"));
-    let (base, question) = (baselines(&rows), choice(&rows.options()));
+    let (base, question) = (baselines(&rows, EXAMPLES), choice(&rows.options()));
     let base = |name: &str| base[name].as_f64().unwrap();
     let decide =
         |text: &str| desk.run(Decide { state: text.into(), questions: [("q".into(), question.clone())].into() });

@@ -44,7 +44,7 @@ const RECOUNT: &str = "
     SELECT method_id, hours, hour, sum(n), sum(n - edited), sum(edited), 0, 0, sum(n), sum(n), sum(edited), sum(n), sum(n),
         json_object('waits', json_group_array(json_array(wait, n) ORDER BY wait),
             'fields', json_array(json_array('body', sum(edited))),
-            'graded', json_array(json_array(json_array(proposed_by, sum(n - edited))), json_array(json_array(proposed_by, sum(edited)))))
+            'graded', json_array(json_array(json_array(proposed_by, sum(n - edited))), json_array(json_array(proposed_by, sum(edited))))), 0
     FROM by_wait GROUP BY 1, 2, 3 ORDER BY hour, hours DESC;";
 
 /// Built by a process of its own, since the memory that it takes would slow the start of each child of this one.

@@ -1,7 +1,9 @@
 //! The speed and accuracy goals, each beside its baseline. docs/performance.md says how to run them.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod auto_approval;
 mod console;
+mod drafts;
 mod files;
 mod fill;
 mod jewels;
@@ -36,6 +38,10 @@ fn main() {
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
         ["jewels"] => jewels::run(),
+        ["gate"] => auto_approval::speed(),
+        ["drafts"] => auto_approval::drafts(),
+        ["proposals", file] => auto_approval::labelled(file, 5),
+        ["proposals", file, orders] => auto_approval::labelled(file, orders.parse().unwrap()),
         ["suite", folder] => suite::run(folder, ""),
         ["suite", folder, only] => suite::run(folder, only),
         ["triage", file, source, label] => triage::run(&Labelled::read(file, source, label)),
@@ -43,7 +49,10 @@ fn main() {
         ["replay", file, source, label] => replay::run(&Labelled::read(file, source, label)),
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
-            eprintln!("Usage: cargo bench -- [files | fill | team | load | jewels | console | pictures]");
+            eprintln!(
+                "Usage: cargo bench -- [files | fill | team | load | jewels | console | pictures | gate | drafts]"
+            );
+            eprintln!("       cargo bench -- proposals FILE.csv [ORDERS]");
             eprintln!("       cargo bench -- suite FOLDER [SET]");
             eprintln!("       cargo bench -- workspace PAIRS FOLDER");
             eprintln!("       cargo bench -- (triage | judge | replay | scale) FILE.csv SOURCE LABEL");

@@ -87,7 +87,7 @@ fn replay(desk: &Desk, set: &Set, goal: &str, seed: u64) -> Value {
 }
 
 /// `31.2% (29.0 to 33.1)`: the median and the extremes.
-fn spread(shares: &[f64]) -> String {
+pub fn spread(shares: &[f64]) -> String {
     let (low, high) = shares.iter().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(*it), high.max(*it)));
     format!("{:.1}% ({:.1} to {:.1})", median(shares.iter().copied()) * 100.0, low * 100.0, high * 100.0)
 }

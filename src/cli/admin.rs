@@ -12,6 +12,7 @@ use crate::domain::actor::{Access, ActorKind};
 use crate::domain::config::settings::{DAILY_CAP, LATER_ROWS, Use};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
+use crate::engine::queue;
 use crate::engine::{admin, workspace};
 
 #[derive(Args)]
@@ -74,6 +75,20 @@ pub enum Methods {
         #[arg(long, value_delimiter = ',', value_name = "FIELD,…")]
         subject: Vec<String>,
     },
+    /// Tell what auto-approval would have done with a method's past proposals. It changes nothing
+    Whatif {
+        method: String,
+        /// The share of all proposals that may be wrong and go through: the method's own, or else 0.05
+        #[arg(long, value_name = "SHARE")]
+        max_error: Option<f64>,
+    },
+    /// End a pause of a method's auto-approval
+    Resume {
+        method: String,
+        /// Only for this proposer
+        #[arg(long, value_name = "NAME")]
+        proposer: Option<String>,
+    },
 }
 
 impl Methods {
@@ -91,6 +106,18 @@ impl Methods {
             Self::Add { id, subject } => {
                 let method = session.run(admin::AddMethod { id, subject })?;
                 out.say(&method, format!("Added {0}. Propose with: loupe submit {0} --input JSON --wait", method.id))
+            }
+            Self::Whatif { method, max_error } => {
+                let ask = queue::AskWhatIf { method: method.clone(), max_error, quick: false };
+                let found = super::progress::show(&session, "Replaying the ledger", None, || session.run(ask))?;
+                let lines = found.manifest_change.replace('\n', "\n    ");
+                out.emit(&found, |_| {
+                    format!("{method}: {}.\nTo turn it on, in its section of loupe.toml:\n    {lines}", found.words())
+                })
+            }
+            Self::Resume { method, proposer } => {
+                let statuses = session.run(queue::ResumeAutoApproval { method: method.clone(), proposer })?;
+                out.say(&statuses, format!("Auto-approval of {method} goes on, as far as its error budget allows."))
             }
         }
     }

@@ -112,7 +112,9 @@ impl Globals {
     pub fn wait_for_jewels(&self) {
         for engine in self.opened.lock().drain(..) {
             if !engine.wait_for_jewels(Some(Duration::from_secs(2))) && std::io::stderr().is_terminal() {
-                note("loupe: Done. Jewels are still at work; after ^C, the console or a server takes up new rows.");
+                note(
+                    "loupe: Done. Jewels or a gate are still at work; after ^C, the console or a server takes up new rows.",
+                );
             }
             engine.wait_for_jewels(None);
         }

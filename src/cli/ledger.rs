@@ -6,7 +6,9 @@ use super::Globals;
 use super::arguments::PagingArgs;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
-use crate::domain::queue::agreement::Agreement;
+use crate::domain::queue::agreement::{Agreement, PairFilter};
+use crate::domain::queue::alert::AlertKind;
+use crate::domain::queue::readiness::Advice;
 use crate::domain::text::words::percent;
 use crate::domain::time::Span;
 use crate::engine::ledger;
@@ -33,6 +35,12 @@ pub enum Jewels {
         /// Only the latest, as in 24h or 90d
         #[arg(long, value_name = "TIME")]
         window: Option<Span>,
+        /// Only those that were approved with no person
+        #[arg(long)]
+        auto_approved: bool,
+        /// Only those after this item
+        #[arg(long, value_name = "ID", requires = "auto_approved")]
+        since: Option<ItemId>,
         #[command(flatten)]
         paging: PagingArgs,
     },
@@ -72,22 +80,37 @@ fn figures(first: String, figures: &Agreement) -> Vec<String> {
         edited,
         figures.queued_count.to_string(),
         (figures.pairs.agree + figures.pairs.disagree).to_string(),
+        figures.pairs.committed.to_string(),
     ]
 }
 
 fn advice(figures: &Agreement) -> impl Iterator<Item = String> {
-    figures.readiness.iter().filter(|it| it.proposer.is_some() || it.is_warning()).map(|it| {
+    let method = &figures.method_id;
+    let readiness = figures.readiness.iter().filter(|it| it.proposer.is_some() || it.is_warning()).map(move |it| {
         let change =
             it.manifest_change.as_ref().map(|lines| format!(" In loupe.toml:\n    {}", lines.replace('\n', "\n    ")));
         let warning = if it.is_warning() { "warning: " } else { "" };
-        format!("{}: {warning}{}.{}", figures.method_id, it.words(), change.unwrap_or_default())
-    })
+        let is_slow = it.advice == Advice::NotYet && it.agree + it.disagree >= 200;
+        let hint = is_slow.then(|| format!(" To skip its easy cases: loupe methods whatif {method}"));
+        format!("{method}: {warning}{}.{}", it.words(), change.or(hint).unwrap_or_default())
+    });
+    let statuses = figures.auto_approval.iter().map(move |it| {
+        format!(
+            "{method}: auto-approved {}.\n    Budget: {}.\n    Spot checks: {}.",
+            it.words(),
+            it.budget_words(),
+            it.check_words()
+        )
+    });
+    let alerts = figures.alerts.iter().filter(|alert| alert.kind != AlertKind::BelowBar);
+    readiness.chain(statuses).chain(alerts.map(|alert| format!("warning: {}", alert.with_next_step())))
 }
 
 impl Jewels {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, out) = (|| globals.session(), globals.output());
-        let headings = |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued", "graded"];
+        let headings =
+            |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued", "graded", "committed"];
         match self {
             Self::Authoring(command) => command.run(globals),
             Self::Training(command) => command.run(globals),
@@ -102,7 +125,7 @@ impl Jewels {
                     out.emit(&(), |_| format!("\n{}", advice.join("\n")))
                 }
             }
-            Self::Pairs { method, verdict, window, paging } => {
+            Self::Pairs { method, verdict, window, auto_approved, since, paging } => {
                 let ungraded = verdict.as_deref() == Some("ungraded");
                 let verdict = verdict.filter(|_| !ungraded).map(|verdict| verdict.parse()).transpose()?;
                 let page = session()?.run(ledger::ListPairs {
@@ -110,7 +133,7 @@ impl Jewels {
                     verdict,
                     ungraded,
                     window,
-                    only: None,
+                    only: auto_approved.then_some(PairFilter::AutoApproved { proposer: None, since }),
                     paging: paging.into(),
                 })?;
                 out.list(

@@ -70,7 +70,7 @@ enum Command {
     /// List and resolve the proposals that wait for a person
     #[command(subcommand)]
     Queue(queue::Queue),
-    /// List and declare methods
+    /// List and declare methods, and see what auto-approval would save
     #[command(subcommand)]
     Methods(admin::Methods),
     /// Write and try jewels, see how often they agree with people, and train their models

@@ -83,6 +83,19 @@ pub enum Queue {
     Rerun { id: ItemId },
     /// Record that an interrupted item did take effect
     Done { id: ItemId },
+    /// Say that an auto-approved item was wrong. What its method did stays done
+    Wrong {
+        id: ItemId,
+        /// What was wrong
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+        /// What the input should have been, for the gate to learn from
+        #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+        input: Option<String>,
+        /// Take the mark off again
+        #[arg(long, conflicts_with_all = ["reason", "input"])]
+        undo: bool,
+    },
 }
 
 impl Queue {
@@ -137,6 +150,20 @@ impl Queue {
             Self::Ack { id, failed } => session.run(queue::Acknowledge { id, failed }),
             Self::Rerun { id } => session.run(queue::Rerun { id }),
             Self::Done { id } => session.run(queue::MarkDone { id }),
+            Self::Wrong { id, reason, input, undo } => {
+                let item = session.run(queue::MarkWrong {
+                    id,
+                    reason,
+                    input: optional_json("--input", input.as_ref())?,
+                    undo,
+                })?;
+                let now = if undo {
+                    "is no longer marked as wrong."
+                } else {
+                    "is marked as wrong. What its method did is not undone."
+                };
+                return out.say(&item, format!("Item {id} {now}")).map(|()| Exit::Done);
+            }
         };
         let item = item?;
         out.say(&item, sentence(&item)).map(|()| Exit::Done)
@@ -163,7 +190,7 @@ fn decide_many(session: &Session, out: Output, ids: Vec<ItemId>, action: BulkAct
 
 /// Prints the item once it has ended, or as it stands when the time is up.
 pub fn wait(globals: &Globals, session: &Session, id: ItemId, timeout: Option<Span>) -> Result<Exit> {
-    if std::io::stderr().is_terminal() {
+    if std::io::stderr().is_terminal() && session.run(queue::ShowItem { id }).is_ok_and(|item| !item.status.is_end()) {
         note(format!("Item {id} waits for a reviewer. `loupe` in another terminal opens the queue."));
     }
     let item = session.wait(queue::ShowItem { id }, timeout.map(|timeout| timeout.0))?;

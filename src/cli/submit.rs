@@ -12,7 +12,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::queue::proposal::Outcome;
 use crate::domain::time::Span;
-use crate::engine::queue::{self, NewProposal, Submitted};
+use crate::engine::queue::{self, NewProposal, ProposalLine, ProposalOptions, Submitted};
 use crate::files::read_text;
 
 #[derive(Args)]
@@ -33,6 +33,12 @@ pub struct Submit {
     /// The model's transcript
     #[arg(long, value_name = "JSON")]
     trace: Option<String>,
+    /// How sure you are, from 0 to 1, for a method with auto_approve
+    #[arg(long, value_name = "SHARE", conflicts_with = "batch")]
+    confidence: Option<f64>,
+    /// Your version, such as that of your prompt. Auto-approval checks a new one more often
+    #[arg(long, value_name = "TEXT")]
+    version: Option<String>,
     /// An idempotency key: a repeat gets the first outcome, and does nothing more
     #[arg(long, value_name = "KEY")]
     key: Option<String>,
@@ -45,7 +51,7 @@ pub struct Submit {
     /// Give up waiting after this long, as in 10m. The item stays in the queue
     #[arg(long, requires = "wait", value_name = "TIME")]
     timeout: Option<Span>,
-    /// JSON Lines of {input, subject, reasoning, context, trace, idempotencyKey}, all or none. `-` is standard input
+    /// JSON Lines of {input, subject, reasoning, context, trace, confidence, version, idempotencyKey}, all or none. `-` is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "subject", "reasoning", "context", "trace", "key", "wait"])]
     batch: Option<PathBuf>,
 }
@@ -65,7 +71,8 @@ impl Submit {
             replace: self.replace,
         };
         let session = globals.script_session()?;
-        let (submit, started) = (queue::Submit { method: self.method, proposal }, Instant::now());
+        let options = ProposalOptions { confidence: self.confidence, version: self.version };
+        let (submit, started) = (queue::Submit { method: self.method, proposal }.with(options), Instant::now());
         let mut submitted = session.run(submit.clone())?;
         // An earlier submission with the same key is still running, and a repeat does nothing but ask.
         while self.wait
@@ -101,16 +108,13 @@ impl Submit {
         let lines: Vec<(&str, usize)> = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).collect();
         let locate = |error: Error, number: usize| error.at(format_args!("{name}, line {number}")).with("line", number);
         let read = |(line, number): &(&str, usize)| {
-            let new = line
-                .parse::<Json>()
-                .and_then(|body| body.to::<NewProposal>())
-                .map_err(|error| locate(error, *number))?;
-            Ok(NewProposal { replace: new.replace || self.replace, ..new })
+            let line = line.parse::<Json>().and_then(|body| body.to::<ProposalLine>());
+            let (new, mut options) = line.map_err(|error| locate(error, *number))?.split();
+            options.version = options.version.or(self.version.clone());
+            Ok((NewProposal { replace: new.replace || self.replace, ..new }, options))
         };
-        let batch = queue::SubmitBatch {
-            method: self.method.clone(),
-            proposals: lines.iter().map(read).collect::<Result<_>>()?,
-        };
+        let (proposals, options): (_, Vec<_>) = lines.iter().map(read).collect::<Result<_>>()?;
+        let batch = queue::SubmitBatch { method: self.method.clone(), proposals }.with(options.into());
         let page = globals.script_session()?.run(batch).map_err(|error| {
             let line = error.details.get("index").and_then(Json::as_f64).and_then(|index| lines.get(index as usize));
             line.iter().fold(error, |error, (_, number)| locate(error, *number))
@@ -132,7 +136,19 @@ impl Submit {
 
 fn describe(submitted: &Submitted) -> String {
     let detail = match submitted.outcome {
-        Outcome::Queued => format!("item {} waits for a reviewer", submitted.queue_item_id.unwrap_or_default()),
+        Outcome::Queued => {
+            let after = submitted.failure.as_ref().map(|why| format!(", after a failure: {why}"));
+            format!(
+                "item {} waits for a reviewer{}",
+                submitted.queue_item_id.unwrap_or_default(),
+                after.unwrap_or_default()
+            )
+        }
+        Outcome::Committed
+            if submitted.queue_item_id.is_some() && submitted.output.as_ref().is_none_or(Json::is_null) =>
+        {
+            format!("item {} was auto-approved", submitted.queue_item_id.unwrap_or_default())
+        }
         Outcome::Committed => {
             submitted.output.as_ref().filter(|output| !output.is_null()).map_or("the method ran".into(), Json::text)
         }

@@ -102,7 +102,13 @@ fn standing(app: &App) -> Option<Text> {
         }
         _ => warning("", &error.message),
     });
-    outage.or(manifest).or(background).or_else(|| match workspace.unready_encoder()? {
+    let alert =
+        workspace.alerts.first().filter(|_| app.screen != Screen::Agreement && !app.queue.is_editing()).map(|alert| {
+            let more = workspace.alerts.len() - 1;
+            let more = if more > 0 { format!(", and {more} more") } else { String::new() };
+            warning("", &alert.message).and(Tone::Quiet, format!(" {} shows it{more}.", app.key_of(Action::Agreement)))
+        });
+    outage.or(manifest).or(background).or(alert).or_else(|| match workspace.unready_encoder()? {
         EncoderState::Fetching { done, total } => {
             let filled = (done * 20).checked_div(*total).unwrap_or(0).min(20) as usize;
             let sizes = format!(" {} of {} MB", done / 1_000_000, total / 1_000_000);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::desk::{Desk, Ticket};
+use super::orders::{self, ORDERS, PACE};
 use crate::domain::actor::{ActorKind, REVIEWER};
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Code, Result};
@@ -42,7 +43,7 @@ struct Play {
 pub fn play(root: &Path) -> Result<()> {
     let now = Options::default().now();
     let clock = Arc::new(ManualClock::at(now - Span::days(DAYS + 1).0));
-    let engine = Engine::open_with(root, Options::default().clock(clock.clone()).seeding())?;
+    let engine = Engine::open_with(root, Options::default().clock(clock.clone()).seeding().seed(4))?;
     let admin = engine.session(Identity::Owner("made-up-admin".into()));
     let declare = |name: &str, kind: ActorKind| {
         let roles = if kind == ActorKind::Person { vec![REVIEWER.into()] } else { Vec::new() };
@@ -67,7 +68,13 @@ pub fn play(root: &Path) -> Result<()> {
     play.take_in(&routed)?;
     play.clock.set(now - Duration::from_secs(600));
     play.arrive(TODAY[1], true)?;
-    play.hold_a_delete()
+    play.hold_a_delete()?;
+    for order in 0..ORDERS {
+        play.clock.set(now - Span::days(1).0 - PACE * (ORDERS - order) as u32);
+        orders::tag(order, &play.helper.clone(), &play.reviewer(), &mut play.random)?;
+        play.engine.wait_for_jewels(None);
+    }
+    Ok(())
 }
 
 impl Play {

@@ -2,6 +2,7 @@
 
 mod desk;
 mod history;
+mod orders;
 
 use std::path::Path;
 

@@ -7,7 +7,7 @@ use super::log::Topic;
 use super::queue::proposal::Status;
 
 names! {
-    /// Something that happened to an item or a card.
+    /// Something that happened to an item, a card or a method.
     #[non_exhaustive]
     pub enum Happening {
         ItemQueued = "item.queued",
@@ -18,20 +18,43 @@ names! {
         /// It was allowed, refused or closed.
         CardResolved = "card.resolved",
         CardExpired = "card.expired",
+        /// Its auto-approval was paused for a proposer.
+        MethodPaused = "method.paused",
+        MethodResumed = "method.resumed",
+        /// It is `auto`, and its control group fell below its `auto_bar`.
+        MethodBelowBar = "method.below_bar",
+        /// Its jewel, or its runs with no person, failed several times in a row.
+        MethodFailing = "method.failing",
     }
 }
 
 impl Happening {
+    /// What a webhook gets unless it names its events.
+    pub(crate) const OF_ITEMS_AND_CARDS: [Self; 6] = [
+        Self::ItemQueued,
+        Self::ItemResolved,
+        Self::ItemExpired,
+        Self::CardQueued,
+        Self::CardResolved,
+        Self::CardExpired,
+    ];
+
+    pub(crate) fn is_of_method(self) -> bool {
+        !Self::OF_ITEMS_AND_CARDS.contains(&self)
+    }
+
     pub(crate) fn topic(self) -> Topic {
         match self {
-            Self::ItemQueued | Self::ItemResolved | Self::ItemExpired => Topic::Queue,
             Self::CardQueued | Self::CardResolved | Self::CardExpired => Topic::Cards,
+            _ => Topic::Queue,
         }
     }
 
     /// The steps between the queue and an end, such as an undo window, cause no event.
     pub(crate) fn of_item(before: Option<Status>, after: Option<Status>) -> Option<Self> {
         match (before, after?) {
+            // It was auto-approved, and never waited.
+            (None, Status::Approved) => Some(Self::ItemResolved),
             (None, _) => Some(Self::ItemQueued),
             (Some(before), after) if before == after || !after.is_end() => None,
             (_, Status::Expired) => Some(Self::ItemExpired),
@@ -63,4 +86,7 @@ pub struct Event {
     pub happening: Option<Happening>,
     /// The item or the card.
     pub about: Option<i64>,
+    /// The method's id, if something happened to a method.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
 }

@@ -4,13 +4,17 @@ use serde::Serialize;
 
 use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
+use super::ledger::MethodOverview;
 use super::webhooks::ListWebhooks;
 use super::{Engine, Identity, backup};
 use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, KeySource, NO_ENCODER};
 use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::limits::MIB;
+use crate::domain::queue::agreement::Agreement;
+use crate::domain::queue::alert::{Alert, AlertKind};
 use crate::domain::queue::method::Method;
+use crate::domain::queue::readiness::Advice;
 use crate::domain::text::words;
 use crate::judge::builtin::Local;
 use crate::sys::{disk, modes};
@@ -90,8 +94,20 @@ impl Engine {
                 format!("Verdicts and messages held back: {count}. See them: loupe withheld list"),
             )
         });
-        Ok(webhooks.chain(interrupted).chain(withheld).collect())
+        let methods = session.run(MethodOverview::default())?.items;
+        Ok(webhooks.chain(interrupted).chain(withheld).chain(methods.iter().flat_map(unattended)).collect())
     }
+}
+
+/// What is wrong with a method that runs with no person.
+fn unattended(figures: &Agreement) -> Vec<Finding> {
+    let alerts = figures.alerts.iter().filter(|alert| alert.kind != AlertKind::BelowBar).map(Alert::with_next_step);
+    let below =
+        figures.readiness.iter().filter(|it| it.advice == Advice::BelowBar).map(|it| format!("{}.", it.words()));
+    let blocked = figures.auto_approval.iter().filter_map(|status| status.problem.as_ref());
+    let blocked = blocked.map(|problem| format!("Nothing is auto-approved. {problem}"));
+    let check = format!("method {}", figures.method_id);
+    alerts.chain(below).chain(blocked).map(|message| Finding::warning(&check, message)).collect()
 }
 
 /// Only WAL mode lets reads go on beside a write.

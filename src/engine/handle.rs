@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
+use super::auto_approval::{self, Gates};
 use super::changes::{Changes, Subscription};
 use super::columns::ModelCaches;
 use super::jewels::{Pool, PoolJob};
@@ -127,6 +128,10 @@ impl Options {
         Self { seeding: true, ..self.throwaway() }
     }
 
+    pub(super) fn is_seeded(&self) -> bool {
+        self.seed.is_some()
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.clock.now()
     }
@@ -147,6 +152,7 @@ pub struct Core {
     pub(super) built_in: BuiltIn,
     pub(super) dialects: Arc<Dialects>,
     pub(super) model_caches: ModelCaches,
+    pub(super) gates: Gates,
     pub(super) pool: Pool,
     pub(super) lanes: Lanes,
     pub(super) scripts: Host,
@@ -176,6 +182,7 @@ impl Engine {
         Ok(Self(Arc::new_cyclic(|me| Core {
             me: me.clone(),
             liveness,
+            gates: Gates::default(),
             pool: Pool::default(),
             lanes: Lanes::default(),
             scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
@@ -240,10 +247,11 @@ impl Engine {
         super::training::work(&self.0, id)
     }
 
-    /// Waits for the shadow runs, grades, arrivals and `waitUntil` work that this engine's commits have started.
+    /// Waits for the shadow runs, grades, arrivals and `waitUntil` work that this engine's commits have started, and for
+    /// any fit of an auto-approval gate.
     /// Returns false if `timeout` came first. A program should call it before it ends, or its shadow runs are lost.
     pub fn wait_for_jewels(&self, timeout: Option<Duration>) -> bool {
-        self.0.pool.wait(timeout)
+        self.0.pool.wait(timeout) && self.0.gates.wait(timeout)
     }
 }
 
@@ -313,8 +321,12 @@ impl Core {
     }
 
     fn commit<T>(&self, topic: Topic, durability: Durability, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let announced =
-            |db: &Db| work(db).and_then(|value| webhooks::store(self, db).map(|()| (value, db.take_jobs())));
+        let announced = |db: &Db| {
+            let value = work(db)?;
+            auto_approval::record_endings(self, db)?;
+            webhooks::store(self, db)?;
+            Ok((value, db.take_jobs()))
+        };
         let (value, jobs) = self.store.write(topic, durability, announced)?;
         self.changes.look_now();
         jobs.into_iter().for_each(|job| self.pool.push(self, PoolJob::job(job)));

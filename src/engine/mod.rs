@@ -13,6 +13,7 @@ pub mod training;
 pub mod webhooks;
 
 mod assurance;
+mod auto_approval;
 mod background;
 pub(crate) mod backup;
 mod changes;

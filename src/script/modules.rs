@@ -1,7 +1,7 @@
 //! What a script can import: loupe's module, and the workspace's own files.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -16,6 +16,7 @@ use super::{ReadFile, Setup};
 use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
+use crate::domain::text::words;
 
 /// Only these can import each other, or a file by `workspace:` and its path.
 const RUNTIME: [(&str, &str); 5] = [
@@ -40,11 +41,12 @@ pub struct Modules {
     setup: Rc<Setup>,
     read: ReadFile,
     loaded: Rc<RefCell<HashMap<String, Arc<Compiled>>>>,
+    sources: Rc<RefCell<BTreeMap<String, [u8; 32]>>>,
 }
 
 impl Modules {
     pub fn new(setup: Setup, read: ReadFile) -> Self {
-        Self { setup: Rc::new(setup), read, loaded: Rc::default() }
+        Self { setup: Rc::new(setup), read, loaded: Rc::default(), sources: Rc::default() }
     }
 
     fn root(&self) -> &Path {
@@ -63,6 +65,11 @@ impl Modules {
             Some(format!("at {function} ({}:{line}:{column})", &parts[2]))
         };
         stack.lines().filter_map(frame).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Hashes of the workspace's files that have been imported.
+    pub fn sources(&self) -> String {
+        self.sources.borrow().values().map(|hash| words::hex(hash)).collect()
     }
 
     fn find(&self, base: &str, name: &str) -> Result<String> {
@@ -136,6 +143,7 @@ impl Modules {
             return Ok(self.guard(file));
         }
         let source = (self.read)(&self.root().join(name))?;
+        self.sources.borrow_mut().insert(name.to_owned(), words::sha256(&source));
         if name.ends_with(".json") {
             let value = source.parse::<Json>().map_err(|error| error.at(name))?;
             return Ok(format!("export default JSON.parse({});", Json::from(value.to_string())));

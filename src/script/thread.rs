@@ -103,6 +103,8 @@ fn offer(ctx: &Ctx, globals: String, modules: &Modules, outbox: &Rc<Outbox>) -> 
     let log = move |line: String| console.print(line);
     native.set("send", Function::new(ctx.clone(), send)?)?;
     native.set("log", Function::new(ctx.clone(), log)?)?;
+    let imported = modules.clone();
+    native.set("sources", Function::new(ctx.clone(), move || imported.sources())?)?;
     native.set("locate", Function::new(ctx.clone(), move |stack: String| modules.locate(&stack))?)?;
     native.set("setup", globals)?;
     ctx.globals().set("__native", native)

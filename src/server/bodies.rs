@@ -15,9 +15,11 @@ use crate::domain::tables::filter::{Filter, Sort};
 use crate::domain::tables::table::{Field, Kind, NewField};
 use crate::engine::columns::{AddColumn, CellChoice, Column, ColumnOptions, ReviewCell, Seen, SetColumn, question_for};
 use crate::engine::decisions::{Decide, DecideOptions, DecideRows, Decision, RowDecision};
-use crate::engine::queue::{Approve, Dismiss, NewProposal, Submit};
+use crate::engine::queue::{
+    Approve, BatchOptions, Dismiss, NewProposal, ProposalLine, ProposalOptions, Submit, SubmitBatch,
+};
 use crate::engine::tables::{AddField, DeleteRows, ListRows, Rows, UpdateRows};
-use crate::engine::{Session, admin};
+use crate::engine::{Session, With, admin};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -46,11 +48,30 @@ pub struct Proposing {
     /// Supersedes the caller's earlier proposal on the same subject.
     #[serde(default)]
     replace: bool,
+    /// How sure the caller is, from 0 to 1.
+    confidence: Option<f64>,
+    /// The caller's version, such as that of its prompt.
+    version: Option<String>,
 }
 
-pub fn submit(body: Proposing) -> Result<Submit> {
-    let Proposing { method, input, subject, reasoning, context, trace, idempotency_key, replace } = body;
-    Ok(Submit { method, proposal: NewProposal { input, subject, reasoning, context, trace, idempotency_key, replace } })
+pub fn submit(body: Proposing) -> Result<With<Submit, ProposalOptions>> {
+    let Proposing { method, input, subject, reasoning, context, trace, idempotency_key, replace, confidence, version } =
+        body;
+    let proposal = NewProposal { input, subject, reasoning, context, trace, idempotency_key, replace };
+    Ok(Submit { method, proposal }.with(ProposalOptions { confidence, version }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ProposingMany {
+    /// The method's id.
+    method: String,
+    /// What is proposed, in order.
+    proposals: Vec<ProposalLine>,
+}
+
+pub fn submit_batch(ProposingMany { method, proposals }: ProposingMany) -> Result<With<SubmitBatch, BatchOptions>> {
+    let (proposals, options): (_, Vec<_>) = proposals.into_iter().map(ProposalLine::split).unzip();
+    Ok(SubmitBatch { method, proposals }.with(options.into()))
 }
 
 names! {

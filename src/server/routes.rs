@@ -20,7 +20,9 @@ fn queue() -> Vec<Endpoint> {
         direct::<AddMethod>(("POST /methods", "Append a caller-applied method to the manifest.")),
         adapted(("POST /methods/{method}/proposals", "Propose an input for a method. Queued is not approved."), bodies::submit)
             .alias("key", "idempotencyKey").tool("queue_submit"),
-        direct::<SubmitBatch>(("POST /methods/{method}/proposals/batch", "Submit many proposals, all or none.")),
+        adapted(("POST /methods/{method}/proposals/batch", "Submit many proposals, all or none."), bodies::submit_batch),
+        direct::<AskWhatIf>(("GET /methods/{method}/whatif", "Tell what auto-approval would have done with past proposals.")),
+        direct::<ResumeAutoApproval>(("POST /methods/{method}/resume", "End a pause of auto-approval.")),
         direct::<Propose>(("POST /methods/{method}/moments", "Hand a moment to the method's jewel.")).alias("key", "idempotencyKey"),
         direct::<TryJewel>(("POST /methods/{method}/dryrun", "Run the method's jewel on a mirror, and record nothing.")),
         direct::<Call>(("POST /methods/{method}/calls", "Run a method as the caller.")),
@@ -35,6 +37,7 @@ fn queue() -> Vec<Endpoint> {
             .tool("queue_ack"),
         direct::<Rerun>(("POST /queue/{id}/rerun", "Run an interrupted item's method again.")),
         direct::<MarkDone>(("POST /queue/{id}/done", "Record that an interrupted item did take effect.")),
+        direct::<MarkWrong>(("POST /queue/{id}/wrong", "Say that an auto-approved item was wrong.")),
         direct::<MethodOverview>(("GET /jewels", "Show each method's agreement with people.")),
         direct::<Timeseries>(("GET /jewels/{method}/timeseries", "Show a method's agreement over time.")),
         direct::<ListPairs>(("GET /pairs", "List proposals beside what people did, the latest first.")),

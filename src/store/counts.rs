@@ -48,7 +48,8 @@ impl Db<'_> {
         }
     }
 
-    pub(super) fn store_counts(&self) -> Result<()> {
+    /// After this, the transaction sees its own changes in the counts.
+    pub fn store_counts(&self) -> Result<()> {
         let Uncounted { items, sums } = std::mem::take(&mut self.1.borrow_mut().counts);
         for ((status, method), n) in items.into_iter().filter(|(_, n)| *n != 0) {
             let sql = "INSERT INTO queue_counts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n";
@@ -63,13 +64,14 @@ impl Db<'_> {
                 stored.add(&came.histograms, 1);
                 stored.add(&went.histograms, -1);
             }
-            let sql = "INSERT INTO method_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, '{}'))
+            let sql =
+                "INSERT INTO method_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?15, '{}'), ?14)
                        ON CONFLICT DO UPDATE SET total = total + ?4, agree = agree + ?5, disagree = disagree + ?6,
                            skip = skip + ?7, expired = expired + ?8, queued = queued + ?9, approved = approved + ?10,
                            edited = edited + ?11, human = human + ?12, covered = covered + ?13,
-                           histograms = coalesce(?14, histograms)";
+                           committed = committed + ?14, histograms = coalesce(?15, histograms)";
             let (came, went) = (came.tally.counts(), went.tally.counts());
-            let changes: [i64; 10] = std::array::from_fn(|i| came[i].cast_signed() - went[i].cast_signed());
+            let changes: [i64; 11] = std::array::from_fn(|i| came[i].cast_signed() - went[i].cast_signed());
             let values = [&method as &dyn ToSql, &hours, &hour].into_iter().chain(changes.iter().map(|n| n as _));
             self.run(sql, rusqlite::params_from_iter(values.chain([&histograms as _])))?;
         }
@@ -79,7 +81,7 @@ impl Db<'_> {
     /// Reads the whole days by their own rows. With `is_brief`, the histograms are left empty.
     pub fn sums(&self, method: &str, hours: &Range<i64>, is_brief: bool) -> Result<Sums> {
         const PART: &str = "SELECT total, agree, disagree, skip, expired, queued, approved, edited, human, covered,
-                                iif(?6, '{}', histograms) FROM method_counts WHERE method_id = ?1 AND";
+                                committed, iif(?6, '{}', histograms) FROM method_counts WHERE method_id = ?1 AND";
         let sql = formatcp!(
             "{PART} hours = 1 AND hour >= ?2 AND hour < ?3 UNION ALL {PART} hours = {DAY} AND hour >= ?3 AND hour < ?4
              UNION ALL {PART} hours = 1 AND hour >= ?4 AND hour < ?5"
@@ -87,7 +89,7 @@ impl Db<'_> {
         let days = start_of_day(hours.start + DAY - 1)..start_of_day(hours.end);
         let (days, mut sums) = (if days.is_empty() { hours.end..hours.end } else { days }, Sums::default());
         self.all(sql, (method, hours.start, days.start, days.end, hours.end, is_brief), |row| {
-            let mut counts = [0; 10];
+            let mut counts = [0; 11];
             counts.iter_mut().enumerate().try_for_each(|(i, n)| row.get(i).map(|count| *n = count))?;
             unpack(row, counts.len()).map(|histograms| sums.add(&Sums { tally: Tally::of(counts), histograms }))
         })?;

@@ -13,16 +13,23 @@ pub fn vector_key(encoding: &str, text: &str) -> VectorKey {
     sha256(&format!("{encoding}\n{text}"))
 }
 
+pub(super) fn to_bytes(vector: &[f32]) -> Vec<u8> {
+    vector.iter().flat_map(|x| x.to_le_bytes()).collect()
+}
+
+pub(super) fn from_bytes(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
+}
+
 impl Db<'_> {
     pub fn vector(&self, key: VectorKey) -> Result<Option<Vec<f32>>> {
         self.first("SELECT vector FROM encodings WHERE key = ?", [key], |row| {
-            Ok(row.get_ref(0)?.as_blob()?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+            Ok(from_bytes(row.get_ref(0)?.as_blob()?))
         })
     }
 
     pub fn save_vector(&self, key: VectorKey, vector: &[f32]) -> Result<()> {
-        let bytes: Vec<u8> = vector.iter().flat_map(|x| x.to_le_bytes()).collect();
-        self.run("INSERT OR IGNORE INTO encodings VALUES (?, ?)", (key, bytes)).map(drop)
+        self.run("INSERT OR IGNORE INTO encodings VALUES (?, ?)", (key, to_bytes(vector))).map(drop)
     }
 
     pub fn set_encoding(&self, field: FieldId, encoding: Option<&str>) -> Result<()> {

@@ -45,9 +45,13 @@ impl Db<'_> {
     }
 
     pub fn events_after(&self, id: i64, most: usize) -> Result<Vec<Event>> {
-        self.all("SELECT * FROM events WHERE id > ? ORDER BY id LIMIT ?", (id, most), |row| {
-            let (id, topic, happening, about) = row.try_into()?;
-            Ok(Event { id, topic, happening, about })
+        // A method's event is about one of its alerts.
+        let sql = "SELECT e.id, topic, happening, iif(method_id ISNULL, about, NULL), method_id
+                   FROM events e LEFT JOIN method_alerts a ON happening GLOB 'method.*' AND a.id = about
+                   WHERE e.id > ? ORDER BY e.id LIMIT ?";
+        self.all(sql, (id, most), |row| {
+            let (id, topic, happening, about, method) = row.try_into()?;
+            Ok(Event { id, topic, happening, about, method })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod actors;
 mod agent_writes;
+mod alerts;
 mod apps;
 mod cards;
 mod cells;
@@ -13,6 +14,7 @@ mod deliveries;
 mod encodings;
 mod events;
 mod filter;
+mod gates;
 mod health;
 mod invocations;
 mod jewels;
@@ -51,8 +53,9 @@ pub use cards::CardQuery;
 pub use columns::Progress;
 pub use connection::{Snapshot, Store};
 pub use deliveries::Delivery;
-pub use encodings::vector_key;
+pub use encodings::{VectorKey, vector_key};
 pub use filter::Selection;
+pub use gates::{GateProgress, work_hash};
 pub use health::check_copy;
 pub use jewels::Job;
 pub use keys::KeyRecord;
@@ -63,7 +66,7 @@ pub use open::{companion, create};
 pub use outside::StoredAnswer;
 pub use overlay::Overlay;
 pub use proofs::{Frozen, Part};
-pub use proposals::{ItemQuery, PairQuery};
+pub use proposals::{Ended, ItemQuery, PairQuery};
 pub use provenance::Valued;
 pub use read_limit::with_read_limit;
 pub use restore::{IdMarks, LaterRun, Replaced};
@@ -85,11 +88,12 @@ pub struct Db<'a>(&'a Connection, RefCell<AfterCommit>);
 #[derive(Default)]
 struct AfterCommit {
     counts: counts::Uncounted,
-    /// To items and cards.
+    /// To items, cards and methods.
     happenings: Vec<(Happening, i64)>,
     /// Changed beside the transaction's own.
     topics: Vec<Topic>,
     jobs: Vec<Job>,
+    ended: Vec<Ended>,
 }
 
 impl<'a> Db<'a> {

@@ -17,7 +17,7 @@ use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Slice};
 use crate::domain::queue::agreement::{PairFilter, hour_start};
-use crate::domain::queue::proposal::{Action, Intent, Proposal, State, Status, Verdict};
+use crate::domain::queue::proposal::{Action, Ending, Intent, Proposal, State, Status, Verdict};
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
 
@@ -41,16 +41,26 @@ pub struct PairQuery<'a> {
     pub only: Option<&'a PairFilter>,
 }
 
+/// A proposal that this transaction has ended, or graded anew.
+pub struct Ended {
+    pub id: ItemId,
+    pub method: String,
+    pub proposer: String,
+    pub is_control: bool,
+    pub ending: Ending,
+}
+
 /// The columns that never change, but for `proposed` and the id, and those of the [`State`], in the order in which they
 /// are read and written.
 const MADE: &str =
-    "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at";
+    "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at,
+    confidence";
 const STATE: &str = formatcp!("{PROGRESS}, resolution");
 /// The state but for its resolution. To name that in an update rewrites two indexes, even if it stays as it was.
 const PROGRESS: &str =
     "revision, status, intent, owner, due_at, edited, edited_fields, final, actual, output, reason, error,
-    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error, warning";
-const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
+    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error, warning, marked_wrong";
+const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
 
 /// By place, since finding each column by its name takes longer than all the rest.
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
@@ -74,6 +84,7 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
         is_control: row.get(next())?,
         proposed_at: row.get(next())?,
         expires_at: row.get(next())?,
+        confidence: row.get(next())?,
         state: State {
             revision: row.get(next())?,
             status: row.get(next())?,
@@ -97,6 +108,7 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
             unacked: row.get(next())?,
             ack_error: row.get(next())?,
             warning: row.get(next())?,
+            marked_wrong: unpack(row, next())?,
             resolution: row.get(next())?,
         },
         proposed,
@@ -104,7 +116,7 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
 }
 
 /// Short, to keep its index small. Two subjects may share one.
-fn subject_hash(subject: &Json) -> i64 {
+pub(super) fn subject_hash(subject: &Json) -> i64 {
     i64::from_be_bytes(words::sha256(&subject.canonical()).first_chunk().copied().unwrap_or_default())
 }
 
@@ -130,19 +142,37 @@ impl Db<'_> {
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = formatcp!(
             "INSERT INTO proposals ({STATE}, {MADE}, proposed, subject_hash)
-             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         );
         let (resolution, hash) = (new.state.resolution, new.subject.as_ref().map(subject_hash));
         #[rustfmt::skip]
         let made = params![
             resolution, new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace,
-            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.proposed, hash,
+            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.confidence, new.proposed, hash,
         ];
         self.write_state(sql, &mut new.state, &new.proposed, made)?;
         new.id = ItemId(self.0.last_insert_rowid());
         self.note(Happening::of_item(None, new.state.status), new.id.0);
         self.count_proposal(new, Way::In);
+        self.note_ending(None, new);
         Ok(())
+    }
+
+    fn note_ending(&self, before: Option<Ending>, proposal: &Proposal) {
+        if let Some(ending) = proposal.ending().filter(|ending| Some(*ending) != before) {
+            let (method, proposer) = (proposal.method_id.clone(), proposal.proposed_by.clone());
+            self.1.borrow_mut().ended.push(Ended {
+                id: proposal.id,
+                method,
+                proposer,
+                is_control: proposal.is_control,
+                ending,
+            });
+        }
+    }
+
+    pub fn take_ended(&self) -> Vec<Ended> {
+        std::mem::take(&mut self.1.borrow_mut().ended)
     }
 
     /// The stored proposal for counting, which needs only to know whether it has an `actual`.
@@ -153,7 +183,7 @@ impl Db<'_> {
                      NULL AS intent, NULL AS edited, NULL AS final, NULL AS output, iif(actual ISNULL, NULL, '') AS actual,
                      id, method_id, mode, key, proposed_by, is_control, proposed_at, expires_at, revision, status, owner,
                      due_at, edited_fields, reason, error, verdict, notes, resolved_by, resolved_at, is_bulk, unacked,
-                     ack_error, warning, resolution
+                     ack_error, warning, resolution, confidence, NULL AS marked_wrong
                  FROM proposals WHERE id = ?)"
         );
         self.first(sql, [id], read)
@@ -174,6 +204,7 @@ impl Db<'_> {
         self.note(Happening::of_item(before.state.status, proposal.state.status), proposal.id.0);
         self.count_proposal(&before, Way::Out);
         self.count_proposal(proposal, Way::In);
+        self.note_ending(before.ending(), proposal);
         Ok(())
     }
 
@@ -190,11 +221,12 @@ impl Db<'_> {
             None => Packed(Intent { input: Json::Null, ..intent }),
             Some(_) => Packed(intent),
         });
+        let marked_wrong = s.marked_wrong.as_ref().map(Packed);
         #[rustfmt::skip]
         let values = params![
             s.revision, s.status, intent, owner, due_at,
             s.edited, Packed(&s.edited_fields), final_input, actual, s.output, s.reason, s.error,
-            s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error, s.warning,
+            s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error, s.warning, marked_wrong,
         ];
         self.run(sql, params_from_iter(values.iter().chain(rest))).map(drop)
     }
@@ -307,6 +339,14 @@ impl Db<'_> {
             Some(PairFilter::EditedField(name)) => {
                 ("?9 IN (SELECT value FROM json_each(edited_fields))".into(), Some(name))
             }
+            Some(PairFilter::Committed) => ("resolution = 'committed'".into(), None),
+            Some(PairFilter::AutoApproved { proposer, since }) => (
+                format!(
+                    "mode = 'approve' AND resolution = 'committed' AND proposed_by = coalesce(?9, proposed_by) AND id > {}",
+                    since.unwrap_or_default()
+                ),
+                proposer.as_ref(),
+            ),
             Some(PairFilter::GradedBy { proposer, is_control }) => (
                 format!(
                     "proposed_by = ?9 AND {GRADED} AND is_control >= {is_control} AND NOT (is_bulk AND actual NOTNULL)"

@@ -7,6 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::convert::unpack;
 use super::{Db, KeyRecord, open};
+use crate::domain::assurance::Account;
 use crate::domain::error::Result;
 use crate::domain::ids::{ItemId, RowId, TableId};
 use crate::domain::json::Json;
@@ -165,6 +166,22 @@ impl Replaced {
             Ok(Unsettled { method: row.get(0)?, subject: row.get(1)?, intent: unpack(row, 2)?, key: None })
         });
         items.into_iter().flatten().flatten().chain(calls.into_iter().flatten()).collect()
+    }
+
+    /// As many as can be read, each with its method and its proposer.
+    pub fn accounts(&self) -> Vec<(String, String, Account)> {
+        Db::on(&self.0).accounts(None).unwrap_or_default()
+    }
+
+    /// Work that was queued or auto-approved after the backup still goes to people if it comes again.
+    pub fn carry_subjects_to(&self, restored: &Db) -> Result<()> {
+        let mut failure = None;
+        drop(Db::on(&self.0).all("SELECT method_id, hash FROM gate_subjects", [], |row| {
+            let (method, hash): (String, i64) = row.try_into()?;
+            failure = failure.take().or(restored.note_subject(&method, hash, false).err());
+            Ok(())
+        }));
+        failure.map_or(Ok(()), Err)
     }
 
     /// Marks the keys that it has, and `restored` has not, as doubtful there. Returns their number, or `None` if

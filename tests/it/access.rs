@@ -18,6 +18,8 @@ const WHO_MAY: &str = r#"
     withheld.discard    ...a  {"all":"verdict"}
     methods.list        rgva  {}
     methods.add         ...a  {"id":"new"}
+    methods.whatif      rgva  {"method":"m"}
+    methods.resume      ...a  {"method":"m"}
     settings.show       rgva  {}
     settings.set        ...a  {"name":"apps","value":"on"}
     actors.list         rgva  {}
@@ -38,6 +40,7 @@ const WHO_MAY: &str = r#"
     queue.flush         ..va  {}
     queue.rerun         ..va  {"id":1}
     queue.done          ..va  {"id":1}
+    queue.wrong         ..va  {"id":1}
     queue.withdraw      .gva  {"id":99}
     queue.ack           .gva  {"id":99}
     jewels.propose      .gva  {"method":"m","subject":{}}

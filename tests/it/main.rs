@@ -4,6 +4,8 @@
 mod access;
 mod agent_limits;
 mod apps;
+mod auto_approval;
+mod auto_fallback;
 mod backup;
 mod built_in_judge;
 mod certificates;

@@ -9,12 +9,14 @@ use crate::console::effects::Part;
 use crate::console::keys::Action;
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Canvas, Click, Panel, Scroll, Text, Tone};
-use crate::console::{cards, data, trace};
+use crate::console::{auto_approval, cards, data, trace};
 use crate::domain::error::Result;
 use crate::domain::guardrail::card::{Card, CardStatus};
+use crate::domain::ids::ItemId;
 use crate::domain::page::{Page, Paging};
 use crate::domain::queue::agreement::PairFilter;
-use crate::domain::queue::item::Pair;
+use crate::domain::queue::auto_approval::AutoApproved;
+use crate::domain::queue::item::{Item, Pair};
 use crate::domain::queue::proposal::Verdict;
 use crate::domain::text::words::{percent, thousands};
 use crate::domain::time::{Span, Timestamp};
@@ -51,6 +53,8 @@ impl Behind {
     pub fn of(subject: &Summary, figure: usize, window: Span) -> Option<Self> {
         let (figure, window) = (subject.figures.get(figure)?, Some(window));
         let query = match figure.query.clone()? {
+            Query::WhatIf(_) => return None,
+            Query::Pairs(list) if matches!(list.only, Some(PairFilter::AutoApproved { .. })) => Query::Pairs(list),
             // What waits is counted whatever its age.
             Query::Pairs(list) if list.only == Some(PairFilter::Waiting) => Query::Pairs(list),
             Query::Pairs(list) => Query::Pairs(ListPairs { window, ..list }),
@@ -66,6 +70,22 @@ impl Behind {
         matches!(self.lines.get(self.cursor), Some(Line::Pair(pair)) if !pair.traces.is_empty())
     }
 
+    pub fn auto_approved(&self) -> Option<(ItemId, AutoApproved)> {
+        let Line::Pair(pair) = self.lines.get(self.cursor)? else { return None };
+        Some((pair.id, pair.auto_approved.clone()?))
+    }
+
+    fn show_mark(&mut self, item: Item) {
+        for (line, cells) in self.lines.iter_mut().zip(&mut self.cells) {
+            if let Line::Pair(pair) = line
+                && pair.id == item.id
+            {
+                pair.auto_approved = item.auto_approved.clone();
+                *cells = line.cells();
+            }
+        }
+    }
+
     pub fn select(&mut self, at: usize) {
         self.cursor = at.min(self.lines.len().saturating_sub(1));
         self.detail.reset();
@@ -77,6 +97,7 @@ fn read(session: &Session, query: Query, paging: Paging) -> Result<Page<Line>> {
         Query::Pairs(list) => session.run(ListPairs { paging, ..list })?.map(|pair| Line::Pair(Box::new(pair))),
         Query::Cases(list) => session.run(ListCases { paging, ..list })?.map(Line::Case),
         Query::Cards(list) => session.run(ListCards { paging, ..list })?.map(|card| Line::Card(Box::new(card))),
+        Query::WhatIf(_) => Page::whole(Vec::new()),
     })
 }
 
@@ -108,6 +129,13 @@ pub fn act(app: &mut App, action: Action) {
     behind.detail.by(action.scrolls().unwrap_or(0));
     if let Some(steps) = action.steps(app.drawn.page) {
         behind.select(behind.cursor.saturating_add_signed(steps));
+    }
+    if let (Action::MarkWrong, Some((id, auto))) = (action, behind.auto_approved()) {
+        return auto_approval::mark(app, Part::Agreement, id, &auto, |app, item| {
+            if let Some(behind) = &mut app.agreement.behind {
+                behind.show_mark(item);
+            }
+        });
     }
     match (action, behind.lines.get(behind.cursor), behind.query.clone()) {
         (Action::Back | Action::Left, ..) => {
@@ -185,6 +213,11 @@ impl Line {
                 let is_good = pair.verdict.filter(|it| matches!(it, Verdict::Agree | Verdict::Disagree));
                 let state =
                     pair.resolution.map(|it| it.as_str()).or(pair.verdict.map(|it| it.as_str())).unwrap_or("waiting");
+                let (is_good, state) = match &pair.auto_approved {
+                    Some(AutoApproved { marked_wrong: Some(_), .. }) => (Some(Verdict::Disagree), "marked wrong"),
+                    Some(_) => (None, "auto-approved"),
+                    None => (is_good, state),
+                };
                 let when = pair.resolved_at.unwrap_or(pair.proposed_at).format("%b %e %H:%M  ");
                 let outcome =
                     mark(is_good.map(|it| it == Verdict::Agree)).and(Tone::Quiet, when).and(Tone::Plain, state);
@@ -225,6 +258,7 @@ impl Line {
                 let context = pair.context.iter().flat_map(|context| fields::entries(context, "context"));
                 let facts = [
                     ("verdict", pair.verdict.map(|verdict| verdict.to_string())),
+                    ("wrong", pair.auto_approved.as_ref().and_then(|auto| Some(auto.marked_wrong.as_ref()?.words()))),
                     ("notes", pair.notes.clone()),
                     ("why", pair.reasoning.clone()),
                     ("reason", pair.reason.clone()),

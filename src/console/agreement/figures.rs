@@ -1,16 +1,17 @@
 //! The words for a method's or a column's figures, each with the query for what is behind it.
 
 use super::Subject;
+use crate::console::app::App;
 use crate::console::paint::{Text, Tone};
 use crate::domain::columns::cell::CellStatus;
 use crate::domain::guardrail::card::CardStatus;
 use crate::domain::queue::agreement::{Agreement, PairFilter};
-use crate::domain::queue::method::Autonomy;
+use crate::domain::queue::auto_approval::GateState;
+use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::Verdict;
 use crate::domain::text::words::{count, fine_percent, percent, thousands};
 use crate::domain::time::Span;
 use crate::domain::training::run::TrainingRun;
-use crate::engine::admin::Workspace;
 use crate::engine::guardrail::{GuardrailFigures, ListCards};
 use crate::engine::ledger::{Cases, ColumnAcceptance, ListCases, ListPairs};
 
@@ -26,6 +27,8 @@ pub struct Summary {
     pub figures: Vec<Figure>,
     /// Its loss takes the place of the trend, and its log is behind its figures.
     pub run: Option<Box<TrainingRun>>,
+    /// The method's id, if its auto-approval is paused.
+    pub paused: Option<String>,
 }
 
 pub struct Figure {
@@ -43,6 +46,8 @@ pub enum Query {
     Pairs(ListPairs),
     Cases(ListCases),
     Cards(ListCards),
+    /// Not a list: opening it replays this method's ledger.
+    WhatIf(String),
 }
 
 impl Figure {
@@ -50,7 +55,7 @@ impl Figure {
         Self { heading: None, label: label.into(), value: value.into(), title: label.into(), query: query.into() }
     }
 
-    fn titled(self, title: impl Into<String>) -> Self {
+    pub fn titled(self, title: impl Into<String>) -> Self {
         Self { title: title.into(), ..self }
     }
 }
@@ -81,8 +86,9 @@ fn share_of(part: Option<f64>, whole: &str) -> Text {
 }
 
 /// What happens to a method's proposals.
-fn autonomy_words(level: Autonomy) -> &'static str {
-    match level {
+fn autonomy_words(method: &Method) -> &'static str {
+    match method.autonomy {
+        _ if method.gate().is_some() => "auto-approves some",
         Autonomy::Manual => "people only",
         Autonomy::Shadow => "graded, not run",
         Autonomy::Approve => "people approve",
@@ -91,9 +97,9 @@ fn autonomy_words(level: Autonomy) -> &'static str {
 }
 
 impl Summary {
-    pub fn of(workspace: &Workspace, subject: &Subject) -> Self {
+    pub fn of(app: &App, subject: &Subject) -> Self {
         match subject {
-            Subject::Method { whole, trend } => Self::of_method(workspace, whole, trend),
+            Subject::Method { whole, trend } => Self::of_method(app, whole, trend),
             Subject::Column(column) => Self::of_column(column),
             Subject::Guardrail(figures) => Self::of_guardrail(figures),
             Subject::Run(run) => super::training::summary(run),
@@ -127,11 +133,12 @@ impl Summary {
             has_warning: false,
             figures,
             run: None,
+            paused: None,
         }
     }
 
-    fn of_method(workspace: &Workspace, whole: &Agreement, trend: &[Agreement]) -> Self {
-        let method = workspace.methods.iter().find(|method| method.id == whole.method_id);
+    fn of_method(app: &App, whole: &Agreement, trend: &[Agreement]) -> Self {
+        let method = app.workspace.methods.iter().find(|method| method.id == whole.method_id);
         let all = || ListPairs { method: Some(whole.method_id.clone()), ..ListPairs::default() };
         let only = |filter: PairFilter| Query::Pairs(ListPairs { only: Some(filter), ..all() });
         let verdict = |label: &str, pairs: u64, verdict: Verdict| {
@@ -139,9 +146,11 @@ impl Summary {
         };
         let (pairs, level) = (&whole.pairs, method.map(|method| method.autonomy));
         let (graded, wait) = (pairs.agree + pairs.disagree, whole.median_wait_seconds.map(Span::seconds));
+        let is_skewed = whole.auto_approval.iter().any(|status| status.auto_approved > 0);
+        let caveat = if is_skewed { "\nreviews favour doubtful proposals" } else { "" };
         let mut figures = vec![Figure::new(
             "agreement",
-            rate(whole.agreement_rate, whole.interval, graded),
+            rate(whole.agreement_rate, whole.interval, graded).and(Tone::Quiet, caveat),
             only(PairFilter::Graded),
         )];
         figures.extend(whole.readiness.iter().map(|readiness| {
@@ -159,6 +168,14 @@ impl Summary {
             let words = tone.of(readiness.words()).and(Tone::Plain, change.unwrap_or_default());
             Figure::new(if is_control { "control" } else { "for auto" }, words, only(filter))
         }));
+        figures.extend(
+            method.into_iter().flat_map(|it| super::auto_approval::figures(it, whole, &app.agreement.what_ifs)),
+        );
+        if level == Some(Autonomy::Auto) {
+            let committed =
+                Text::from(thousands(pairs.committed)).and(Tone::Quiet, " ran with no person, and have no grade");
+            figures.push(Figure::new("committed", committed, only(PairFilter::Committed)));
+        }
         figures.extend([
             verdict("agree", pairs.agree, Verdict::Agree),
             verdict("disagree", pairs.disagree, Verdict::Disagree),
@@ -189,15 +206,18 @@ impl Summary {
             name: format!(
                 "{} ({})",
                 method.map_or(&whole.method_id, |method| &method.name),
-                level.map_or("removed", autonomy_words)
+                method.map_or("removed", autonomy_words)
             ),
             rate: whole.agreement_rate,
             interval: whole.interval,
             graded,
             trend: trend.iter().map(|part| part.agreement_rate).collect(),
-            has_warning: whole.readiness.iter().any(|readiness| readiness.is_warning()),
+            has_warning: !whole.alerts.is_empty()
+                || whole.readiness.iter().any(|readiness| readiness.is_warning())
+                || whole.auto_approval.iter().any(|status| status.is_warning()),
             figures,
             run: None,
+            paused: whole.auto_approval.iter().any(|it| it.state == GateState::Paused).then(|| whole.method_id.clone()),
         }
     }
 
@@ -272,6 +292,7 @@ impl Summary {
             has_warning: standing.setback().is_some(),
             figures,
             run: None,
+            paused: None,
         }
     }
 }

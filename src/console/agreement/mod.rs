@@ -1,5 +1,6 @@
 //! The Agreement screen: each method, each AI column, the guardrail and training runs, their figures, and what is behind each.
 
+mod auto_approval;
 mod behind;
 mod figures;
 mod training;
@@ -8,7 +9,7 @@ mod view;
 pub use view::draw;
 
 use self::behind::Behind;
-use self::figures::Summary;
+use self::figures::{Query, Summary};
 use super::app::App;
 use super::effects::Part;
 use super::keys::{Action, Offer};
@@ -47,6 +48,7 @@ pub struct State {
     subjects: Option<Vec<Summary>>,
     scroll: Scroll,
     figures_scroll: Scroll,
+    what_ifs: auto_approval::WhatIfs,
 }
 
 impl State {
@@ -96,26 +98,30 @@ pub fn start_loads(app: &mut App) {
         Part::Agreement,
         move |session| read(session, window),
         |app, subjects| {
-            let subjects: Vec<Summary> = subjects.iter().map(|subject| Summary::of(&app.workspace, subject)).collect();
+            let subjects: Vec<Summary> = subjects.iter().map(|subject| Summary::of(app, subject)).collect();
             let same = app.agreement.chosen().and_then(|chosen| subjects.iter().position(|it| it.name == chosen.name));
             app.agreement.cursor = same.unwrap_or(app.agreement.cursor).min(subjects.len().saturating_sub(1));
             app.agreement.subjects = Some(subjects);
             app.agreement.step(0);
         },
     );
+    auto_approval::start_loads(app);
     behind::start_loads(app);
 }
 
 pub fn offers(app: &App) -> Vec<Offer> {
     let (window, back) = ((Action::Window, "window"), (Action::Back, "back"));
-    match (&app.agreement.behind, app.agreement.figure) {
+    let resume = app.agreement.chosen().and_then(|chosen| chosen.paused.as_ref()).map(|_| (Action::Resume, "resume"));
+    let offers = match (&app.agreement.behind, app.agreement.figure) {
         (Some(behind), _) => {
             let trace = behind.has_trace().then_some((Action::Trace, "trace"));
-            [(Action::Open, "open"), back].into_iter().chain(trace).chain([(Action::ScrollDown, "scroll")]).collect()
+            let wrong = behind.auto_approved().map(|(_, auto)| super::auto_approval::offer(&auto));
+            vec![Some((Action::Open, "open")), Some(back), wrong, trace, Some((Action::ScrollDown, "scroll"))]
         }
-        (None, Some(_)) => vec![(Action::Open, "what is behind it"), window, back],
-        (None, None) => vec![(Action::Open, "its figures"), window, (Action::Quit, "quit")],
-    }
+        (None, Some(_)) => vec![Some((Action::Open, "what is behind it")), resume, Some(window), Some(back)],
+        (None, None) => vec![Some((Action::Open, "its figures")), resume, Some(window), Some((Action::Quit, "quit"))],
+    };
+    offers.into_iter().flatten().collect()
 }
 
 pub fn act(app: &mut App, action: Action) {
@@ -131,7 +137,11 @@ pub fn act(app: &mut App, action: Action) {
         }
         (Action::Open | Action::Right, None) => state.figure = state.chosen().map(|_| 0),
         (Action::Back | Action::Left, _) => state.figure = None,
+        (Action::Resume, _) => auto_approval::resume(app),
         (Action::Open, Some(at)) => {
+            if let Some(Query::WhatIf(method)) = state.chosen().and_then(|it| it.figures.get(at)?.query.clone()) {
+                return auto_approval::estimate(app, method, false);
+            }
             state.behind = state.chosen().and_then(|chosen| Behind::of(chosen, at, WINDOWS[state.window].1));
             if let Some(run) = state.chosen().and_then(|chosen| chosen.run.clone()).filter(|_| state.behind.is_none()) {
                 training::show_log(app, &run);

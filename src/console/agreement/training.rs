@@ -73,6 +73,7 @@ pub fn summary(run: &TrainingRun) -> Summary {
         trend: run.report.iter().flat_map(|report| &report.grading).map(|it| it.held_out.agreement).collect(),
         has_warning: run.error.is_some(),
         figures,
+        paused: None,
         run: Some(Box::new(run.clone())),
     }
 }

@@ -44,6 +44,7 @@ pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
             .filter(|name| **name != app.workspace.actor.name)
             .map(|name| format!("{name} has this open.")),
         Status::Scheduled | Status::Applying => Some(format!("Decided by {by} just now.")),
+        Status::Approved if item.auto_approved.is_some() => Some(format!("Auto-approved{when}.")),
         Status::Approved => Some(format!("Approved by {by}{when}.")),
         Status::Edited => Some(format!("Edited and approved by {by}{when}.")),
         Status::Dismissed => Some(format!(
@@ -61,7 +62,11 @@ pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
     let unmet = item.ack_error.as_ref().map(|why| trouble(&format!("{} could not act on it: ", item.proposed_by), why));
     let warning = item.warning.as_ref().map(|why| Tone::Warning.of("! Check first: ").and(Tone::Plain, why));
     let warning = warning.filter(|_| item.status != Status::Interrupted);
-    state.map(|state| tone(item.status).of(state)).into_iter().chain(warning).chain(error).chain(unmet).collect()
+    let auto = item.auto_approved.as_ref();
+    let state = state.map(|state| tone(item.status).of(state));
+    let state = state.map(|state| state.and(Tone::Quiet, auto.map(|it| format!(" {}", it.reason)).unwrap_or_default()));
+    let marked = auto.and_then(|auto| auto.marked_wrong.as_ref()).map(|mark| trouble(&mark.words(), &String::new()));
+    state.into_iter().chain(marked).chain(warning).chain(error).chain(unmet).collect()
 }
 
 /// The context and the reasoning.

@@ -60,12 +60,18 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
         (item.warning.is_some() && item.status == Status::Pending, Tone::Warning, "check"),
         (has_edit(item) && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
         (item.status == Status::Pending && app.queue.later.contains(&item.id), Tone::Quiet, "later"),
-        (item.status != Status::Pending, detail::tone(item.status), item.status.as_str()),
+        (
+            item.status != Status::Pending && item.auto_approved.is_none(),
+            detail::tone(item.status),
+            item.status.as_str(),
+        ),
+        (item.auto_approved.as_ref().is_some_and(|auto| auto.marked_wrong.is_none()), Tone::Accent, "auto"),
+        (item.auto_approved.as_ref().is_some_and(|auto| auto.marked_wrong.is_some()), Tone::Error, "wrong"),
     ] {
         marks = if is_so { marks.and(tone, format!(" {mark}")) } else { marks };
     }
     let colleague = item.claimed_by.as_ref().filter(|name| **name != app.workspace.actor.name);
-    let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40));
+    let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40 && item.auto_approved.is_none()));
     let marks = marks.and(
         if colleague.is_some() { Tone::Warning } else { Tone::Quiet },
         person.map(|name| format!(" {}", crate::domain::text::safe::fit(name, (width / 4).max(5)))).unwrap_or_default(),

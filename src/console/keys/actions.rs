@@ -48,6 +48,8 @@ actions! {
         Undo "undo" "u" "undo" "Undo the last decision",
         DiscardEdit "discard_edit" "D" "discard edit" "Discard your unfinished edit",
         MarkDone "mark_done" "m" "mark done" "Record that an interrupted item did take effect",
+        MarkWrong "mark_wrong" "M" "wrong" "Say that an auto-approved item was wrong, or take that back",
+        Resume "resume" "U" "resume" "End the pause of a method's auto-approval",
         History "history" "H" "history" "Switch between waiting and resolved items or cards",
         Raw "raw" "r" "raw" "Show the item's JSON",
         Trace "trace" "p" "trace" "Read the prompt, the tool calls and the answer behind the proposal",

@@ -83,7 +83,8 @@ pub fn offers(app: &App) -> Vec<Offer> {
     let look = [(Action::Open, "zoom"), (Action::Trace, "trace"), (Action::Raw, "raw")];
     match item {
         _ if queue.history.is_some() => {
-            [(Action::History, "waiting"), (Action::Filter, "filter")].into_iter().chain(look).collect()
+            let wrong = item.and_then(|item| item.auto_approved.as_ref()).map(super::auto_approval::offer);
+            [(Action::History, "waiting"), (Action::Filter, "filter")].into_iter().chain(wrong).chain(look).collect()
         }
         _ if !queue.marks.is_empty() => {
             let together =
@@ -133,6 +134,13 @@ pub fn act(app: &mut App, action: Action) {
         Action::Trace => {
             if let Some(id) = app.queue.list().current {
                 super::trace::open(app, id);
+            }
+        }
+        Action::MarkWrong => {
+            if let Some((id, auto)) =
+                app.queue.list().item().and_then(|item| Some((item.id, item.auto_approved.clone()?)))
+            {
+                super::auto_approval::mark(app, Part::Queue, id, &auto, |_, _| {});
             }
         }
         _ if app.queue.history.is_some() => {}

@@ -1,6 +1,7 @@
 //! The console on a real engine, with no terminal and no threads: state, keys, then the screen and the ledger.
 
 mod agreement;
+mod auto_approval;
 mod bulk;
 mod cards;
 mod data;

@@ -1,8 +1,15 @@
 //! Proving that a judge's answers may be written with no review: the goals, their tests on spot checks, when to try
-//! one, and the watch on rows that come later. `docs/proof.md` states the promises.
+//! one, and the watch on rows that come later. `docs/proof.md` states the promises. An [`Account`] does the same
+//! for a stream of proposals.
 
+mod account;
+#[cfg(test)]
+mod account_simulations;
+mod alarm;
+mod allowance;
 mod audit;
 mod audit_plan;
+mod budget;
 mod census;
 mod evidence;
 mod goal;
@@ -13,6 +20,7 @@ mod watch;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use account::{Account, Limits, Passage, Route, Turn};
 pub use audit::{Audit, draw_order, weight_of};
 pub use audit_plan::{AuditPlan, Risks};
 pub use census::{CheckedSet, SetCheck};

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
+use super::auto_approve::AutoApproveSection;
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
-use super::judge::{DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
+use super::judge::{DEFAULT_ENCODER, DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
 use super::webhook::{Webhook, WebhookSection};
 use crate::domain::actor::check_identifier;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::guardrail::hook::HookRules;
 use crate::domain::guardrail::risk::GuardrailConfig;
 use crate::domain::queue::jewel::{Entry, Jewel, OnInsert};
-use crate::domain::queue::method::{Autonomy, Method, MethodKind};
+use crate::domain::queue::method::{Autonomy, Fallback, Method, MethodKind};
 use crate::domain::queue::readiness::DEFAULT_AUTO_BAR;
 use crate::domain::queue::schema::Schema;
 use crate::domain::text::words;
@@ -87,6 +88,8 @@ struct MethodSection {
     sample_rate: Option<Spanned<f64>>,
     auto_bar: Option<Spanned<f64>>,
     attribution_window: Option<Spanned<Span>>,
+    auto_approve: Option<Spanned<AutoApproveSection>>,
+    fallback: Option<Fallback>,
 }
 
 #[derive(Deserialize)]
@@ -207,6 +210,11 @@ impl Manifest {
         self.judge.iter().map(|judge| (DEFAULT_JUDGE, judge)).chain(named)
     }
 
+    /// The encoder that auto-approval reads with: the first built-in judge's, or else the default.
+    pub fn gate_encoder(&self) -> &str {
+        self.all_judges().find_map(|(_, judge)| judge.encoder()).unwrap_or(DEFAULT_ENCODER)
+    }
+
     pub fn model(&self, name: Option<&str>) -> Result<&ChatModel> {
         let name = name.unwrap_or(DEFAULT_MODEL);
         self.models.iter().find(|model| model.name == name).ok_or_else(|| {
@@ -270,6 +278,11 @@ impl MethodSection {
             Ok::<_, Error>(Jewel { entry: entry(path, export, source)?, roles, timeout: positive(own, timeout)? })
         });
         let schema = self.schema.map(|path| load_schema(path.get_ref()).map_err(|e| source.mistake(path.span(), e)));
+        let autonomy = self.autonomy.unwrap_or(Autonomy::Approve);
+        let auto_approve = self.auto_approve.map(|section| {
+            let span = section.span();
+            section.into_inner().check(autonomy).map_err(|error| source.mistake(span, error))
+        });
         Ok(Method {
             name: self.name.unwrap_or_else(|| title(&id)),
             description: self.description,
@@ -285,7 +298,9 @@ impl MethodSection {
             roles: self.roles,
             agents: self.agents,
             dismiss_reasons: self.dismiss_reasons,
-            autonomy: self.autonomy.unwrap_or(Autonomy::Approve),
+            autonomy,
+            auto_approve: auto_approve.transpose()?,
+            fallback: self.fallback,
             sample_rate: self.sample_rate.map_or(1.0, Spanned::into_inner),
             auto_bar: self.auto_bar.map_or(DEFAULT_AUTO_BAR, Spanned::into_inner),
             attribution_window: positive(self.attribution_window, Span::days(7))?,

@@ -1,5 +1,6 @@
 //! What `loupe.toml` and the workspace's settings say.
 
+mod auto_approve;
 pub mod chat_model;
 pub mod judge;
 pub mod manifest;

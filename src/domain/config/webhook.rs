@@ -42,7 +42,7 @@ impl WebhookSection {
                     "it must be the name of an environment variable, such as \"HOOK_SECRET\", not the secret.";
                 return Err(source.mistake(secret_env.span(), problem));
             }
-            let events = events.unwrap_or_else(|| Happening::ALL.to_vec());
+            let events = events.unwrap_or_else(|| Happening::OF_ITEMS_AND_CARDS.to_vec());
             webhooks.push(Webhook { url, secret_env: secret_env.into_inner(), events });
         }
         Ok(webhooks)

@@ -5,9 +5,12 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::alert::Alert;
+use super::auto_approval::AutoApprovalStatus;
 use super::readiness::Readiness;
 use super::sums::Tally;
 use crate::domain::error::{Error, Result};
+use crate::domain::ids::ItemId;
 use crate::domain::time::{HOUR_MS, Span, Timestamp};
 
 pub fn share(part: u64, whole: u64) -> Option<f64> {
@@ -60,6 +63,9 @@ pub struct PairCounts {
     pub expired: u64,
     /// Pairs that have no verdict.
     pub ungraded: u64,
+    /// Those of them whose method ran with no person, at `auto` or by auto-approval.
+    #[serde(default)]
+    pub committed: u64,
 }
 
 /// A top-level key of a method's input, and how often reviewers changed it.
@@ -103,6 +109,12 @@ pub struct Agreement {
     pub median_wait_seconds: Option<u64>,
     /// In an overview, the advice on `auto` for each proposer.
     pub readiness: Vec<Readiness>,
+    /// In an overview, where each proposer stands with the method's `auto_approve`.
+    #[serde(default)]
+    pub auto_approval: Vec<AutoApprovalStatus>,
+    /// In an overview, what is wrong with the method now.
+    #[serde(default)]
+    pub alerts: Vec<Alert>,
 }
 
 /// The pairs behind one of the figures.
@@ -129,16 +141,25 @@ pub enum PairFilter {
         /// Whether they were in an `auto` method's control group.
         is_control: bool,
     },
+    /// Their method ran with no person.
+    Committed,
+    /// Approved with no person.
+    AutoApproved {
+        /// Only this proposer's.
+        proposer: Option<String>,
+        /// Only those after this item.
+        since: Option<ItemId>,
+    },
 }
 
 impl Agreement {
     pub(crate) fn of(method_id: &str, hours: &Range<i64>, tally: Tally) -> Self {
-        let Tally { total, agree, disagree, skip, expired, .. } = tally;
+        let Tally { total, agree, disagree, skip, expired, committed, .. } = tally;
         Self {
             method_id: method_id.to_owned(),
             from: hour_start(hours.start),
             to: hour_start(hours.end),
-            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded: tally.ungraded() },
+            pairs: PairCounts { total, agree, disagree, skip, expired, ungraded: tally.ungraded(), committed },
             agreement_rate: share(agree, agree + disagree),
             interval: wilson(agree, agree + disagree),
             human_invocations: tally.human,
@@ -148,6 +169,8 @@ impl Agreement {
             most_edited_fields: Vec::new(),
             median_wait_seconds: None,
             readiness: Vec::new(),
+            auto_approval: Vec::new(),
+            alerts: Vec::new(),
         }
     }
 }

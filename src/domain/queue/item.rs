@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::auto_approval::AutoApproved;
 use super::proposal::{Mode, Proposal, Resolution, Status, Verdict};
 use crate::domain::actor::Actor;
 use crate::domain::ids::ItemId;
@@ -63,6 +64,12 @@ pub struct Item {
     pub claimed_by: Option<String>,
     /// The caller's own unfinished edit.
     pub draft: Option<Draft>,
+    /// How sure its proposer said that it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    /// Set if it was approved with no person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_approved: Option<AutoApproved>,
 }
 
 /// An edit that has not been approved.
@@ -85,7 +92,7 @@ impl From<Json> for Draft {
 impl Item {
     pub(crate) fn of(proposal: Proposal, claimed_by: Option<String>, draft: Option<Draft>) -> Option<Self> {
         let resolved_by = proposal.decided_by().map(str::to_owned);
-        let state = proposal.state;
+        let (auto_approved, state) = (proposal.auto_approved(), proposal.state);
         Some(Self {
             id: proposal.id,
             method_id: proposal.method_id,
@@ -111,6 +118,8 @@ impl Item {
             ack_error: state.ack_error,
             claimed_by,
             draft,
+            confidence: proposal.confidence,
+            auto_approved,
         })
     }
 }
@@ -167,17 +176,26 @@ pub struct Pair {
     pub expires_at: Timestamp,
     /// When it was decided, or ended in another way.
     pub resolved_at: Option<Timestamp>,
+    /// How sure its proposer said that it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    /// Set if it was approved with no person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_approved: Option<AutoApproved>,
 }
 
 impl Pair {
     /// `traces` are those that a jewel attached.
     pub(crate) fn of(mut proposal: Proposal, traces: Vec<Json>, viewer: &Actor) -> Self {
         // A person who saw the proposal first would no longer be an independent check on it.
-        let hidden = proposal.mode == Mode::Arrival && proposal.is_waiting() && proposal.proposed_by != viewer.name;
+        let hidden = proposal.mode == Mode::Arrival
+            && proposal.is_waiting()
+            && !proposal.is_placeholder()
+            && proposal.proposed_by != viewer.name;
         if hidden {
             (proposal.proposed, proposal.reasoning, proposal.context) = (Json::Null, None, None);
         }
-        let state = proposal.state;
+        let (auto_approved, state) = (proposal.auto_approved(), proposal.state);
         Self {
             id: proposal.id,
             method_id: proposal.method_id,
@@ -202,6 +220,8 @@ impl Pair {
             proposed_at: proposal.proposed_at,
             expires_at: proposal.expires_at,
             resolved_at: state.resolved_at,
+            confidence: proposal.confidence.filter(|_| !hidden),
+            auto_approved,
         }
     }
 }

@@ -124,6 +124,9 @@ pub struct JewelRecord {
     pub console: Vec<String>,
     /// What its author should know, although it did not fail.
     pub warnings: Vec<String>,
+    /// How sure it said that it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
 }
 
 impl JewelRecord {
@@ -144,6 +147,7 @@ impl JewelRecord {
             traces: Vec::new(),
             console: Vec::new(),
             warnings: Vec::new(),
+            confidence: None,
         }
     }
 }

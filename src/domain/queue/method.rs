@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::auto_approval::AutoApprove;
 use super::jewel::{Entry, Jewel, OnInsert};
 use super::proposal::Verdict;
 use super::schema::Schema;
@@ -40,6 +41,14 @@ names! {
     }
 }
 
+names! {
+    /// Where the work goes that an `auto` method does not do.
+    #[non_exhaustive]
+    pub enum Fallback {
+        Queue = "queue",
+    }
+}
+
 /// One verb of a team's work, as the manifest declares it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -71,7 +80,7 @@ pub struct Method {
     pub subject: Vec<String>,
     /// The roles that an actor needs to run it.
     pub roles: Vec<String>,
-    /// The agents that may call it, or commit at `auto`.
+    /// The agents that may call it, or commit at `auto`. With `auto_approve`, those whose proposals it covers.
     pub agents: Vec<String>,
     /// What the console offers when an item is dismissed.
     pub dismiss_reasons: Vec<String>,
@@ -83,9 +92,31 @@ pub struct Method {
     pub auto_bar: f64,
     /// How long a proposal waits for a person's action.
     pub attribution_window: Span,
+    /// The error budget within which proposals are approved with no person.
+    #[serde(default)]
+    pub auto_approve: Option<AutoApprove>,
+    /// At `auto`, where its control group and its failed runs go.
+    #[serde(default)]
+    pub fallback: Option<Fallback>,
 }
 
 impl Method {
+    /// Its `auto_approve`, if that is in force.
+    pub(crate) fn gate(&self) -> Option<&AutoApprove> {
+        self.auto_approve.as_ref().filter(|_| self.autonomy == Autonomy::Approve)
+    }
+
+    pub(crate) fn falls_back(&self) -> bool {
+        self.autonomy == Autonomy::Auto && self.fallback == Some(Fallback::Queue)
+    }
+
+    /// The line for the manifest that adds these proposers to `agents`. `None` if it names them all.
+    pub(crate) fn agents_line<'a>(&'a self, proposers: impl IntoIterator<Item = &'a str>) -> Option<String> {
+        let new: Vec<&str> = proposers.into_iter().filter(|name| !self.names_agent(name)).collect();
+        let all: Vec<&str> = self.agents.iter().map(String::as_str).chain(new.iter().copied()).collect();
+        (!new.is_empty()).then(|| format!("agents = {}", toml::Value::from(all)))
+    }
+
     pub(crate) fn with_defaults(&self, input: &Json) -> Json {
         self.filled(input).into_owned()
     }

@@ -1,6 +1,8 @@
 //! Methods, proposals, and the figures that are made from their grades.
 
 pub mod agreement;
+pub mod alert;
+pub mod auto_approval;
 pub mod item;
 pub mod jewel;
 pub mod likeness;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::auto_approval::{AutoApproved, WrongMark};
 use super::method::{Autonomy, Method};
 use crate::domain::actor::Actor;
 use crate::domain::error::Error;
@@ -132,6 +133,7 @@ pub struct Proposal {
     pub reasoning: Option<String>,
     pub context: Option<Json>,
     pub trace: Option<Json>,
+    pub confidence: Option<f64>,
     pub proposed_by: String,
     /// It came while the method was `auto`, and was left to a person.
     pub is_control: bool,
@@ -166,6 +168,18 @@ pub struct State {
     pub ack_error: Option<String>,
     /// Why the same work may have been done already.
     pub warning: Option<String>,
+    pub marked_wrong: Option<WrongMark>,
+}
+
+/// How a proposal ended, as far as auto-approval cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Committed,
+    /// It is right if a person agreed with it, and not in bulk.
+    Decided {
+        is_right: bool,
+    },
+    Undecided,
 }
 
 impl Proposal {
@@ -181,6 +195,7 @@ impl Proposal {
             reasoning: None,
             context: None,
             trace: None,
+            confidence: None,
             proposed_by: by.to_owned(),
             is_control: method.autonomy == Autonomy::Auto && mode != Mode::Auto,
             proposed_at: at,
@@ -201,6 +216,7 @@ impl Proposal {
             reasoning: None,
             context: None,
             trace: None,
+            confidence: None,
             proposed_by: intent.actor.name.clone(),
             is_control: false,
             proposed_at: intent.at,
@@ -221,6 +237,33 @@ impl Proposal {
     pub fn is_evidence(&self) -> bool {
         matches!(self.state.verdict, Some(Verdict::Agree | Verdict::Disagree))
             && !(self.state.is_bulk && self.state.actual.is_some())
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        use Resolution::{Approved, Called, Committed, Dismissed, Edited};
+        Some(match (self.state.resolution?, self.state.verdict) {
+            (Committed, _) => Ending::Committed,
+            (Approved | Edited | Dismissed | Called, verdict) | (_, verdict @ Some(Verdict::Disagree)) => {
+                Ending::Decided { is_right: verdict == Some(Verdict::Agree) && !self.state.is_bulk }
+            }
+            _ => Ending::Undecided,
+        })
+    }
+
+    pub fn is_auto_approved(&self) -> bool {
+        self.mode == Mode::Approve && self.state.resolution == Some(Resolution::Committed)
+    }
+
+    pub fn auto_approved(&self) -> Option<AutoApproved> {
+        self.is_auto_approved().then(|| AutoApproved {
+            reason: self.state.notes.clone().unwrap_or_default(),
+            marked_wrong: self.state.marked_wrong.clone(),
+        })
+    }
+
+    /// Whether it stands in the queue for a moment on which the jewel failed. It is then never graded.
+    pub fn is_placeholder(&self) -> bool {
+        self.mode == Mode::Arrival && self.state.status.is_some()
     }
 
     /// Who has decided on it, even if that has not taken effect yet.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::proposal::{Proposal, Status, Verdict};
+use super::proposal::{Proposal, Resolution, Status, Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -18,6 +18,8 @@ pub struct Tally {
     /// Runs of the method for a person, and those among them that have a pair.
     pub human: u64,
     pub covered: u64,
+    /// Proposals whose method ran with no person.
+    pub committed: u64,
 }
 
 impl Tally {
@@ -26,14 +28,14 @@ impl Tally {
     }
 
     /// In the order of the fields.
-    pub fn counts(self) -> [u64; 10] {
-        let Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered } = self;
-        [total, agree, disagree, skip, expired, queued, approved, edited, human, covered]
+    pub fn counts(self) -> [u64; 11] {
+        let Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered, committed } = self;
+        [total, agree, disagree, skip, expired, queued, approved, edited, human, covered, committed]
     }
 
-    pub fn of(counts: [u64; 10]) -> Self {
-        let [total, agree, disagree, skip, expired, queued, approved, edited, human, covered] = counts;
-        Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered }
+    pub fn of(counts: [u64; 11]) -> Self {
+        let [total, agree, disagree, skip, expired, queued, approved, edited, human, covered, committed] = counts;
+        Self { total, agree, disagree, skip, expired, queued, approved, edited, human, covered, committed }
     }
 }
 
@@ -124,7 +126,8 @@ impl Sums {
             disagree: verdict(Verdict::Disagree),
             skip: verdict(Verdict::Skip),
             expired: verdict(Verdict::Expired),
-            queued: state.status.is_some().into(),
+            queued: (state.status.is_some() && !proposal.is_auto_approved()).into(),
+            committed: (state.resolution == Some(Resolution::Committed)).into(),
             approved: approved.into(),
             edited: (state.status == Some(Status::Edited)).into(),
             ..Tally::default()

@@ -1,5 +1,6 @@
 //! The changes of a proposal's state. Only withholding a verdict after a restore is done in SQL (`store/withheld.rs`).
 
+use super::auto_approval::WrongMark;
 use super::method::{Method, MethodKind};
 use super::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
 use crate::domain::json::Json;
@@ -24,6 +25,20 @@ impl Proposal {
         self.state.edited.take()
     }
 
+    /// Keeps it out of the queue, since its method is about to run with no person.
+    pub fn auto_approve(&mut self, reason: String) {
+        (self.state.status, self.state.notes) = (None, Some(reason));
+    }
+
+    /// Hands a person the work that failed with none.
+    pub fn fall_back(&mut self) {
+        (self.state.status, self.state.notes) = (Some(Status::Pending), None);
+    }
+
+    pub fn mark_wrong(&mut self, mark: Option<WrongMark>) {
+        self.state.marked_wrong = mark;
+    }
+
     /// Records that the method is about to run. `owner` names the run's lock, and the run is over by `until`.
     pub fn start(&mut self, intent: Intent, owner: &str, until: Timestamp) {
         self.state.status = self.state.status.map(|_| Status::Applying);
@@ -36,6 +51,9 @@ impl Proposal {
         let intent = self.state.intent.take();
         self.reopen();
         let Intent { action, input, actor, .. } = intent?;
+        if action == Action::Commit && (self.mode == Mode::Approve || method.is_some_and(Method::falls_back)) {
+            self.fall_back();
+        }
         // A direct call that failed says nothing about the proposal that waited.
         if action == Action::Call && self.mode != Mode::Call {
             return None;
@@ -51,6 +69,7 @@ impl Proposal {
 
     /// Ends it without its method having run.
     pub fn close(&mut self, resolution: Resolution, verdict: Option<Verdict>, by: Option<&str>, at: Timestamp) {
+        let verdict = if self.is_placeholder() { Some(Verdict::Skip) } else { verdict };
         let state = &mut self.state;
         state.status = state.status.map(|_| match resolution {
             Resolution::Dismissed => Status::Dismissed,
@@ -85,7 +104,7 @@ impl Proposal {
         let by_person = intent.action != Action::Commit;
         self.close(resolution, by_person.then_some(verdict), Some(&intent.actor.name), intent.at);
         let state = &mut self.state;
-        state.status = state.status.map(|_| status);
+        state.status = (state.status.is_some() || self.mode == Mode::Approve).then_some(status);
         state.edited = (state.status == Some(Status::Edited)).then(|| intent.input.clone());
         state.edited_fields = difference.filter(|_| state.edited.is_some()).unwrap_or_default();
         state.actual = (by_person && self.mode != Mode::Call).then(|| intent.input.clone());
@@ -132,7 +151,7 @@ impl Proposal {
 
     /// Takes a jewel's own grade in place of the default one.
     pub fn grade(&mut self, verdict: Option<Verdict>, notes: Option<String>) {
-        self.state.verdict = verdict;
+        self.state.verdict = if self.is_placeholder() { Some(Verdict::Skip) } else { verdict };
         self.state.notes = notes.or(self.state.notes.take());
     }
 

@@ -12,12 +12,13 @@ use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, Provider};
 use crate::domain::config::settings::Settings;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
+use crate::domain::queue::alert::Alert;
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Status;
 use crate::domain::tables::table::{AiColumn, Table};
 use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
-use crate::engine::{About, Context, Operation, columns};
+use crate::engine::{About, Context, Operation, auto_approval, columns};
 
 /// The console says how many rows a paid fill has, before it starts one of more than this.
 const LARGE_FILL: u64 = 1_000;
@@ -62,6 +63,9 @@ pub struct Workspace {
     pub manifest_problem: Option<Error>,
     /// The last failure of this engine's background work.
     pub background_problem: Option<Error>,
+    /// What is wrong with methods that run with no person.
+    #[serde(default)]
+    pub alerts: Vec<Alert>,
 }
 
 impl Workspace {
@@ -140,6 +144,7 @@ impl Operation for Describe {
                 pending_cards: db.pending_cards(cx.now())?,
                 manifest_problem: cx.core.live_manifest.problem(),
                 background_problem: cx.core.trouble.lock().clone(),
+                alerts: auto_approval::standing_alerts(db, &cx.manifest)?,
             })
         })
     }

@@ -13,7 +13,7 @@ use crate::domain::queue::jewel::Work;
 use crate::domain::queue::proposal::{Action, Intent, Proposal, Status};
 use crate::domain::queue::withheld::Withheld;
 use crate::domain::time::{Span, Timestamp};
-use crate::engine::{queue, random_hex};
+use crate::engine::{auto_approval, queue, random_hex};
 use crate::store::{Db, KeyRecord, LaterRun, Replaced};
 
 const WAS_RUNNING: &str = "It was running, or about to, when the restored backup was made.";
@@ -54,6 +54,7 @@ impl Doubts {
         doubts.hold_items(db, replaced)?;
         doubts.hold_triggers(db)?;
         doubts.hold_cards(db, now)?;
+        auto_approval::restart_accounts(db, replaced)?;
         db.withhold_all(WAS_UNACKED)?;
         doubts.withheld = db.all_withheld(None)?;
         db.doubt_unfinished_keys(now + Span::days(7).0)?;

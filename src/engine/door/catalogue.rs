@@ -78,7 +78,8 @@ catalogue! {
     json:
         Describe, ListMethods, AddMethod, ShowSettings, SetSetting, ListActivity, AddActor, ListActors, RevokeActor,
         ListEvents, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
-        Submit, SubmitBatch, Call, ListItems, ShowItem, Approve, Dismiss, UndoResolution, EndUndoWindows, Withdraw,
+        With<Submit, ProposalOptions>, With<SubmitBatch, BatchOptions>, AskWhatIf, ResumeAutoApproval, MarkWrong,
+        Call, ListItems, ShowItem, Approve, Dismiss, UndoResolution, EndUndoWindows, Withdraw,
         Acknowledge, Rerun, MarkDone, Claim, ClaimNext, SaveDraft,
         Propose, TryJewel, AddJewel, RunScenario,
         ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun,
@@ -93,5 +94,5 @@ catalogue! {
         ShowHookRules,
         AddApp, ListApps, ShowApp, PublishApp, RollBackApp, ArchiveApp, AppDecide, AppOutcome;
     streamed: Import, Export<'_>;
-    without options: AddColumn, SetColumn, Decide, DecideRows
+    without options: Submit, SubmitBatch, AddColumn, SetColumn, Decide, DecideRows
 }

@@ -76,12 +76,14 @@ touches! {
     CreateTable => |request| Resource::Table(&request.name);
     UndoReview => |request| Resource::Review(request.id);
 
-    Submit, SubmitBatch, Call, Propose, TryJewel, AddJewel, ShowDataset, ListDatasetRows, Train, Timeseries
+    Submit, SubmitBatch, Call, Propose, TryJewel, AddJewel, ShowDataset, ListDatasetRows, Train, Timeseries,
+    AskWhatIf, ResumeAutoApproval
         => |request| Resource::Method(&request.method);
     ListItems, ClaimNext, ListPairs, ListRuns
         => |request| request.method.as_deref().map_or(Resource::Workspace, Resource::Method);
     AddMethod => |request| Resource::Method(&request.id);
-    ShowItem, Approve, Dismiss, UndoResolution, Withdraw, Acknowledge, Rerun, MarkDone, SaveDraft, ShowPair, ListSimilar
+    ShowItem, Approve, Dismiss, UndoResolution, Withdraw, Acknowledge, Rerun, MarkDone, SaveDraft, ShowPair, ListSimilar,
+    MarkWrong
         => |request| Resource::Item(request.id);
     Claim => |request| request.id.map_or(Resource::Workspace, Resource::Item);
     ShowRun, CancelRun, GradeRun => |request| Resource::Run(request.id);

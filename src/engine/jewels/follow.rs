@@ -93,9 +93,9 @@ fn regrade(db: &Db, id: ItemId, grade: &Grade) -> Result<()> {
 }
 
 fn add_pair(db: &Db, method: &Method, call: &Follow, record: &JewelRecord) -> Result<()> {
-    let JewelRecord { subject, proposed, reasoning, context, .. } = record.clone();
+    let JewelRecord { subject, proposed, reasoning, context, confidence, .. } = record.clone();
     let blank = Proposal::new(method, Mode::Shadow, &Actor::jewel(&method.id, &[]).name, call.intent.at);
-    let mut pair = Proposal { subject, proposed, reasoning, context, ..blank };
+    let mut pair = Proposal { subject, proposed, reasoning, context, confidence, ..blank };
     pair.applied(method, &call.intent, &call.output);
     pair.grade(record.verdict, record.notes.clone());
     if let Some(error) = &record.error {

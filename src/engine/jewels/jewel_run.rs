@@ -9,6 +9,7 @@ use crate::domain::limits;
 use crate::domain::queue::jewel::{Jewel, JewelError, JewelMode, JewelRecord, Phase, placed};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Verdict;
+use crate::domain::text::words;
 use crate::domain::time::Span;
 use crate::engine::handle::Core;
 use crate::engine::scripts::{Line, ScriptRun};
@@ -35,7 +36,17 @@ struct Proposed {
     input: Json,
     reasoning: Option<String>,
     context: Option<Json>,
+    confidence: Option<f64>,
     traces: Vec<Json>,
+}
+
+/// What tells one jewel from another.
+#[derive(Default, Deserialize)]
+pub struct JewelIdentity {
+    /// A hash of its files, and of the manifest's models.
+    pub version: String,
+    /// A hash of its `grade` function. Empty for the default grader.
+    pub grader: String,
 }
 
 #[derive(Deserialize)]
@@ -83,6 +94,16 @@ impl<'a> JewelRun<'a> {
         Ok(check_size("The subject", &[&subject]).map(|()| subject)?)
     }
 
+    /// `None` if its file does not load.
+    pub fn identity(&mut self) -> Option<JewelIdentity> {
+        let JewelIdentity { version, grader } = self.phase("identity", []).ok()?.to().ok()?;
+        let hash = |text: &str| words::hex(&words::sha256(text)[..8]);
+        let models: Vec<String> =
+            self.core.manifest().models.iter().map(|it| format!("{} {}", it.name, it.model)).collect();
+        let grader = if grader.is_empty() { grader } else { hash(&grader) };
+        Some(JewelIdentity { version: hash(&format!("{version} {models:?}")), grader })
+    }
+
     /// Begins a run on a person's input.
     pub fn shadow(&mut self, actual: &Json) -> Option<Json> {
         (self.record.mode, self.record.actual) = (JewelMode::Shadow, Some(actual.clone()));
@@ -100,12 +121,13 @@ impl<'a> JewelRun<'a> {
             let rest = [it.reasoning.clone().into(), it.context.clone().into()];
             Ok(check_size("The proposal", &[&it.input, &rest[0], &rest[1]]).map(|()| it)?)
         });
-        let Ok(Proposed { input, reasoning, context, traces }) =
+        let Ok(Proposed { input, reasoning, context, confidence, traces }) =
             proposed.map_err(|thrown| self.fail(Phase::Propose, thrown))
         else {
             return;
         };
         (self.record.reasoning, self.record.context, self.record.traces) = (reasoning, context, traces);
+        self.record.confidence = confidence;
         if let Some(actual) = self.record.actual.clone() {
             let by_default = Grade { verdict: self.method.verdict(&input, &actual), notes: None, traces: Vec::new() };
             let Grade { verdict, notes, traces } = self.grade(&input, &actual).unwrap_or(by_default);

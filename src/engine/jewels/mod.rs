@@ -11,7 +11,7 @@ mod subjects;
 mod trial;
 
 pub use add::{AddJewel, AddedJewel};
-pub(super) use jewel_run::Grader;
+pub(super) use jewel_run::{Grader, JewelIdentity};
 pub(super) use jobs::{adopt, has_lost, note_lost, pin};
 pub(super) use pool::{Pool, PoolJob};
 pub use propose::Propose;

@@ -11,12 +11,13 @@ use crate::domain::actor::Need;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::queue::jewel::{JewelRecord, Phase, picked};
+use crate::domain::queue::alert::Step;
+use crate::domain::queue::jewel::{JewelError, JewelRecord, Phase, picked};
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::{Mode, Outcome, Proposal, Resolution, Verdict};
 use crate::domain::text::words;
 use crate::engine::queue::{self, Checked, NewProposal, Routed, Submitted};
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, auto_approval};
 use crate::script::Thrown;
 use crate::store::{Db, KeyRecord};
 
@@ -57,7 +58,7 @@ impl Operation for Propose {
             ..NewProposal::default()
         };
         new.check_limits()?;
-        let moment = Checked { new, request_hash, traces: Vec::new() };
+        let moment = Checked::new(new, request_hash);
         queue::process_overdue(cx.core)?;
         let mut jewel = JewelRun::of(cx.core, &method, None)?;
         // `propose`, and twice `subject`.
@@ -72,15 +73,21 @@ impl Operation for Propose {
         if let Err(thrown) = check(&mut jewel, &method, &moment, &self.subject) {
             jewel.fail(Phase::Propose, thrown);
         }
-        let record = jewel.finish("arrival");
+        let identity = (method.gate().is_some() && jewel.record.error.is_none()).then(|| jewel.identity()).flatten();
+        let JewelRecord { proposed, reasoning, context, confidence, traces, error, .. } = jewel.finish("arrival");
+        let new = NewProposal { input: proposed, reasoning, context, ..moment.new };
+        let mut moment = Checked { new, traces, ..moment };
+        moment.options.confidence = confidence;
+        auto_approval::assess(&as_jewel, &method, std::slice::from_mut(&mut moment), || identity);
         let routed = as_jewel.write(Topic::Queue, |db| {
             let is_on_subject = |input: &Json| picked(input, &self.subject).is_some_and(|it| it.same(&self.subject));
             match db.inputs_after(calls_before, &method.id)?.iter().any(is_on_subject) {
                 // A person did the work while the jewel thought about it, and has a shadow run.
                 true => moment.end(cx, db, &method, Outcome::Skipped, None).map(Routed::from),
-                false => route(&as_jewel, db, &method, moment, record),
+                false => route(&as_jewel, db, &method, moment, error),
             }
         })?;
+        auto_approval::refresh(cx.core, &method);
         routed.complete(&as_jewel)
     }
 }
@@ -123,7 +130,7 @@ fn check(jewel: &mut JewelRun, method: &Method, moment: &Checked, subject: &Json
     if let Some(whole) = whole.map(|entries| Json::Object(entries.collect()))
         && jewel.project(&whole).is_ok_and(|projected| projected.same(subject))
     {
-        if method.autonomy != Autonomy::Shadow && moment.is_sampled(method)? {
+        if method.autonomy != Autonomy::Shadow && (method.falls_back() || moment.is_sampled(method)?) {
             jewel.record.proposed = whole;
         }
         return Ok(());
@@ -135,17 +142,26 @@ fn check(jewel: &mut JewelRun, method: &Method, moment: &Checked, subject: &Json
     .into())
 }
 
-fn route(cx: &Context, db: &Db, method: &Arc<Method>, moment: Checked, record: JewelRecord) -> Result<Routed> {
-    let JewelRecord { subject, proposed, reasoning, context, traces, error, .. } = record;
-    let Some(error) = error else {
-        let new = NewProposal { input: proposed, reasoning, context, ..moment.new };
-        return Checked { new, traces, ..moment }.route(cx, db, method);
+fn route(cx: &Context, db: &Db, method: &Arc<Method>, moment: Checked, error: Option<JewelError>) -> Result<Routed> {
+    let Some(error) = error.as_ref().map(JewelError::to_string) else {
+        auto_approval::note_success(db, &method.id, &cx.actor.name, Step::Proposing)?;
+        return moment.route(cx, db, method);
     };
+    auto_approval::note_failure(cx.core, db, method, &cx.actor.name, Step::Proposing, &error)?;
+    let NewProposal { input: proposed, subject, reasoning, idempotency_key: key, .. } = moment.new.clone();
     let mut pair =
         Proposal { subject, proposed, reasoning, ..Proposal::new(method, Mode::Arrival, &cx.actor.name, cx.now()) };
-    pair.close(Resolution::Failed, Some(Verdict::Skip), None, cx.now());
-    pair.set_error(error.to_string());
+    let outcome = if method.falls_back() {
+        // A person fills in the rest of the input.
+        pair = Proposal { key, proposed: pair.subject.clone().unwrap_or_default(), ..pair };
+        pair.fall_back();
+        Outcome::Pending
+    } else {
+        pair.close(Resolution::Failed, Some(Verdict::Skip), None, cx.now());
+        Outcome::Failed
+    };
+    pair.set_error(error);
     db.add_proposal(&mut pair)?;
-    db.add_traces(pair.id, &traces)?;
-    moment.end(cx, db, method, Outcome::Failed, Some(&pair)).map(Routed::from)
+    db.add_traces(pair.id, &moment.traces)?;
+    moment.end(cx, db, method, outcome, Some(&pair)).map(Routed::from)
 }

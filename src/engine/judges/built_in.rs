@@ -77,7 +77,9 @@ impl BuiltIn {
         }
         // An encoder that the manifest no longer names gives its memory back.
         let manifest = core.manifest();
-        let is_named = |name: &str| manifest.all_judges().any(|(_, judge)| judge.encoder() == Some(name));
+        let is_named = |name: &str| {
+            name == manifest.gate_encoder() || manifest.all_judges().any(|(_, judge)| judge.encoder() == Some(name))
+        };
         self.0.lock().retain(|name, _| name == encoder || name == NO_ENCODER || is_named(name));
         let tell = |state: EncoderState| {
             if std::mem::replace(&mut *slot.state.lock(), state.clone()) != state {

@@ -10,10 +10,10 @@ use crate::domain::page::Page;
 use crate::domain::queue::agreement::{self, Agreement, EditedField};
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::Status;
-use crate::domain::queue::readiness::Readiness;
+use crate::domain::queue::readiness::{Readiness, Record};
 use crate::domain::queue::sums::{Histograms, Sums};
 use crate::domain::time::Span;
-use crate::engine::{About, Context, Operation, queue};
+use crate::engine::{About, Context, Operation, auto_approval, queue};
 use crate::store::Db;
 
 /// `advised` is the method, if it is to have advice on `auto`.
@@ -25,7 +25,7 @@ fn figures(
     is_brief: bool,
 ) -> Result<Agreement> {
     let Sums { tally, histograms } = db.sums(method, &super::dev_hours(cx).unwrap_or(shown.clone()), is_brief)?;
-    let readiness = advised.map(|method| readiness(method, &histograms)).unwrap_or_default();
+    let readiness = advised.map(|method| readiness(db, method, &histograms)).transpose()?.unwrap_or_default();
     let mut edited = histograms.fields.0;
     edited.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     Ok(Agreement {
@@ -36,11 +36,16 @@ fn figures(
     })
 }
 
-fn readiness(method: &Method, histograms: &Histograms) -> Vec<Readiness> {
-    let [agree, disagree] = if method.autonomy == Autonomy::Auto { &histograms.control } else { &histograms.graded };
-    let proposers: BTreeSet<&String> = agree.0.iter().chain(&disagree.0).map(|(name, _)| name).collect();
-    let pairs = |name: &String| (name.clone(), agree.count(name), disagree.count(name));
-    Readiness::all(method, proposers.into_iter().map(pairs).collect())
+fn readiness(db: &Db, method: &Method, in_window: &Histograms) -> Result<Vec<Readiness>> {
+    let ever = db.sums(&method.id, &(0..i64::from(i32::MAX)), false)?.histograms;
+    let [in_window, ever] =
+        [in_window, &ever].map(|it| if method.autonomy == Autonomy::Auto { &it.control } else { &it.graded });
+    let proposers: BTreeSet<&String> = in_window.iter().flat_map(|pairs| &pairs.0).map(|(name, _)| name).collect();
+    let record = |name: &String| {
+        let [in_window, ever] = [in_window, ever].map(|[agree, disagree]| (agree.count(name), disagree.count(name)));
+        (name.clone(), Record { in_window, ever })
+    };
+    Ok(Readiness::all(method, proposers.into_iter().map(record).collect()))
 }
 
 /// The figures of every method.
@@ -62,16 +67,18 @@ impl Operation for MethodOverview {
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
-            let mut items = Vec::new();
+            let (mut items, alerts) = (Vec::new(), auto_approval::standing_alerts(db, &cx.manifest)?);
             for method in declared.chain(db.counted_methods()?).collect::<indexmap::IndexSet<_>>() {
                 let queued_count = db.item_count(Some(&method), Some(Status::Pending))?;
-                let advised = cx
-                    .manifest
-                    .method(&method)
-                    .ok()
-                    .filter(|it| it.autonomy != Autonomy::Manual && !cx.core.options.dev && !self.brief);
+                let advised = cx.manifest.method(&method).ok().filter(|it| {
+                    it.autonomy != Autonomy::Manual && it.gate().is_none() && !cx.core.options.dev && !self.brief
+                });
                 let figures = figures(cx, db, (&method, advised.as_deref()), &hours, self.brief)?;
-                let figures = Agreement { queued_count, ..figures };
+                let gated = cx.manifest.method(&method).ok().filter(|_| !self.brief);
+                let auto_approval =
+                    gated.map(|it| auto_approval::statuses(cx, db, &it)).transpose()?.unwrap_or_default();
+                let alerts = alerts.iter().filter(|alert| alert.method_id == method).cloned().collect();
+                let figures = Agreement { queued_count, auto_approval, alerts, ..figures };
                 if cx.manifest.method(&method).is_ok()
                     || figures.pairs.total + figures.human_invocations + queued_count > 0
                 {

@@ -44,6 +44,12 @@ impl Operation for Call {
                 cx.actor.name, method.id
             )));
         }
+        if method.auto_approve.is_some() && !cx.actor.is_person() {
+            return Err(Error::forbidden(format!(
+                "{} has `auto_approve`, so an agent cannot call it directly. Submit a proposal instead.",
+                method.id
+            )));
+        }
         method.check_roles(&cx.actor)?;
         method.admit(&self.input)?;
         let declared = method.subject_of(&self.input, self.subject.as_ref())?;

@@ -25,7 +25,10 @@ pub use resolve::{Approve, Dismiss, EndUndoWindows, UndoResolution};
 pub(super) use route::{Checked, Routed};
 pub(super) use run::{Ran, interrupt_call};
 pub(super) use scheduled::{Lanes, flush};
-pub use submit::{NewProposal, Submit, SubmitBatch, Submitted};
+pub(crate) use submit::ProposalLine;
+pub use submit::{BatchOptions, NewProposal, ProposalOptions, Submit, SubmitBatch, Submitted};
+
+pub use super::auto_approval::{AskWhatIf, MarkWrong, ResumeAutoApproval};
 
 use super::Context;
 use crate::domain::error::{Error, Result};
@@ -50,7 +53,7 @@ fn item(cx: &Context, db: &Db, proposal: Proposal) -> Result<Item> {
     Item::of(proposal, claimant, db.draft(&cx.actor.name, id)?).ok_or_else(|| missing(id))
 }
 
-fn current_item(cx: &Context, id: ItemId) -> Result<Item> {
+pub(super) fn current_item(cx: &Context, id: ItemId) -> Result<Item> {
     cx.read(|db| item(cx, db, queued(db, id)?))
 }
 

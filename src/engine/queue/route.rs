@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::apply::{self, Application};
 use super::run::Started;
-use super::{NewProposal, Submitted};
+use super::{NewProposal, ProposalOptions, Submitted};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
+use crate::domain::queue::alert::Step;
 use crate::domain::queue::method::{Autonomy, Method};
-use crate::domain::queue::proposal::{Action, Mode, Outcome, Proposal, Resolution, Status, how_to_settle};
+use crate::domain::queue::proposal::{Action, Mode, Outcome, Proposal, Resolution, State, Status, how_to_settle};
 use crate::domain::text::words;
 use crate::domain::time::Span;
+use crate::engine::auto_approval::{self, Admission, Assessment};
 use crate::engine::{Context, random_hex};
 use crate::store::{Db, KeyRecord};
 
@@ -23,6 +25,8 @@ pub struct Checked {
     pub request_hash: [u8; 32],
     /// Those that a jewel attached.
     pub traces: Vec<Json>,
+    pub options: ProposalOptions,
+    pub assessment: Option<Assessment>,
 }
 
 /// A proposal that has been stored. [`complete`](Self::complete) it once that has committed.
@@ -48,6 +52,17 @@ pub fn reused(key: &str) -> Error {
 }
 
 impl Checked {
+    pub fn new(new: NewProposal, request_hash: [u8; 32]) -> Self {
+        Self { new, request_hash, traces: Vec::new(), options: ProposalOptions::default(), assessment: None }
+    }
+
+    /// `blank`, with what is proposed.
+    pub fn proposal(&self, blank: Proposal) -> Proposal {
+        let NewProposal { input: proposed, subject, reasoning, context, trace, idempotency_key: key, .. } =
+            self.new.clone();
+        Proposal { key, subject, proposed, reasoning, context, trace, confidence: self.options.confidence, ..blank }
+    }
+
     /// What the first submission with this key was told, brought up to date.
     pub fn earlier(&self, cx: &Context, db: &Db, method: &Method) -> Result<Option<Submitted>> {
         let Some(key) = &self.new.idempotency_key else { return Ok(None) };
@@ -101,7 +116,9 @@ impl Checked {
             Autonomy::Auto if sampled && method.trusts(&cx.actor) && !is_doubtful => {
                 (Outcome::Pending, Some(Mode::Auto))
             }
-            Autonomy::Auto | Autonomy::Approve if sampled => (Outcome::Queued, Some(Mode::Approve)),
+            Autonomy::Auto | Autonomy::Approve if sampled || method.falls_back() => {
+                (Outcome::Queued, Some(Mode::Approve))
+            }
             _ => (Outcome::Recorded, Some(Mode::Arrival)),
         };
         if let Some(subject) = new.subject.as_ref().filter(|_| new.replace) {
@@ -112,24 +129,27 @@ impl Checked {
             }
         }
         let Some(mode) = mode else { return self.end(cx, db, method, outcome, None).map(Routed::from) };
-        let NewProposal { input: proposed, subject, reasoning, context, trace, idempotency_key: key, .. } = new.clone();
-        let mut proposal = Proposal {
-            key,
-            subject,
-            proposed,
-            reasoning,
-            context,
-            trace,
-            ..Proposal::new(method, mode, &cx.actor.name, now)
-        };
+        let mut proposal = self.proposal(Proposal::new(method, mode, &cx.actor.name, now));
         if is_doubtful && mode == Mode::Approve {
             // It was not drawn at random, so it says nothing about how `auto` is doing.
             proposal.is_control = false;
             proposal.warn(DOUBTFUL);
         }
+        let assessment = self.assessment.as_ref().filter(|_| mode == Mode::Approve);
+        let admission = auto_approval::admit(cx, db, method, &proposal, assessment)?;
+        let outcome = match &admission {
+            Some(Admission::Through(reason)) => {
+                proposal.auto_approve(reason.clone());
+                Outcome::Pending
+            }
+            _ => outcome,
+        };
         db.add_proposal(&mut proposal)?;
         db.add_traces(proposal.id, &self.traces)?;
-        let started = if mode == Mode::Auto { commit(cx, db, method, &mut proposal)? } else { None };
+        if let Some(Admission::Queued(passage, hash)) = admission {
+            db.save_passage(proposal.id, &passage, hash)?;
+        }
+        let started = if outcome == Outcome::Pending { commit(cx, db, method, &mut proposal)? } else { None };
         Ok(Routed(self.end(cx, db, method, outcome, Some(&proposal))?, started.map(Box::new)))
     }
 }
@@ -143,6 +163,10 @@ fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) 
         None => apply::check_not_a_retry(db, method, &cx.actor, &proposal.proposed),
     });
     if let Err(refusal) = allowed.and_then(|()| apply::check_no_rival_runs(db, proposal)) {
+        auto_approval::note_failure(cx.core, db, method, &cx.actor.name, Step::Running, &refusal.message)?;
+        if proposal.mode == Mode::Approve {
+            proposal.fall_back();
+        }
         proposal.set_error(refusal.message);
         return db.save_proposal(proposal).map(|()| None);
     }
@@ -162,6 +186,8 @@ impl Submitted {
         let state = proposal.map(|proposal| &proposal.state);
         let outcome = match state.filter(|_| routed == Outcome::Pending) {
             Some(state) if state.resolution == Some(Resolution::Committed) => Outcome::Committed,
+            // It failed, and was handed to people.
+            Some(state) if is_with_people(state) => Outcome::Queued,
             Some(state) if state.lease.is_none() => Outcome::Failed,
             _ => routed,
         };
@@ -170,9 +196,15 @@ impl Submitted {
             queue_item_id: proposal.filter(|proposal| proposal.state.status.is_some()).map(|proposal| proposal.id),
             pair_id: proposal.map(|proposal| proposal.id),
             output: state.filter(|_| outcome == Outcome::Committed).and_then(|state| state.output.clone()),
-            failure: proposal.filter(|_| outcome == Outcome::Failed).and_then(failure),
+            failure: proposal
+                .filter(|_| outcome == Outcome::Failed || (outcome, routed) == (Outcome::Queued, Outcome::Pending))
+                .and_then(failure),
         }
     }
+}
+
+fn is_with_people(state: &State) -> bool {
+    state.status.is_some() && state.intent.as_ref().is_none_or(|intent| intent.action != Action::Commit)
 }
 
 fn failure(proposal: &Proposal) -> Option<String> {

@@ -9,7 +9,9 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::queue::proposal::{Proposal, Status, how_to_settle};
+use crate::domain::queue::alert::Step;
+use crate::domain::queue::proposal::{Action, Proposal, Status, how_to_settle};
+use crate::engine::auto_approval;
 use crate::engine::handle::Core;
 use crate::engine::liveness::RunLocks;
 use crate::engine::scripts::{Applied, Line};
@@ -127,6 +129,10 @@ impl Started {
                 1 => proposal.state.status == Some(Status::Interrupted),
                 _ => false,
             };
+            let Application { method, intent, .. } = &*self.application;
+            if let (Action::Commit, Ran::Rejected(why) | Ran::Interrupted(why)) = (&intent.action, ran) {
+                auto_approval::note_failure(core, db, method, &proposal.proposed_by, Step::Running, why)?;
+            }
             match ran {
                 Ran::Applied(_) if !is_untouched && script.is_some() => return Err(proposal.taken()),
                 _ if !is_untouched => {}
@@ -134,7 +140,7 @@ impl Started {
                     self.commit(core, db, Some(proposal), output, script)?;
                     return db.proposal(id);
                 }
-                Ran::Rejected(reason) => reject(db, &mut proposal, Some(&self.application.method), reason)?,
+                Ran::Rejected(reason) => reject(db, &mut proposal, Some(method), reason)?,
                 Ran::Interrupted(why) => {
                     proposal.interrupt(why.clone());
                     db.save_proposal(&mut proposal)?;

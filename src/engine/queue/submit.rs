@@ -10,12 +10,12 @@ use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, PageBudget};
-use crate::domain::queue::method::{Autonomy, Method};
+use crate::domain::queue::method::{Autonomy, Method, MethodKind};
 use crate::domain::queue::proposal::Outcome;
 use crate::domain::text::words;
 use crate::domain::{limits, memory};
 use crate::engine::jewels::Subjects;
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, With, auto_approval, takes_options};
 use crate::store::Db;
 
 /// A ready-made proposal.
@@ -40,6 +40,85 @@ pub struct NewProposal {
     pub replace: bool,
 }
 
+/// What a proposer can say beside a proposal, for a method's `auto_approve`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProposalOptions {
+    /// How sure the proposer is, from 0 to 1. The gate learns how far to believe it.
+    pub confidence: Option<f64>,
+    /// The proposer's version. A new one is checked more often for a while.
+    pub version: Option<String>,
+}
+
+impl ProposalOptions {
+    /// With this confidence.
+    pub fn confidence(self, confidence: f64) -> Self {
+        Self { confidence: Some(confidence), ..self }
+    }
+
+    /// With this version.
+    pub fn version(self, version: &str) -> Self {
+        Self { version: Some(version.to_owned()), ..self }
+    }
+
+    pub(in crate::engine) fn check(&self) -> Result<()> {
+        if self.confidence.is_some_and(|confidence| !(0.0..=1.0).contains(&confidence)) {
+            return Err(Error::invalid("A confidence is from 0 to 1. Write 80% as 0.8."));
+        }
+        limits::check_bytes("The version", self.version.as_ref().map_or(0, String::len), 200)
+    }
+}
+
+/// The options of a batch's proposals.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BatchOptions {
+    /// In the order of the proposals.
+    pub options: Option<Vec<ProposalOptions>>,
+}
+
+impl From<Vec<ProposalOptions>> for BatchOptions {
+    fn from(options: Vec<ProposalOptions>) -> Self {
+        let says_something = options.iter().any(|it| it.confidence.is_some() || it.version.is_some());
+        Self { options: says_something.then_some(options) }
+    }
+}
+
+/// A ready-made proposal.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "NewProposal")]
+pub struct ProposalLine {
+    /// `null` declines to propose.
+    input: Json,
+    /// What the work is about, such as a ticket's number.
+    subject: Option<Json>,
+    /// The proposer's explanation, for the reviewer.
+    reasoning: Option<String>,
+    /// Whatever else helps the reviewer, such as the customer's message.
+    context: Option<Json>,
+    /// The transcript of the model call behind the proposal.
+    trace: Option<Json>,
+    /// A repeat with the same key gets the first outcome, and does nothing more.
+    #[serde(alias = "key")]
+    idempotency_key: Option<String>,
+    /// Supersedes this proposer's earlier waiting proposals on the same subject.
+    #[serde(default)]
+    replace: bool,
+    /// How sure the proposer is, from 0 to 1.
+    confidence: Option<f64>,
+    /// The proposer's version.
+    version: Option<String>,
+}
+
+impl ProposalLine {
+    pub fn split(self) -> (NewProposal, ProposalOptions) {
+        let Self { input, subject, reasoning, context, trace, idempotency_key, replace, confidence, version } = self;
+        let new = NewProposal { input, subject, reasoning, context, trace, idempotency_key, replace };
+        (new, ProposalOptions { confidence, version })
+    }
+}
+
 /// What became of a proposal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,13 +126,13 @@ pub struct NewProposal {
 pub struct Submitted {
     /// What became of the proposal.
     pub outcome: Outcome,
-    /// Its item, if it was queued.
+    /// Its item, if it was queued or auto-approved.
     pub queue_item_id: Option<ItemId>,
     /// Its pair in the ledger, if it has one.
     pub pair_id: Option<ItemId>,
     /// The method's output, if it `committed`.
     pub output: Option<Json>,
-    /// Why it `failed`.
+    /// Why it `failed`, or was `queued` after a failure.
     #[serde(rename = "reason")]
     pub failure: Option<String>,
 }
@@ -67,12 +146,14 @@ pub struct Submit {
     pub proposal: NewProposal,
 }
 
-impl Operation for Submit {
+takes_options!(Submit, ProposalOptions);
+
+impl Operation for With<Submit, ProposalOptions> {
     type Reply = Submitted;
     const ABOUT: About = About::new("submit", Need::WRITE, "submit a proposal");
 
     fn run(self, cx: &Context) -> Result<Submitted> {
-        let results = submit(cx, &self.method, vec![self.proposal], &|error, _| error)?;
+        let results = submit(cx, &self.request.method, vec![(self.request.proposal, self.options)], &|error, _| error)?;
         results.into_iter().next().ok_or_else(|| Error::internal("The proposal got no outcome."))
     }
 }
@@ -86,22 +167,27 @@ pub struct SubmitBatch {
     pub proposals: Vec<NewProposal>,
 }
 
-impl Operation for SubmitBatch {
+takes_options!(SubmitBatch, BatchOptions);
+
+impl Operation for With<SubmitBatch, BatchOptions> {
     type Reply = Page<Submitted>;
     const ABOUT: About = About::new("submit.batch", Need::WRITE, "submit proposals");
 
     fn run(self, cx: &Context) -> Result<Page<Submitted>> {
+        let SubmitBatch { method, proposals } = self.request;
         if cx.is_served {
-            limits::check_count("proposals in a batch", self.proposals.len(), limits::SERVED_BATCH)?;
+            limits::check_count("proposals in a batch", proposals.len(), limits::SERVED_BATCH)?;
         }
-        submit(cx, &self.method, self.proposals, &|error, index| error.with("index", index)).map(Page::whole)
+        let options = self.options.options.into_iter().flatten().chain(std::iter::repeat(ProposalOptions::default()));
+        submit(cx, &method, proposals.into_iter().zip(options).collect(), &|error, index| error.with("index", index))
+            .map(Page::whole)
     }
 }
 
 fn submit(
     cx: &Context,
     method: &str,
-    proposals: Vec<NewProposal>,
+    proposals: Vec<(NewProposal, ProposalOptions)>,
     locate: &dyn Fn(Error, usize) -> Error,
 ) -> Result<Vec<Submitted>> {
     let method = cx.manifest.method(method)?;
@@ -110,9 +196,10 @@ fn submit(
     }
     let mut subjects = Subjects::of(cx.core, &method);
     let mut checked = Vec::with_capacity(proposals.len());
-    for (i, new) in proposals.into_iter().enumerate() {
-        checked.push(check(&method, &mut subjects, new).map_err(|error| locate(error, i))?);
+    for (i, (new, options)) in proposals.into_iter().enumerate() {
+        checked.push(check(&method, &mut subjects, new, options).map_err(|error| locate(error, i))?);
     }
+    auto_approval::assess(cx, &method, &mut checked, || subjects.identity());
     drop(subjects);
     super::process_overdue(cx.core)?;
     // A commit cannot be taken back, so a batch's keys are all checked before the first one runs.
@@ -130,7 +217,9 @@ fn submit(
         None => checked.route(cx, db, &method),
     };
     // Each commit starts in a transaction of its own, so that a crash leaves one in doubt at most.
-    let together = if method.autonomy == Autonomy::Auto { 1 } else { checked.len().max(1) };
+    let may_run =
+        method.autonomy == Autonomy::Auto || (method.gate().is_some() && method.kind != MethodKind::CallerApplied);
+    let together = if may_run { 1 } else { checked.len().max(1) };
     let mut results = Vec::with_capacity(checked.len());
     let mut outputs = PageBudget::default();
     for group in checked.chunks(together) {
@@ -146,6 +235,7 @@ fn submit(
             results.push(submitted);
         }
     }
+    auto_approval::refresh(cx.core, &method);
     Ok(results)
 }
 
@@ -166,7 +256,8 @@ fn stopped_midway(error: Error, handled: usize) -> Error {
     Error { code: Code::MethodFailed, message, ..error }.with("handled", handled)
 }
 
-fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal) -> Result<Checked> {
+fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal, options: ProposalOptions) -> Result<Checked> {
+    options.check()?;
     new.check_limits()?;
     if !new.input.is_null() {
         method.admit(&new.input)?;
@@ -177,7 +268,7 @@ fn check(method: &Method, subjects: &mut Subjects, mut new: NewProposal) -> Resu
     }
     let hash = |_| words::sha256(&Json::Array(vec![new.subject.clone().into(), new.input.clone()]).canonical());
     let request_hash = new.idempotency_key.as_ref().map(hash).unwrap_or_default();
-    Ok(Checked { new, request_hash, traces: Vec::new() })
+    Ok(Checked { options, ..Checked::new(new, request_hash) })
 }
 
 impl NewProposal {

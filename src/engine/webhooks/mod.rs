@@ -32,6 +32,7 @@ pub(super) fn store(core: &Core, db: &Db) -> Result<()> {
     for (happening, id) in happenings {
         for webhook in manifest.webhooks.iter().filter(|webhook| webhook.events.contains(&happening)) {
             let data = match happening.topic() {
+                _ if happening.is_of_method() => Json::of(&db.alert(id)?),
                 Topic::Cards => Json::of(&db.hold(CardId(id))?.map(|hold| hold.card)),
                 _ => Json::of(&db.proposal(ItemId(id))?.and_then(|proposal| Item::of(proposal, None, None))),
             };

@@ -5,6 +5,7 @@ mod combiner;
 mod encoder;
 mod encoding;
 mod fit;
+mod gate;
 mod head;
 mod hub;
 mod learners;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 use encoder::Encoder;
 use encoding::Encoding;
+pub use gate::{Case, Example, Gate, Layout};
 use head::Head;
 use indexmap::IndexMap;
 pub use learners::{Distilled, StackingLearner, TextLearner, vote};
@@ -74,6 +76,10 @@ impl Local {
     /// As [`load`](Self::load), but `None` where that would need a download.
     pub fn load_from_disk(name: &str, workspace: &Path) -> Option<Result<Self, String>> {
         hub::on_disk(name, workspace).map(|files| Self::from_files(name, &files))
+    }
+
+    pub fn is_on_disk(name: &str, workspace: &Path) -> bool {
+        hub::on_disk(name, workspace).is_some()
     }
 
     fn from_files(name: &str, files: &hub::Files) -> Result<Self, String> {

@@ -132,7 +132,7 @@ fn first_characters(text: &str, most: usize) -> &str {
     if text.len() <= most { text } else { text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end]) }
 }
 
-fn take<T, const N: usize>(bytes: &mut &[u8], count: usize, read: impl Fn([u8; N]) -> T) -> Option<Vec<T>> {
+pub(super) fn take<T, const N: usize>(bytes: &mut &[u8], count: usize, read: impl Fn([u8; N]) -> T) -> Option<Vec<T>> {
     Some(bytes.split_off(..count * N)?.as_chunks().0.iter().copied().map(read).collect())
 }
 

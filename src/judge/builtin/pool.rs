@@ -76,10 +76,15 @@ impl Pool {
         Self::new(judge.encoding.clone(), judge.dimensions(), Rarity::default(), Vec::new(), Matrix::default())
     }
 
+    /// One that knows which n-grams are rare, and has no neighbours.
+    pub(super) fn with_rarity(judge: &Local, rarity: Rarity) -> Self {
+        Self { rarity, ..Self::empty(judge) }
+    }
+
     pub fn of(judge: &Local, texts: &[String], encode: impl Encode) -> Result<Self> {
         let texts = texts.iter().map(String::as_str).filter(|text| !text.is_empty());
         let texts: Vec<&str> = texts.collect::<IndexSet<_>>().into_iter().collect();
-        let (bare, mut anchors) = (Self { rarity: Rarity::of(&texts), ..Self::empty(judge) }, Vec::new());
+        let (bare, mut anchors) = (Self::with_rarity(judge, Rarity::of(&texts)), Vec::new());
         if !judge.has_encoder() || texts.len() < MIN_TEXTS {
             return Ok(bare);
         }

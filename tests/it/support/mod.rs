@@ -1,6 +1,7 @@
 //! A temporary workspace on a clock of its own.
 
 pub mod chat;
+pub mod gated;
 pub mod guarded;
 pub mod judge;
 pub mod paying;

@@ -1,0 +1,109 @@
+//! Raises and ends the alerts of methods that run with no person.
+
+use crate::domain::assurance::Turn;
+use crate::domain::config::manifest::Manifest;
+use crate::domain::error::Result;
+use crate::domain::page::Slice;
+use crate::domain::queue::agreement::{self, PairFilter};
+use crate::domain::queue::alert::{Alert, AlertKind, Step};
+use crate::domain::queue::method::Method;
+use crate::domain::text::words::{self, fine_percent};
+use crate::engine::handle::Core;
+use crate::store::{Db, PairQuery};
+
+/// This many failures in a row raise an alert.
+const FAILURES: u64 = 3;
+const LISTED: usize = 1_000;
+
+/// Those that matter to the methods as they are set up now.
+pub fn standing_alerts(db: &Db, manifest: &Manifest) -> Result<Vec<Alert>> {
+    let mut alerts = db.standing_alerts()?;
+    alerts.retain(|alert| manifest.method(&alert.method_id).is_ok_and(|method| alert.kind.concerns(&method)));
+    Ok(alerts)
+}
+
+/// Tells of a pause or its end. A pause that no verdict caused has a `cause`.
+pub fn announce(
+    core: &Core,
+    db: &Db,
+    (method, proposer): (&str, &str),
+    turn: Option<Turn>,
+    cause: Option<String>,
+) -> Result<()> {
+    let (verdicts, after) = match turn {
+        Some(Turn::Paused { verdicts, after }) => (verdicts, after),
+        Some(Turn::Resumed) => {
+            Step::ALL.iter().try_for_each(|step| note_success(db, method, proposer, *step))?;
+            return db.end_alert(method, AlertKind::Paused, proposer);
+        }
+        None => return Ok(()),
+    };
+    let only = PairFilter::AutoApproved { proposer: Some(proposer.to_owned()), since: Some(after) };
+    let query = PairQuery { method: Some(method), verdict: None, hours: None, only: Some(&only) };
+    let page = db.pairs(&query, Slice { limit: LISTED, after: None, offset: 0 })?;
+    let cause = cause.unwrap_or_else(|| {
+        format!(
+            "{} of the last {} were wrong, or got no approval of their own",
+            verdicts.errors,
+            words::count(verdicts.checks, "check")
+        )
+    });
+    let through = match page.items.len() {
+        0 => "Nothing".into(),
+        count => {
+            format!("{}{}", if page.next.is_some() { "Over " } else { "" }, words::count(count as u64, "proposal"))
+        }
+    };
+    let message = format!(
+        "Auto-approval of {method} is paused for {proposer}: {cause}. {through} went through since the last good check."
+    );
+    let alert = Alert::new(AlertKind::Paused, method, proposer, message, core.now());
+    db.raise_alert(&Alert { after: Some(after), items: page.items, ..alert })
+}
+
+pub fn note_failure(core: &Core, db: &Db, method: &Method, proposer: &str, step: Step, why: &str) -> Result<()> {
+    if !AlertKind::Failing.concerns(method) || db.add_failure(&method.id, proposer, step)? < FAILURES {
+        return Ok(());
+    }
+    let cause = match step {
+        Step::Proposing => format!("its jewel failed {FAILURES} times in a row"),
+        Step::Running => format!("{FAILURES} of its runs in a row failed"),
+    };
+    let why: String = why.lines().next().unwrap_or_default().chars().take(200).collect();
+    let message =
+        format!("{} keeps failing: {cause}. The last error: {}.", method.id, why.trim_end_matches(['.', ' ']));
+    db.raise_alert(&Alert::new(AlertKind::Failing, &method.id, proposer, message, core.now()))?;
+    let Some(mut account) = db.account(&method.id, proposer)?.filter(|_| method.gate().is_some()) else {
+        return Ok(());
+    };
+    let turn = account.pause();
+    db.save_account(&method.id, proposer, &account)?;
+    announce(core, db, (&method.id, proposer), turn, Some(cause))
+}
+
+pub fn note_success(db: &Db, method: &str, proposer: &str, step: Step) -> Result<()> {
+    if db.clear_failures(method, proposer, step)? && db.longest_failure_run(method, proposer)? < FAILURES {
+        db.end_alert(method, AlertKind::Failing, proposer)?;
+    }
+    Ok(())
+}
+
+/// After a pair of a control group has ended. It goes by the same 30 days as the advice does.
+pub fn check_bar(core: &Core, db: &Db, method: &str, proposer: &str) -> Result<()> {
+    let Some(method) = core.manifest().method(method).ok().filter(|method| AlertKind::BelowBar.concerns(method)) else {
+        return Ok(());
+    };
+    db.store_counts()?;
+    let control = db.sums(&method.id, &agreement::hours(core.now(), None), false)?.histograms.control;
+    let [agree, disagree] = control.map(|pairs| pairs.count(&proposer.to_owned()));
+    if agree as f64 >= method.auto_bar * (agree + disagree) as f64 {
+        return db.end_alert(&method.id, AlertKind::BelowBar, proposer);
+    }
+    let message = format!(
+        "{} runs by itself, and fell below its {} bar: people agreed with {agree} of {proposer}'s {}.",
+        method.id,
+        fine_percent(method.auto_bar),
+        words::count(agree + disagree, "control pair"),
+    );
+    db.raise_alert(&Alert::new(AlertKind::BelowBar, &method.id, proposer, message, core.now()))
+}
