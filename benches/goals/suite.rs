@@ -133,7 +133,7 @@ fn first_answers(desk: &Desk, set: &Set, rows: &Labelled) -> Vec<(String, f64)> 
             let answer = cell.suggestion.as_str().unwrap_or_default().to_owned();
             answers[cell.row_id.0 as usize - 1] = (answer, cell.confidence.unwrap_or(0.0));
         }
-        paging = page.following(Some(1_000));
+        paging = page.next.map(|next| Paging { after: Some(next), ..Paging::first(1_000) });
     }
     answers
 }

@@ -23,6 +23,8 @@ pub struct Endpoint {
     pub shape: Shape,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
     pub can_wait: bool,
+    /// Its reply is a kind of page that version 0.1.0 did not have.
+    pub has_new_page: bool,
     /// Given a time, it blocks for as long while it waits.
     pub run: Box<Run>,
 }
@@ -50,6 +52,7 @@ where
         shape: Shape::of::<A>(),
         reply: SchemaGenerator::subschema_for::<R>,
         can_wait: false,
+        has_new_page: false,
         run: Box::new(move |session, arguments, _| Answered::plain(&run(session, arguments.to()?)?)),
     }
 }
@@ -82,6 +85,10 @@ pub fn awaited<O: Operation<Reply: JsonSchema> + DeserializeOwned + JsonSchema +
 impl Endpoint {
     pub fn tool(self, name: &'static str) -> Self {
         Self { tool: Some(name), ..self }
+    }
+
+    pub fn new_page(self) -> Self {
+        Self { has_new_page: true, ..self }
     }
 
     pub fn alias(mut self, alias: &'static str, key: &'static str) -> Self {

@@ -44,6 +44,10 @@ pub fn document() -> Value {
         SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
     let (mut types, mut paths) = (settings.for_serialize().into_generator(), json!({}));
     let as_json = |schema: schemars::Schema| content("application/json", schema.to_value());
+    // Pages' schemas are numbered as they are met, and generated clients have the released numbers in their names.
+    for endpoint in ENDPOINTS.iter().filter(|endpoint| !endpoint.has_new_page) {
+        (endpoint.reply)(&mut types);
+    }
     for endpoint in ENDPOINTS.iter() {
         let (path, has_body) = (endpoint.path, ![Method::GET, Method::DELETE].contains(&endpoint.verb));
         let reply = as_json((endpoint.reply)(&mut types));

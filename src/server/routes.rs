@@ -22,7 +22,7 @@ fn queue() -> Vec<Endpoint> {
             .alias("key", "idempotencyKey").tool("queue_submit"),
         adapted(("POST /methods/{method}/proposals/batch", "Submit many proposals, all or none."), bodies::submit_batch),
         direct::<AskWhatIf>(("GET /methods/{method}/whatif", "Tell what auto-approval would have done with past proposals.")),
-        direct::<ResumeAutoApproval>(("POST /methods/{method}/resume", "End a pause of auto-approval.")),
+        direct::<ResumeAutoApproval>(("POST /methods/{method}/resume", "End a pause of auto-approval.")).new_page(),
         direct::<Propose>(("POST /methods/{method}/moments", "Hand a moment to the method's jewel.")).alias("key", "idempotencyKey"),
         direct::<TryJewel>(("POST /methods/{method}/dryrun", "Run the method's jewel on a mirror, and record nothing.")),
         direct::<Call>(("POST /methods/{method}/calls", "Run a method as the caller.")),
@@ -72,7 +72,8 @@ fn tables() -> Vec<Endpoint> {
             .tool("data_refill_column"),
         direct::<FillColumn>(("POST /tables/{table}/fields/{field}/fill", "Return once an AI column has nothing left to fill."))
             .tool("data_fill_column"),
-        direct::<ListGoals>(("GET /tables/{table}/fields/{field}/goals", "List the goals that an AI column could have, with their costs.")),
+        direct::<ListGoals>(("GET /tables/{table}/fields/{field}/goals", "List the goals that an AI column could have, with their costs."))
+            .new_page(),
         direct::<ReportColumn>(("GET /tables/{table}/fields/{field}/report", "Report on an AI column: its checks, shares, precision and recall."))
             .tool("data_report_column"),
         direct::<FinishReview>(("POST /tables/{table}/fields/{field}/finish", "Stop reviewing early: draw checks, write the rest unproven, or undo that.")),
@@ -145,7 +146,7 @@ fn admin() -> Vec<Endpoint> {
         direct::<RevokeActor>(("DELETE /actors/{name}", "Remove an actor and its token.")),
         direct::<ListActivity>(("GET /activity", "List who changed what, the latest first.")),
         direct::<ListWebhooks>(("GET /webhooks", "Show what waits for each webhook.")),
-        direct::<ListWithheld>(("GET /withheld", "List the verdicts and webhook messages that a restore holds back.")),
+        direct::<ListWithheld>(("GET /withheld", "List the verdicts and webhook messages that a restore holds back.")).new_page(),
         direct::<ReleaseWithheld>(("POST /withheld/release", "Hand withheld verdicts to their proposers, and send withheld messages.")),
         direct::<DiscardWithheld>(("POST /withheld/discard", "Record that withheld verdicts and messages were acted on already.")),
     ]

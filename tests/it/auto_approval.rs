@@ -328,8 +328,8 @@ fn what_if_changes_nothing_and_its_lines_turn_auto_approval_on() {
 fn scripts_get_there_with_commands_alone() {
     let desk = Desk::new(&manifest(GATE));
     let mut outcomes = String::new();
-    for round in 0..5 {
-        let line = |n| format!("{{\"input\":{},\"confidence\":0.9}}\n", ticket(n * 10 + 1).input);
+    for round in 0..5u64 {
+        let line = |n: u64| format!("{{\"input\":{},\"confidence\":0.9}}\n", ticket(n * 10 + 1).input);
         desk.write("batch.jsonl", (round * 30..round * 30 + 30).map(line).collect::<String>());
         outcomes = desk.cli("submit route --batch batch.jsonl --version 1").stdout;
         desk.items(Status::Pending).iter().for_each(|item| desk.answer(1, item.id));

@@ -163,8 +163,8 @@ fn an_export_can_carry_each_cells_state() {
     assert_eq!(
         [lines[0], lines[3]],
         [
-            "text,note,team,team_status,team_suggestion,team_confidence,team_reviewer",
-            "vague,c,billing,manual,billing,0.6,dana"
+            "text,note,team,team_status,team_suggestion,team_confidence,team_reviewer,team_how",
+            "vague,c,billing,manual,billing,0.6,dana,reviewed"
         ]
     );
 }

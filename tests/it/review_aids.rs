@@ -31,11 +31,13 @@ fn after_one_review_the_picks_differ_though_each_text_is_there_ten_times() {
     sorting.desk.fill();
     let distinct = |order| {
         let list =
-            ListReview { table: "t".into(), order, paging: loupe::types::Paging::first(3), ..Default::default() };
+            ListReview { table: "t".into(), order, paging: loupe::types::Paging::first(6), ..Default::default() };
         let texts = sorting.desk.run(list).items.into_iter().map(|cell| cell.sources.get("text").unwrap().text());
         texts.collect::<std::collections::BTreeSet<_>>().len()
     };
-    assert_eq!((distinct(ReviewOrder::default()), distinct(ReviewOrder::LeastSure)), (3, 1));
+    // A few of the picks are drawn at random.
+    assert!(distinct(ReviewOrder::default()) >= 4);
+    assert_eq!(distinct(ReviewOrder::LeastSure), 1);
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn settings_turn_a_switch_and_set_the_cap_for_an_admin_only() {
     sitting
         .keys("5jey")
         .sees("dana set ai_columns to off")
-        .keys("Ge<^u>500<Enter>")
+        .keys("Gke<^u>500<Enter>")
         .sees("0 of 500")
         .keys("2")
         .sees("The ai_columns switch is off");

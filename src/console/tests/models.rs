@@ -6,7 +6,7 @@ use crate::columns::{ColumnOptions, ShowColumn};
 /// Nothing here fills a column on it, so no request is ever made.
 const CHAT_JUDGE: &str = "[judges.llm]\nprovider = 'chat'\nmodel = 'llm'\n\
                           [models.llm]\napi = 'openai'\nmodel = 'small-1'\nbase_url = 'https://chat.test/v1'\n";
-const TO_JUDGE: &str = "<Tab><Tab><Tab><Tab><Tab><Tab>";
+const TO_JUDGE: &str = "<Tab><Tab><Tab><Tab><Tab><Tab><Tab><Tab>";
 
 fn with_rows(file: &str) -> Sitting {
     let sitting = Sitting::new();

@@ -31,7 +31,7 @@ fn column(sitting: &Sitting) -> crate::columns::Column {
 #[test]
 fn spot_checks_are_blind_and_end_in_a_certificate() {
     let mut sitting = sitting(400);
-    sitting.keys("t").sees("Not yet proven within 5% error; about").sees("Nearest reviewed rows").keys("t");
+    sitting.keys("t").sees("Not yet proven within 5% error; ").sees("Nearest reviewed rows").keys("t");
     while column(&sitting).standing.stage != Stage::Checking {
         (0..10).map(|_| head(&sitting).row_id).for_each(|row| set(&sitting, row, TEAMS[row.0 as usize % 3]));
         sitting.fill("team");
@@ -104,4 +104,36 @@ fn with_marks_no_key_changes_the_unmarked_cell_under_the_cursor() {
     sitting.keys("togroup<Enter>fraud<Enter> n").sees("can only be accepted").keys("e").misses("(none fits)");
     assert_eq!(column(&sitting).counts.manual, 4);
     sitting.keys("<Esc>").sees("0 marked").keys("ytu").sees("1 of 10 listed");
+}
+
+#[test]
+fn one_key_lists_the_goals_with_their_costs_and_switches() {
+    let mut sitting = sitting(400);
+    sitting.keys("tP").sees("5% error (now)").sees("reviews to go").keys("90% acc<Enter>");
+    sitting.fill("team").sees("at least 90% of the finished column is right");
+}
+
+#[test]
+fn finishing_early_asks_first_and_can_be_undone() {
+    let mut sitting = sitting(400);
+    sitting.keys("tF").sees("Check 30 at random first").keys("<Down><Enter>").sees("marked unproven").keys("y");
+    assert_eq!(column(&sitting).standing.how.finished, 400);
+    sitting.keys("u").wait(1);
+    assert_eq!(column(&sitting).counts.review, 400);
+}
+
+#[test]
+fn the_report_is_saved_to_a_new_file_only() {
+    let mut sitting = sitting(40);
+    let path = sitting.folder.path().join("report.md");
+    for said in ["Saved", "exists"] {
+        sitting.keys("W<^u>").paste(path.to_str().unwrap()).keys("<Enter>").sees(said);
+    }
+    assert!(std::fs::read_to_string(path).unwrap().contains("Which team?"));
+}
+
+#[test]
+fn a_key_that_was_free_in_the_first_release_stays_the_user_s() {
+    let mut sitting = sitting(40).again("[keys]\ntriage = 'F'");
+    sitting.keys("2F").sees("Which team?").misses("Finish early");
 }

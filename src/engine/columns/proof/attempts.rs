@@ -184,7 +184,8 @@ impl<'a> Planner<'a> {
         // The likeliest rows come first, and spot checks would push them back.
         let is_clear = goal.sought().is_none() || outside * 50 <= checks;
         let is_due = allowed >= 0
-            && checks as f64 <= most
+            // Where every cell was accepted in bulk, checks are the only way to the goal, whatever they cost.
+            && (checks as f64 <= most || (is_first && waiting == 0))
             && planned.is_time()
             && is_clear
             && if inside == 0 { self.is_filled() } else { self.is_ready()? }
