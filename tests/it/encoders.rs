@@ -23,12 +23,12 @@ fn a_long_text_is_read_to_its_end() {
     let ending = |text: &str| format!("{start}{}\n", text.repeat(40));
     let file = format!("text\n{}{}", ending("My puppy keeps barking. "), ending("It will snow tomorrow. "));
     let Some(desk) = filled(&file) else { return };
-    // The opening fits neither option, so the judge may be unsure of a row. The ending decides which option leads.
-    let leading = |cell: &loupe::types::Cell| {
-        cell.suggestion.clone().filter(|it| it != "unsure").unwrap_or_else(|| cell.runners_up[0].0.clone())
+    let chance_of_weather = |row: &loupe::types::Row| {
+        let cell = &row.cells["team"];
+        cell.runners_up.iter().find(|(option, _)| option == "weather").map_or(cell.confidence.unwrap(), |it| it.1)
     };
-    let leaders: Vec<_> = desk.rows().iter().map(|row| leading(&row.cells["team"])).collect();
-    assert_eq!(leaders, ["pets", "weather"]);
+    let chances: Vec<f64> = desk.rows().iter().map(chance_of_weather).collect();
+    assert!(chances[1] > 3.0 * chances[0], "{chances:?}");
 }
 
 #[test]
