@@ -26,7 +26,7 @@ const TERMS: &[Term] = &[
     term("AI column", &[], "A field that the judge fills by answering one question about each row."),
     term("app", &[], "A program of yours that may ask the judge only the questions that it has declared."),
     term("auto", &["runs by itself"], "The autonomy level at which a method's proposals run with no person."),
-    term("auto-approval", &["auto-approve", "auto-approved", "auto-approves", "went through"], "Letting the proposals that people would approve unchanged run with no person, within an error budget."),
+    term("auto-approval", &["auto-approve", "auto-approved", "auto-approves", "let through"], "Letting the proposals that people would approve unchanged run with no person, within an error budget."),
     term("automatic", &[], "A cell that was written with no review."),
     term("autonomy", &["people only", "people approve"], "How far a method's proposals go: `manual` (there are none), `shadow` (they are only graded), `approve` (a person decides) or `auto` (they run)."),
     term("bound", &[], "The largest share of wrong answers that you allow in a certified set, its spot checks included. The share among its unchecked cells alone can be higher."),

@@ -149,7 +149,9 @@ fn a_check_is_an_error_until_one_person_approves_it_by_itself() {
         ),
     ];
     for (i, (end, errors)) in ends.into_iter().enumerate() {
-        let (_, check) = desk.until(1_000 * (i as u64 + 1), Outcome::Queued);
+        let first = 1_000 * (i as u64 + 1);
+        desk.work(first..first + 100);
+        let (_, check) = desk.until(first + 100, Outcome::Queued);
         let before = desk.gate_status().checks;
         end(check.queue_item_id.unwrap());
         let after = desk.gate_status().checks;

@@ -66,7 +66,7 @@ fn cells_accepted_in_bulk_do_not_count_as_right_and_checks_are_drawn_from_them()
     assert!(check.spot_check && accepted.iter().any(|it| it.row_id == check.row_id));
     let standing = sorting.to_the_end().standing;
     assert_eq!(standing.stage, Stage::Certified);
-    assert!(standing.how.proven_bulk > 200 && standing.how.proven_bulk == standing.how.bulk, "{:?}", standing.how);
+    assert!(standing.how.proven_bulk > 100 && standing.how.proven_bulk == standing.how.bulk, "{:?}", standing.how);
 }
 
 #[test]

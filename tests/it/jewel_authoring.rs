@@ -93,7 +93,9 @@ fn the_demo_s_queue_and_history_come_from_its_five_jewels() {
     assert_eq!(run("demo . --no-console").status, 0);
     let methods: Vec<loupe::types::Agreement> = json(&run("jewels overview --json").at("items")).to().unwrap();
     let graded = methods.iter().filter(|it| it.pairs.agree > 10 && it.pairs.skip == 0);
-    assert_eq!(graded.filter(|it| it.readiness[0].proposer == Some(format!("jewel:{}", it.method_id))).count(), 5);
+    let proposer = |it: &loupe::types::Agreement| it.readiness.first()?.proposer.clone();
+    assert_eq!(graded.filter(|it| proposer(it) == Some(format!("jewel:{}", it.method_id))).count(), 5);
+    assert!(methods.iter().flat_map(|it| &it.auto_approval).any(|status| status.auto_approved > 50));
     let items: Vec<loupe::types::Item> = json(&run("queue list --json").at("items")).to().unwrap();
     assert!(items.len() > 10 && items.iter().all(|item| item.proposed_by.starts_with("jewel:")));
     assert!(items[0].reasoning.as_ref().unwrap().starts_with("No chat model is set up"));

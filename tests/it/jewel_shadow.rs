@@ -15,7 +15,7 @@ const SHADOW: &str = "autonomy = 'shadow'";
 
 #[test]
 fn each_call_gets_a_graded_pair_and_enough_of_them_earn_the_advice() {
-    let desk = Desk::scripted(&format!("{SHADOW}\nauto_bar = 0.2"), BY_TEXT);
+    let desk = Desk::scripted(&format!("{SHADOW}\nauto_bar = 0.02"), BY_TEXT);
     for (id, team) in [(1, "billing"), (2, "billing"), (3, "billing")] {
         desk.settled().route(id, team);
     }
@@ -35,7 +35,10 @@ fn each_call_gets_a_graded_pair_and_enough_of_them_earn_the_advice() {
         (figures.human_invocations, figures.coverage, figures.readiness[0].advice),
         (3, Some(1.0), Advice::Ready)
     );
-    assert_eq!(figures.readiness[0].manifest_change.as_deref(), Some("autonomy = \"auto\"\nsample_rate = 0.1"));
+    assert_eq!(
+        figures.readiness[0].manifest_change.as_deref(),
+        Some("autonomy = \"auto\"\nsample_rate = 0.1\nfallback = \"queue\"")
+    );
 }
 
 #[test]

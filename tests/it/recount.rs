@@ -126,16 +126,16 @@ fn readiness_counts_one_proposer_at_a_time_and_never_changes_the_level() {
     let desk = Desk::new("[[methods]]\nid = 'm'\nauto_bar = 0.7");
     let other = desk.actor("other", loupe::types::ActorKind::Agent, &[]);
     let approve = |id| drop(desk.run(Approve { id, ..Default::default() }));
-    (0..8).for_each(|n| approve(desk.queue("m", &n.to_string())));
+    (0..12).for_each(|n| approve(desk.queue("m", &n.to_string())));
     let proposal = NewProposal { input: json("99"), ..Default::default() };
     approve(other.run(Submit { method: "m".into(), proposal }).unwrap().queue_item_id.unwrap());
     let readiness = || desk.run(MethodOverview::default()).items.remove(0).readiness;
-    // With no disagreement, Wilson's lower end is n / (n + 1.96²): 0.676 for 8, and 0.701 for 9.
+    // With no disagreement, the sequential test passes at 13 pairs.
     assert_eq!(
         readiness().iter().map(|it| (it.advice, it.pairs_needed)).collect::<Vec<_>>(),
-        [(Advice::NotYet, 1), (Advice::NotYet, 8)]
+        [(Advice::NotYet, 1), (Advice::NotYet, 12)]
     );
-    approve(desk.queue("m", "8"));
+    approve(desk.queue("m", "12"));
     let ready = readiness().remove(0);
     assert!(
         ready.advice == Advice::Ready

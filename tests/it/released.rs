@@ -93,6 +93,8 @@ fn assert_holds(now: &Json, then: &Json, path: &str) {
             .zip(then)
             .enumerate()
             .for_each(|(i, (now, then))| assert_holds(now, then, &format!("{path}[{i}]"))),
+        // Version 0.1.0 counted too few for advice that is read again and again.
+        _ if path.ends_with(".pairsNeeded") => assert!(now.as_f64() >= then.as_f64(), "{path}"),
         _ => assert!(now.same(then), "{path} was {then}, and is {now}"),
     }
 }
@@ -124,7 +126,9 @@ fn what_each_release_stored_opens_whole_and_works() {
         assert_eq!(desk.run(ListItems { status: Some(Status::Scheduled), ..Default::default() }).total, Some(0));
         let id = desk.propose("note", r#"{"n":1,"amount":49.00}"#, Some("first")).unwrap().queue_item_id.unwrap();
         assert_eq!(desk.item(id).draft.unwrap().input.to_string(), r#"{"n":1,"amount":24.50}"#);
-        let written = desk.fill().counts.auto;
+        let column = desk.fill();
+        let (written, how) = (column.counts.auto, column.standing.how);
+        assert_eq!((how.proven, how.reviewed + how.spot_check), (written, column.counts.manual));
         let texts = desk.rows().into_iter().take(30).map(|row| Json::object([("text", row.values["text"].clone())]));
         desk.run(InsertRows { table: "t".into(), values: texts.collect() });
         assert!(desk.fill().counts.auto > written);

@@ -36,7 +36,7 @@ fn after_one_review_the_picks_differ_though_each_text_is_there_ten_times() {
         texts.collect::<std::collections::BTreeSet<_>>().len()
     };
     // A few of the picks are drawn at random.
-    assert!(distinct(ReviewOrder::default()) >= 4);
+    assert!(distinct(ReviewOrder::default()) >= 3);
     assert_eq!(distinct(ReviewOrder::LeastSure), 1);
 }
 

@@ -48,13 +48,13 @@ pub fn figures(method: &Method, whole: &Agreement, what_ifs: &WhatIfs) -> Vec<Fi
         let tone = if status.is_warning() { Tone::Warning } else { Tone::Plain };
         let figure =
             |label, words: Text| Figure::new(label, words, through(&status.proposer, None)).titled("auto-approved");
-        figures.push(figure("went through", tone.of(status.words())));
-        figures.push(figure("error budget", status.budget_words().into()));
+        figures.push(figure("let through", tone.of(status.words())));
+        figures.push(figure("budget", status.budget_words().into()));
         figures.push(figure("spot checks", status.check_words().into()));
     }
     if method.gate().is_some() && whole.auto_approval.is_empty() {
         let words = "nothing, since it has no jewel, and its `agents` names no proposer";
-        figures.push(Figure::new("went through", Tone::Warning.of(words), None));
+        figures.push(Figure::new("let through", Tone::Warning.of(words), None));
     }
     let is_off = method.gate().is_none() && matches!(method.autonomy, Autonomy::Approve | Autonomy::Shadow);
     if is_off && whole.pairs.agree > 0 {
@@ -67,7 +67,7 @@ pub fn figures(method: &Method, whole: &Agreement, what_ifs: &WhatIfs) -> Vec<Fi
                 Tone::Good.of(found.words()).and(Tone::Plain, format!(". In loupe.toml:\n{}", found.manifest_change))
             }
         };
-        figures.push(Figure::new("auto-approve", words, Query::WhatIf(method.id.clone())));
+        figures.push(Figure::new("what if", words, Query::WhatIf(method.id.clone())));
     }
     figures
 }

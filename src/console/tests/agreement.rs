@@ -4,13 +4,13 @@ use crate::queue::Approve;
 #[test]
 fn a_methods_figures_open_on_their_pairs_however_many() {
     let mut sitting = Sitting::new();
-    for n in 1..=130 {
+    for n in 1..=150 {
         sitting.submit("send-reply", &format!(r#"{{"ticket":{n},"body":"Hello"}}"#));
         let input = (n == 7).then(|| json(r#"{"ticket":7,"body":"Goodbye"}"#));
         sitting.run(Approve { id: ItemId(n), input, ..Default::default() });
     }
-    sitting.keys("4<Enter>").sees("▌agreement    99% of 130").sees("ready for auto").sees("sample_rate = 0.1");
-    sitting.keys("<Enter>G").wait(1).keys("G").sees("130 of 130").sees("Pair 1 ");
+    sitting.keys("4<Enter>").sees("▌agreement    99% of 150").sees("ready for auto").sees("sample_rate = 0.1");
+    sitting.keys("<Enter>G").wait(1).keys("G").sees("150 of 150").sees("Pair 1 ");
     sitting
         .keys("<Esc>G")
         .sees("▌1 edit       body")

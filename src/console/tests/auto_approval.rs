@@ -23,13 +23,13 @@ fn after(count: usize, settings: &str) -> Sitting {
 #[test]
 fn agreement_says_what_auto_approval_would_have_saved() {
     let mut sitting = after(500, "");
-    sitting.keys("4<Enter>").wait(1).sees("of 500 past proposals").sees("auto_approve = { max_error = 0.05 }");
+    sitting.keys("4<Enter>").wait(1).sees("would have let").sees("auto_approve = { max_error = 0.05 }");
 }
 
 #[test]
 fn marking_what_went_through_pauses_it_and_an_admin_resumes() {
     let mut sitting = after(200, "agents = ['cli']\nauto_approve = { max_error = 0.2 }");
-    sitting.keys("4<Enter>").sees("went through").sees("error budget").misses("resume");
+    sitting.keys("4<Enter>").sees("let through").sees("budget").misses("resume");
     sitting.keys("j<Enter>").sees("auto-approved");
     for _ in 0..7 {
         sitting.keys("Mno<Enter>").sees("marked wrong").keys("j");

@@ -32,12 +32,21 @@ impl Calibration {
     /// From each review's confidence, and whether it was accepted. Reviews are mostly of doubtful cells and say
     /// little of the slope, so that is held a little under 1: judges overrate their surest answers.
     pub fn fit(reviews: &[(f64, bool)], floor: f64) -> Self {
-        const FIRMNESS: (f64, f64) = (0.5, 60.0);
-        const SLOPE: f64 = 0.85;
-        let mut fit = Self { shift: 0.0, slope: SLOPE, floor: 0.0 };
+        Self { floor, ..Self::fit_near(reviews, 0.85, 60.0) }
+    }
+
+    /// For a count of the errors in all answers. Most of those are far surer than the reviewed ones, so the slope matters
+    /// more, and the random reviews have more say in it.
+    pub fn for_whole_set(reviews: &[(f64, bool)]) -> Self {
+        Self::fit_near(reviews, 0.75, 15.0)
+    }
+
+    fn fit_near(reviews: &[(f64, bool)], slope: f64, firmness: f64) -> Self {
+        const SHIFT_FIRMNESS: f64 = 0.5;
+        let mut fit = Self { shift: 0.0, slope, floor: 0.0 };
         for _ in 0..30 {
-            let mut gradient = [FIRMNESS.0 * fit.shift, FIRMNESS.1 * (fit.slope - SLOPE)];
-            let [mut aa, mut ab, mut bb] = [FIRMNESS.0, 0.0, FIRMNESS.1];
+            let mut gradient = [SHIFT_FIRMNESS * fit.shift, firmness * (fit.slope - slope)];
+            let [mut aa, mut ab, mut bb] = [SHIFT_FIRMNESS, 0.0, firmness];
             for (confidence, is_right) in reviews {
                 let (x, p) = (doubt(*confidence), fit.error_at(*confidence));
                 let (miss, weight) = (p - f64::from(!is_right), p * (1.0 - p));
@@ -50,7 +59,7 @@ impl Calibration {
             fit.shift -= step[0] / scale;
             fit.slope -= step[1] / scale;
         }
-        Self { floor, ..fit }
+        fit
     }
 
     pub fn error_at(&self, confidence: f64) -> f64 {

@@ -240,17 +240,17 @@ pub struct WhatIf {
 impl WhatIf {
     pub(crate) fn words(&self) -> String {
         let (bound, all) = (fine_percent(self.max_error), count(self.proposals, "past proposal"));
+        let (lead, fewest) =
+            (format!("auto-approval within {bound} error would have let"), (8.0 / self.max_error) as u64);
         match share(self.auto_approved, self.proposals).filter(|_| self.auto_approved > 0) {
-            Some(saved) => format!(
-                "within {bound} error, {} of {all} ({}) would have gone through, {} of them wrong",
-                thousands(self.auto_approved),
-                percent(saved),
-                thousands(self.auto_errors)
-            ),
-            None => format!(
-                "within {bound} error, none of {all} would have gone through. That takes {} or more",
-                thousands((8.0 / self.max_error) as u64)
-            ),
+            Some(saved) => {
+                let (through, wrong) = (thousands(self.auto_approved), thousands(self.auto_errors));
+                format!("{lead} {through} of {all} through ({}), {wrong} of them wrong", percent(saved))
+            }
+            None if self.proposals < fewest => {
+                format!("{lead} none of {all} through: it takes {} or more", thousands(fewest))
+            }
+            None => format!("{lead} none of {all} through"),
         }
     }
 }

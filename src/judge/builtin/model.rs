@@ -34,6 +34,14 @@ pub struct Model {
 struct Trailer {
     encoding: Encoding,
     combiner: Option<Combiner>,
+    neighbour_weight: f32,
+}
+
+impl Trailer {
+    /// What a model of format 1 would have had.
+    fn first_release() -> Self {
+        Self { encoding: Encoding::first_release(), combiner: None, neighbour_weight: 0.3 }
+    }
 }
 
 impl Model {
@@ -91,7 +99,14 @@ impl Model {
         bytes.extend((distilled.len() as u32).to_le_bytes());
         bytes.extend(distilled.iter().flat_map(|head| &head.weights.values).flat_map(|x| x.to_le_bytes()));
         let combiner = self.stack.as_ref().map(|stack| stack.combiner.clone());
-        bytes.extend(serde_json::to_vec(&Trailer { encoding: encoding.clone(), combiner }).unwrap_or_default());
+        bytes.extend(
+            serde_json::to_vec(&Trailer {
+                encoding: encoding.clone(),
+                combiner,
+                neighbour_weight: self.pool.neighbour_weight,
+            })
+            .unwrap_or_default(),
+        );
         bytes
     }
 
@@ -114,8 +129,7 @@ impl Model {
             let (labels, weights, bias) = (labels.clone(), Matrix { values, width: dimensions.all() }, bias.clone());
             Head { labels, weights, bias, given: Vec::new(), sample: Vec::new() }
         };
-        let (mut distilled, mut trailer) =
-            (Vec::new(), Trailer { encoding: Encoding::first_release(), combiner: None });
+        let (mut distilled, mut trailer) = (Vec::new(), Trailer::first_release());
         if format > 1 {
             for _ in 0..take(&mut bytes, 1, u32::from_le_bytes)?.pop()? {
                 distilled.push(head(take(&mut bytes, values.len(), f32::from_le_bytes)?));
@@ -123,7 +137,8 @@ impl Model {
             trailer = serde_json::from_slice(bytes).ok()?;
         }
         let stack = trailer.combiner.map(|combiner| Stack { distilled: Arc::new(Distilled(distilled)), combiner });
-        let pool = Pool::new(trailer.encoding, dimensions, Rarity { texts, counts }, anchors, metric);
+        let mut pool = Pool::new(trailer.encoding, dimensions, Rarity { texts, counts }, anchors, metric);
+        pool.neighbour_weight = trailer.neighbour_weight;
         Some(Self::new(Arc::new(pool), head(values), stack))
     }
 }
@@ -173,9 +188,10 @@ mod tests {
 
     #[test]
     fn a_model_of_the_first_format_keeps_its_encoding_and_its_limit_on_text() {
-        let model = made_up(Encoding::first_release(), false);
+        let mut model = made_up(Encoding::first_release(), false);
+        Arc::get_mut(&mut model.pool).unwrap().neighbour_weight = 0.3;
         let mut bytes = model.to_bytes();
-        let trailer = serde_json::to_vec(&Trailer { encoding: Encoding::first_release(), combiner: None }).unwrap();
+        let trailer = serde_json::to_vec(&Trailer::first_release()).unwrap();
         bytes.truncate(bytes.len() - trailer.len() - 4);
         bytes[0] = 1;
         let (stored, start) = (Model::from_bytes(labels(), &bytes).unwrap(), "card ".repeat(400));

@@ -19,8 +19,9 @@ use super::{Encode, Local};
 use crate::domain::error::Result;
 
 const NEIGHBOURS: usize = 8;
-/// The neighbours' share in a point.
-const NEIGHBOUR_WEIGHT: f32 = 0.3;
+/// The neighbours' share in a point, at least and at most. It grows with the texts, since the nearest are then nearer.
+const NEIGHBOUR_WEIGHTS: (f32, f32) = (0.1, 0.3);
+const WEIGHT_PER_TEXT: f32 = 1e-4;
 /// In fewer texts than this, a text's nearest are seldom on its subject.
 const MIN_TEXTS: usize = 200;
 /// The options' centres and the metric are estimated from this many of the texts.
@@ -52,6 +53,7 @@ pub struct Pool {
     /// Each text's point before it is mixed with its neighbours. Neighbours are found among these, by `encodings`.
     pub(super) anchors: Vec<Point>,
     encodings: Matrix,
+    pub(super) neighbour_weight: f32,
     /// Applied to each point's encoded dimensions. Empty where there are no anchors.
     pub(super) metric: Matrix,
     pub(super) sample: Vec<Point>,
@@ -69,7 +71,18 @@ impl Pool {
     ) -> Self {
         let mut encodings = stack(&anchors, dimensions.encoded);
         encodings.normalize_rows(1.0);
-        Self { encoding, dimensions, rarity, anchors, encodings, metric, sample: Vec::new(), kept: Mutex::default() }
+        let neighbour_weight = (anchors.len() as f32 * WEIGHT_PER_TEXT).clamp(NEIGHBOUR_WEIGHTS.0, NEIGHBOUR_WEIGHTS.1);
+        Self {
+            encoding,
+            dimensions,
+            rarity,
+            anchors,
+            encodings,
+            neighbour_weight,
+            metric,
+            sample: Vec::new(),
+            kept: Mutex::default(),
+        }
     }
 
     pub fn empty(judge: &Local) -> Self {
@@ -145,7 +158,7 @@ impl Pool {
                 let others = cosines.row(i).iter().map(|cosine| if *cosine < SAME { *cosine } else { -1.0 });
                 for (anchor, _) in largest(others, NEIGHBOURS) {
                     self.anchors[anchor]
-                        .add_to(&mut vector, NEIGHBOUR_WEIGHT / (1.0 - NEIGHBOUR_WEIGHT) / NEIGHBOURS as f32);
+                        .add_to(&mut vector, self.neighbour_weight / (1.0 - self.neighbour_weight) / NEIGHBOURS as f32);
                 }
                 normalize(&mut vector, 1.0);
             }

@@ -25,7 +25,7 @@ const HEAD: usize = 60;
 const PICKS: (usize, usize) = (120, 900);
 /// The share of the picks that are drawn at random, at first and after `EARLY` reviews. Close calls alone would not
 /// tell how often the judge is wrong where it is sure.
-const RANDOM_SHARES: (f64, f64) = (0.125, 0.04);
+const RANDOM_SHARES: (f64, f64) = (0.125, 0.02);
 const EARLY: u64 = 80;
 
 pub struct Pass {

@@ -19,6 +19,9 @@ const FIRST_REVIEWS: u64 = 30;
 const PLENTY: u64 = 30_000;
 /// A first audit has to spare this share of its set.
 const LEAST_SAVING: f64 = 0.1;
+/// An audit expects this share of the errors to lie anywhere, whatever the confidence. One that lies among the surest
+/// answers unexpectedly costs many checks.
+const UNFORESEEN: f64 = 0.3;
 /// A later audit takes at least this many answers.
 const SMALLEST_BATCH: usize = 20;
 
@@ -40,7 +43,11 @@ pub fn unsure(loaded: &LoadedColumn) -> Option<&'static str> {
     loaded.question().is_unsure(UNSURE).then_some(UNSURE)
 }
 
-pub fn calibration(db: &Db, loaded: &LoadedColumn, floor: f64) -> Result<Calibration> {
+pub fn whole_set_calibration(db: &Db, loaded: &LoadedColumn) -> Result<Calibration> {
+    Ok(Calibration::for_whole_set(&db.judged_confidences(loaded.field.id, Calibration::REVIEWS)?))
+}
+
+fn calibration(db: &Db, loaded: &LoadedColumn, floor: f64) -> Result<Calibration> {
     Ok(Calibration::fit(&db.judged_confidences(loaded.field.id, Calibration::REVIEWS)?, floor))
 }
 
@@ -146,10 +153,10 @@ impl<'a> Planner<'a> {
     }
 
     fn goal_calibration(&self) -> Result<Calibration> {
-        let Some(option) = self.goal.sought() else { return calibration(self.db, self.loaded, 0.0) };
+        let Some(option) = self.goal.sought() else { return whole_set_calibration(self.db, self.loaded) };
         let reviews = self.db.judged_reviews(self.loaded.field.id, Calibration::REVIEWS)?;
         let reviews = reviews.iter().map(|it| (self.sureness(&it.before), it.value.as_deref() != Some(option)));
-        Ok(Calibration::fit(&reviews.collect::<Vec<_>>(), 0.0))
+        Ok(Calibration::for_whole_set(&reviews.collect::<Vec<_>>()))
     }
 
     /// An audit is of every answer that nobody has looked at and that no proof covers.
@@ -165,7 +172,8 @@ impl<'a> Planner<'a> {
             return Ok((Plan::default(), None));
         }
         let calibration = self.goal_calibration()?;
-        let risk = |cell: &Candidate| calibration.error_at(cell.sureness);
+        let mean = cells.iter().map(|cell| calibration.error_at(cell.sureness)).sum::<f64>() / cells.len() as f64;
+        let risk = |cell: &Candidate| (1.0 - UNFORESEEN) * calibration.error_at(cell.sureness) + UNFORESEEN * mean;
         let (risks, size) = (Risks::of(cells.iter().map(risk)), cells.len() as u64);
         let inside = cells.iter().filter(|cell| cell.is_waiting).count() as u64;
         let (covered, outside) = (how.one_by_one() + how.resting_on_proof() + size, waiting - inside);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::attempts::{Planner, calibration};
+use super::attempts::{Planner, whole_set_calibration};
 use crate::domain::actor::Need;
 use crate::domain::assurance::{DEFAULT_MAX_ERROR, Goal, Plan};
 use crate::domain::columns::cell::Cell;
@@ -62,7 +62,7 @@ fn expected_errors(db: &Db, loaded: &LoadedColumn) -> Result<Option<f64>> {
     if loaded.column.counts.review == 0 || db.judged_confidences(field, FIRST_ESTIMATE)?.len() < FIRST_ESTIMATE {
         return Ok(None);
     }
-    let calibration = calibration(db, loaded, 0.0)?;
+    let calibration = whole_set_calibration(db, loaded)?;
     let is_unsure = |cell: &Cell| cell.suggestion.as_deref().is_some_and(|label| loaded.question().is_unsure(label));
     let sureness = |cell: &Cell| if is_unsure(cell) { 0.0 } else { cell.confidence.unwrap_or(0.5) };
     let ways = [How::Bulk, How::ProvenBulk, How::Proven, How::Threshold, How::Unproven, How::Finished];
