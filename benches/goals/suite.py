@@ -11,9 +11,10 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from asreview import ActiveLearningCycle, IsFittable, Simulate
+from asreview import ActiveLearningCycle, Simulate
 from asreview.models.models import get_ai_config
 from asreview.models.queriers import TopDown
+from asreview.models.stoppers import IsFittable
 from BARGAIN import BARGAIN_A, BARGAIN_R, Oracle, Proxy
 
 TARGET = 0.95

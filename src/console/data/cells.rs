@@ -58,7 +58,9 @@ pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
     if is_triage && !column.advisory {
         let others =
             standing.alternatives_words().map(|goals| format!("Instead, {goals}{}", key(Action::Goal, "switch")));
-        let stop = standing.stop_words().map(|words| words + &key(Action::Finish, "finish"));
+        // It names both keys, since a small screen may have no room for the other goals.
+        let [finish, goal] = [Action::Finish, Action::Goal].map(|action| app.key_of(action));
+        let stop = standing.stop_words().map(|words| format!("{words}. {finish} finishes; {goal} lists goals."));
         lines.extend(others.into_iter().chain(stop).map(|words| Tone::Quiet.of(words)));
     }
     lines.extend(column.usage.words().map(|cost| Tone::Quiet.of(format!("Cost so far: {cost}"))));

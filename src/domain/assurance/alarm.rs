@@ -7,8 +7,8 @@ use crate::domain::ids::ItemId;
 
 /// At a bound of 5%, four errors in a row reach this level, and so do twenty good verdicts after a pause.
 const LEVEL: f64 = 6.0;
-/// Two errors close together reach this one.
-const SUSPICION: f64 = 2.5;
+/// Two errors in a row reach this one.
+const SUSPICION: f64 = 3.0;
 /// The proposals that pass the gate may be wrong this many times as often as the bound, since the others dilute them.
 pub const USUAL: f64 = 1.25;
 const KEPT: usize = 400;

@@ -16,7 +16,7 @@ const WHILE_SAVING: f64 = 0.6;
 /// A budget of this many errors is large enough for any rate that is worth saving for.
 const AMPLE: f64 = 500.0;
 /// No proposal passes with a higher chance of being changed.
-const RISKIEST: f64 = 0.4;
+const RISKIEST: f64 = 0.65;
 const KEPT: usize = 256;
 
 /// The gate's latest estimates, each as a byte on the scale of log-odds.
@@ -87,7 +87,7 @@ impl Allowance {
             }
             let cost = budget.with_errors(1.0, rate).bound(risk) - bound;
             let most = if rate > floor && allowed < AMPLE { WHILE_SAVING } else { f64::MAX };
-            let growth = max_error * ((allowed - bound) / (RESERVE * cost)).min(most);
+            let growth = max_error * ((allowed - bound) / (RESERVE * cost)).sqrt().min(most);
             let Some(cut) = cuts.iter().take_while(|cut| cut.errors * rate * cost <= growth).last() else { continue };
             if cut.share * (1.0 - rate) > most_saved {
                 (best, most_saved) = (Some(Self { threshold: cut.threshold, rate }), cut.share * (1.0 - rate));

@@ -48,14 +48,22 @@ impl ReviewRange {
         Self { low: reviews, high: reviews }
     }
 
-    /// Around a planner's estimate. That leans low while the judge has had few reviews, since a new judge overrates
-    /// itself, and an attempt can fail. `docs/performance.md` says how often the range holds.
+    /// Around a planner's estimate. A judge mostly learns faster than the planner assumes. But on a hard table it
+    /// overrates itself, and any plan that already takes over half of the rows may come to take them all.
+    /// `docs/performance.md` says how often the range holds.
     pub(crate) fn around(estimate: u64, reviewed: u64, waiting: u64) -> Self {
-        let estimate = estimate as f64;
-        let unknown = 60.0 / (reviewed as f64 + 60.0);
-        let low = estimate * 0.6 - 5.0;
-        let high = (estimate * 1.7 + 20.0).max(unknown * waiting as f64 * 0.6);
-        Self { low: (low.max(0.0) as u64).min(waiting), high: (high as u64).min(waiting) }
+        let (estimate, share) = (estimate as f64, estimate as f64 / waiting.max(1) as f64);
+        let is_hard = share + reviewed as f64 / (reviewed + waiting).max(1) as f64 > 0.55;
+        Self::within(estimate * (0.35 + 0.3 * share), if is_hard { waiting as f64 } else { estimate * 1.1 }, waiting)
+    }
+
+    /// While spot checks are under way, their number is mostly luck.
+    pub(crate) fn while_checking(estimate: u64, waiting: u64) -> Self {
+        Self::within(estimate as f64 * 0.4, estimate as f64 * 2.2, waiting)
+    }
+
+    fn within(low: f64, high: f64, waiting: u64) -> Self {
+        Self { low: ((low - 3.0) as u64).min(waiting), high: ((high + 10.0) as u64).min(waiting) }
     }
 
     /// `120 to 340 reviews`.

@@ -163,6 +163,7 @@ impl Standing {
             Stage::Reviewing | Stage::Threshold | Stage::Finishing | Stage::Finished => {
                 ReviewRange::exactly(reviews_needed)
             }
+            Stage::Checking => ReviewRange::while_checking(reviews_needed, most),
             _ => ReviewRange::around(reviews_needed, how.one_by_one(), most),
         };
         let is_restated = |shown: &Goal| goal.is_some_and(|goal| shown.tolerance() >= goal.tolerance() + 0.0005);

@@ -94,7 +94,8 @@ impl Pool {
         Self { rarity, ..Self::empty(judge) }
     }
 
-    pub fn of(judge: &Local, texts: &[String], encode: impl Encode) -> Result<Self> {
+    /// A head that learns outside answers has an example for every text, and gains from its neighbours in any pool.
+    pub fn of(judge: &Local, texts: &[String], has_outside_answers: bool, encode: impl Encode) -> Result<Self> {
         let texts = texts.iter().map(String::as_str).filter(|text| !text.is_empty());
         let texts: Vec<&str> = texts.collect::<IndexSet<_>>().into_iter().collect();
         let (bare, mut anchors) = (Self::with_rarity(judge, Rarity::of(&texts)), Vec::new());
@@ -105,6 +106,9 @@ impl Pool {
             anchors.extend(bare.embed(part, encode(part)?));
         }
         let mut pool = Self::new(bare.encoding, bare.dimensions, bare.rarity, anchors, Matrix::default());
+        if has_outside_answers {
+            pool.neighbour_weight = NEIGHBOUR_WEIGHTS.1;
+        }
         let sample: Vec<&str> = texts.iter().copied().step_by(texts.len().div_ceil(SAMPLE)).collect();
         let sample = pool.embed(&sample, encode(&sample)?);
         pool.metric = metric(&sample, pool.dimensions.encoded);

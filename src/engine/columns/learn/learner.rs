@@ -159,7 +159,7 @@ impl<'a> ColumnLearner<'a> {
         let texts: Vec<String> = self.core.read(|db| {
             db.answered_rows(loaded.field.id, POOL)?.into_iter().map(|row| loaded.text(db, row)).collect()
         })?;
-        let pool = Pool::of(&self.judge, &texts, |texts| self.encode(texts))?;
+        let pool = Pool::of(&self.judge, &texts, loaded.has_outside_answers(), |texts| self.encode(texts))?;
         *self.cache.distilled.lock() = None;
         Ok(kept.insert((self.answered(), Arc::new(pool))).1.clone())
     }
