@@ -71,7 +71,7 @@ pub fn play(root: &Path) -> Result<()> {
     play.hold_a_delete()?;
     for order in 0..ORDERS {
         play.clock.set(now - Span::days(1).0 - PACE * (ORDERS - order) as u32);
-        orders::tag(order, &play.helper.clone(), &play.reviewer(), &mut play.random)?;
+        orders::handle(order, &play.helper.clone(), &play.reviewer(), &mut play.random)?;
         play.engine.wait_for_jewels(None);
     }
     Ok(())

@@ -3,8 +3,17 @@
 import pytest
 from openai import AuthenticationError, BadRequestError, OpenAI, PermissionDeniedError
 
-TEAM = {"type": "choice", "name": "Team", "instructions": "Which team?", "choices": [{"value": "billing"}, {"value": "cards", "description": "lost cards"}]}
-URGENCY = {"type": "score", "instructions": "How urgent?", "levels": [{"label": "low"}, {"label": "high", "description": "today"}]}
+TEAM = {
+    "type": "choice",
+    "name": "Team",
+    "instructions": "Which team?",
+    "choices": [{"value": "billing"}, {"value": "cards", "description": "lost cards"}],
+}
+URGENCY = {
+    "type": "score",
+    "instructions": "How urgent?",
+    "levels": [{"label": "low"}, {"label": "high", "description": "today"}],
+}
 SPAM = {"type": "predicate", "name": "spam", "instructions": "It is spam."}
 
 
@@ -30,7 +39,11 @@ def test_it_needs_only_another_address_and_key(client):
 def test_the_input_can_be_messages_parts_and_tool_calls(client):
     parts = [{"type": "input_text", "text": "Hello."}, {"type": "input_json", "data": {"about": "lost cards"}}]
     call = {"type": "function_call", "call_id": "c", "name": "find", "arguments": "{}"}
-    messages = [{"role": "user", "content": parts}, call, {"type": "function_call_output", "call_id": "c", "output": "none"}]
+    messages = [
+        {"role": "user", "content": parts},
+        call,
+        {"type": "function_call_output", "call_id": "c", "output": "none"},
+    ]
     assert decide(client, [TEAM], messages).answers[0].choice == "cards"
 
 

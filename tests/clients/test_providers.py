@@ -45,7 +45,12 @@ def completion(body, calls_tool):
     call = {"id": "c", "type": "function", "function": {"name": "find", "arguments": ARGUMENTS}}
     message = {"role": "assistant", **({"tool_calls": [call]} if calls_tool else {"content": ANSWER})}
     logprobs = {"content": LOGPROBS} if body.get("logprobs") else None
-    choice = {"index": 0, "message": message, "logprobs": logprobs, "finish_reason": "tool_calls" if calls_tool else "stop"}
+    choice = {
+        "index": 0,
+        "message": message,
+        "logprobs": logprobs,
+        "finish_reason": "tool_calls" if calls_tool else "stop",
+    }
     usage = {"prompt_tokens": 30, "completion_tokens": 4, "total_tokens": 34}
     return ChatCompletion(id="c", object="chat.completion", created=0, model="m-1", choices=[choice], usage=usage)
 
@@ -55,17 +60,27 @@ def response(body, calls_tool):
     text = {"type": "output_text", "text": ANSWER, "annotations": [], "logprobs": logprobs}
     message = {"id": "m", "type": "message", "role": "assistant", "status": "completed", "content": [text]}
     call = {"type": "function_call", "call_id": "c", "name": "find", "arguments": ARGUMENTS}
-    output = [{"type": "reasoning", "id": "r", "summary": [], "encrypted_content": "sealed"}, call if calls_tool else message]
+    output = [
+        {"type": "reasoning", "id": "r", "summary": [], "encrypted_content": "sealed"},
+        call if calls_tool else message,
+    ]
     echoed = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
-    return Response(id="r", object="response", created_at=0, model="m-1", status="completed", output=output, usage=USAGE, **echoed)
+    return Response(
+        id="r", object="response", created_at=0, model="m-1", status="completed", output=output, usage=USAGE, **echoed
+    )
 
 
 def message(_body, calls_tool):
     call = {"type": "tool_use", "id": "c", "name": "find", "input": json.loads(ARGUMENTS)}
-    content = [{"type": "thinking", "thinking": "Hm.", "signature": "s"}, call if calls_tool else {"type": "text", "text": ANSWER}]
+    content = [
+        {"type": "thinking", "thinking": "Hm.", "signature": "s"},
+        call if calls_tool else {"type": "text", "text": ANSWER},
+    ]
     usage = {"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 4}
     stop = "tool_use" if calls_tool else "end_turn"
-    return Message(id="m", type="message", role="assistant", model="m-1", content=content, stop_reason=stop, usage=usage)
+    return Message(
+        id="m", type="message", role="assistant", model="m-1", content=content, stop_reason=stop, usage=usage
+    )
 
 
 def decision(body, _calls_tool):
@@ -75,7 +90,9 @@ def decision(body, _calls_tool):
         if question["type"] == "predicate":
             return {"type": "predicate", "probability": 0.1}
         if question["type"] == "score":
-            levels = [{**level, "value": at, "probability": [0.3, 0.7][at]} for at, level in enumerate(question["levels"])]
+            levels = [
+                {**level, "value": at, "probability": [0.3, 0.7][at]} for at, level in enumerate(question["levels"])
+            ]
             return {"type": "score", "score": 0.7, "confidence": 0.7, "probabilities": levels}
         shares = [{"value": "billing", "probability": 0.2}, {"value": "cards", "probability": 0.8}]
         return {"type": "choice", "choice": "cards", "confidence": 0.8, "probabilities": shares}
@@ -128,7 +145,9 @@ def workspace(folder, api, url):
     if api == "decisions":
         judge = "provider = 'openai'\nallow_private = true"
     methods = "".join(f"[[methods]]\nid = '{name}'\npath = '{name}.ts'\n" for name in ["ask", "find"])
-    (folder / "loupe.toml").write_text(f"[judge]\n{judge}\nmodel = 'm'\nbase_url = '{url}'\nkey_command = ['echo', 'k']\n{methods}")
+    (folder / "loupe.toml").write_text(
+        f"[judge]\n{judge}\nmodel = 'm'\nbase_url = '{url}'\nkey_command = ['echo', 'k']\n{methods}"
+    )
     (folder / "find.ts").write_text("export default async () => 'found'")
     (folder / "ask.ts").write_text(
         "import { runTask } from 'loupe';\nexport default async () => (await runTask({ prompt: 'Go.', input: 1, "
@@ -136,7 +155,8 @@ def workspace(folder, api, url):
     )
 
     def run(*arguments):
-        return json.loads(subprocess.run([BINARY, "--json", *arguments], cwd=folder, stdout=subprocess.PIPE).stdout)
+        ran = subprocess.run([BINARY, "--json", *arguments], cwd=folder, stdout=subprocess.PIPE, check=False)
+        return json.loads(ran.stdout)
 
     return run
 
@@ -162,8 +182,14 @@ def test_the_decisions_api_answers_each_kind_of_question_or_refuses(tmp_path, pr
     run = workspace(tmp_path, "decisions", provider)
     run("settings", "set", "agents", "on")
     questions = json.dumps(
-        {"heat": {"type": "score", "instructions": "How hot?", "levels": ["low", "high"]}, "spam": {"type": "check", "statement": "Spam."}}
+        {
+            "heat": {"type": "score", "instructions": "How hot?", "levels": ["low", "high"]},
+            "spam": {"type": "check", "statement": "Spam."},
+        }
     )
     answers = run("decide", "--state", "hello", "--questions", questions)["answers"]
     assert [(answer["value"], answer["confidence"]) for answer in answers.values()] == [("high", 0.7), (False, 0.9)]
-    assert "refused to answer 'heat'" in run("decide", "--state", "forbidden", "--questions", questions)["error"]["message"]
+    assert (
+        "refused to answer 'heat'"
+        in run("decide", "--state", "forbidden", "--questions", questions)["error"]["message"]
+    )
