@@ -10,7 +10,6 @@ use crate::domain::assurance::{Account, Passage};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
-use crate::domain::queue::proposal::Proposal;
 use crate::domain::time::Timestamp;
 
 #[derive(Clone, Debug, Default)]
@@ -23,8 +22,8 @@ pub struct GateProgress {
 }
 
 /// What tells two pieces of work apart: the subject, or else the input.
-pub fn work_hash(proposal: &Proposal) -> i64 {
-    subject_hash(proposal.subject.as_ref().unwrap_or(&proposal.proposed))
+pub fn work_hash(subject: Option<&Json>, input: &Json) -> i64 {
+    subject_hash(subject.unwrap_or(input))
 }
 
 impl Db<'_> {
@@ -117,6 +116,10 @@ impl Db<'_> {
         let sql = "INSERT INTO gate_subjects VALUES (?, ?, ?3)
                    ON CONFLICT DO UPDATE SET is_counted = 1 WHERE ?3 AND NOT is_counted";
         Ok(self.run(sql, (method, hash, is_counted))? > 0)
+    }
+
+    pub fn has_seen(&self, method: &str, hash: i64) -> Result<bool> {
+        Ok(self.count("SELECT count(*) FROM gate_subjects WHERE method_id = ? AND hash = ?", (method, hash))? > 0)
     }
 
     pub fn account(&self, method: &str, proposer: &str) -> Result<Option<Account>> {

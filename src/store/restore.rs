@@ -12,6 +12,7 @@ use crate::domain::error::Result;
 use crate::domain::ids::{ItemId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
+use crate::domain::queue::alert::Alert;
 use crate::domain::queue::jewel::Work;
 use crate::domain::queue::proposal::{Intent, Proposal, Status};
 use crate::domain::time::Timestamp;
@@ -171,6 +172,10 @@ impl Replaced {
     /// As many as can be read, each with its method and its proposer.
     pub fn accounts(&self) -> Vec<(String, String, Account)> {
         Db::on(&self.0).accounts(None).unwrap_or_default()
+    }
+
+    pub fn standing_alerts(&self) -> Vec<Alert> {
+        Db::on(&self.0).standing_alerts().unwrap_or_default()
     }
 
     /// Work that was queued or auto-approved after the backup still goes to people if it comes again.

@@ -358,3 +358,55 @@ fn a_mistake_in_the_manifest_is_named() {
         refused(Engine::open(folder.path()), Code::Invalid, cause);
     }
 }
+
+#[test]
+fn work_that_a_person_or_a_rival_has_done_goes_to_people() {
+    let desk = Desk::trusted(&format!("{GATE}\n[[methods]]\nid = 'close'\nautonomy = 'auto'\nagents = ['cli']"));
+    for n in (201..210).chain(211..220) {
+        if n < 210 {
+            call(&desk.owner, "route", &format!(r#"{{"ticket":{n},"team":"legal"}}"#)).unwrap();
+        } else {
+            assert_eq!(desk.propose("close", "{}", Some(&n.to_string())).unwrap().outcome, Outcome::Committed);
+        }
+        let submitted = desk.send(NewProposal { idempotency_key: Some(n.to_string()), ..ticket(n) });
+        assert_eq!(submitted.outcome, Outcome::Queued, "{n}");
+        desk.answer(n, submitted.queue_item_id.unwrap());
+    }
+}
+
+#[test]
+fn an_input_of_a_new_kind_goes_to_people() {
+    let desk = Desk::trusted(GATE);
+    let rests = [r#","team":"legal""#, r#","team":"billing","refund":5000"#, r#","team":7"#, ""];
+    for (n, rest) in (200..).zip(rests.repeat(6)) {
+        let proposal = NewProposal { input: json(&format!(r#"{{"ticket":{n}{rest}}}"#)), ..ticket(1) };
+        let id = desk.send(proposal).queue_item_id.unwrap();
+        assert_eq!(desk.script.run(Withdraw { id }).map(|item| item.status), Ok(Status::Withdrawn), "{rest}");
+    }
+    assert_eq!(desk.gate_status().checks.errors, 0, "none was a spot check");
+}
+
+#[test]
+fn a_dismissed_input_does_not_become_new_by_gaining_a_subject() {
+    let desk = Desk::new(&manifest(GATE).replace("subject = ['ticket']", ""));
+    desk.work(0..200);
+    let (n, check) = desk.until(200, Outcome::Queued);
+    desk.run(Dismiss { id: check.queue_item_id.unwrap(), ..Default::default() });
+    let before = desk.gate_status().proposals;
+    for subject in 0..10u64 {
+        let submitted = desk.send(NewProposal { subject: Some(subject.into()), ..ticket(n) });
+        assert_eq!(submitted.outcome, Outcome::Queued);
+        desk.answer(n, submitted.queue_item_id.unwrap());
+    }
+    assert_eq!(desk.gate_status().proposals, before);
+}
+
+#[test]
+fn a_pause_outlasts_a_restore() {
+    let desk = Desk::trusted(GATE);
+    desk.work(200..500);
+    desk.cli("backup kept");
+    until_paused(&desk, 500);
+    let (desk, _) = desk.restored(false);
+    assert_eq!((desk.gate_status().state, desk.figures().alerts[0].kind), (GateState::Paused, AlertKind::Paused));
+}

@@ -24,6 +24,14 @@ fn the_control_group_is_queued_and_falling_below_the_bar_raises_one_event() {
     assert_eq!(desk.method_events(), ["method.below_bar"]);
     assert_eq!(desk.figures().alerts[0].kind, AlertKind::BelowBar);
     assert!(desk.cli("doctor").stdout.contains("below the 95% bar"));
+    desk.write("loupe.toml", desk.read("loupe.toml") + "auto_bar = 0.2");
+    assert_eq!(desk.restarted(|_| {}).figures().alerts, []);
+}
+
+#[test]
+fn what_the_proposer_may_not_run_falls_back_too() {
+    let desk = Desk::new(&manifest(&format!("{AUTO}\nroles = ['billing']\nfallback = 'queue'")));
+    assert_eq!(desk.send(ticket(1)).outcome, Outcome::Queued);
 }
 
 #[test]

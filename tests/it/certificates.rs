@@ -10,7 +10,7 @@ use crate::support::*;
 
 fn certified(rows: usize) -> Sorting {
     let mut sorting = Sorting::new(rows);
-    assert_eq!(sorting.to_the_end().standing.stage, Stage::Certified);
+    assert_eq!(sorting.review_all().standing.stage, Stage::Certified);
     sorting
 }
 
@@ -30,16 +30,16 @@ fn written_rows(sorting: &Sorting) -> Vec<RowId> {
 fn later_rows_are_unproven_until_checks_of_their_batch_prove_the_goal() {
     for options in [ColumnOptions::default(), ColumnOptions::default().accuracy(0.95)] {
         let mut sorting = Sorting::noisy(400, 400, options);
-        let proven = sorting.to_the_end().standing.how.proven;
+        let proven = sorting.review_all().standing.how.proven;
         sorting.add(15, familiar);
-        let how = sorting.to_the_end().standing.how;
+        let how = sorting.review_all().standing.how;
         assert!(how.proven == proven && how.unproven > 0, "{how:?}");
         assert!(sorting.desk.cli("columns show t team").stdout.contains(&format!("except {} unproven", how.unproven)));
 
         sorting.add(1_200, familiar);
         let standing = sorting.desk.fill().standing;
         assert!(standing.how.unproven > 500 && standing.how.proven == proven, "{standing:?}");
-        let standing = sorting.to_the_end().standing;
+        let standing = sorting.review_all().standing;
         assert_eq!((standing.stage, standing.how.unproven, standing.restated), (Stage::Certified, 0, None));
     }
 }
@@ -183,6 +183,6 @@ fn cells_written_under_an_earlier_threshold_are_counted_apart() {
     assert_eq!(sorting.desk.fill().standing.how.threshold, 30);
     sorting.desk = sorting.desk.restarted(|folder| std::fs::write(folder.join("loupe.toml"), NGRAMS).unwrap());
     sorting.add(400, familiar);
-    assert_eq!(sorting.to_the_end().standing.stage, Stage::Certified);
+    assert_eq!(sorting.review_all().standing.stage, Stage::Certified);
     assert!(sorting.desk.cli("columns show t team").stdout.contains("except 30 by an earlier threshold"));
 }

@@ -33,7 +33,7 @@ fn with_rare_fraud(rows: usize) -> Sorting {
 #[test]
 fn accuracy_saves_reviews_where_no_set_is_within_the_bound() {
     let mut sorting = Sorting::noisy(500, 13, accuracy(0.95));
-    let column = sorting.to_the_end();
+    let column = sorting.review_all();
     assert_eq!((column.standing.stage, column.max_error), (Stage::Certified, None));
     assert_eq!(column.goal, Some(Goal::Accuracy { share: 0.95 }));
     assert!(column.counts.auto > 100 && errors(&sorting) <= 25, "{:?}, {} wrong", column.counts, errors(&sorting));
@@ -49,7 +49,7 @@ fn accuracy_saves_reviews_where_no_set_is_within_the_bound() {
 fn with_a_useless_judge_accuracy_goes_on_checking_and_never_fails() {
     let mut sorting = Sorting::noisy(200, 200, accuracy(0.9));
     sorting.random.shuffle(&mut sorting.labels);
-    let column = sorting.to_the_end();
+    let column = sorting.review_all();
     assert_eq!(column.standing.stage, Stage::Certified);
     assert!(column.counts.auto >= 20 && errors(&sorting) <= 20, "{:?}, {} wrong", column.counts, errors(&sorting));
 }
@@ -64,7 +64,7 @@ fn cells_accepted_in_bulk_do_not_count_as_right_and_checks_are_drawn_from_them()
     sorting.review_until(|column| column.standing.stage == Stage::Checking);
     let check = sorting.waiting(1).remove(0);
     assert!(check.spot_check && accepted.iter().any(|it| it.row_id == check.row_id));
-    let standing = sorting.to_the_end().standing;
+    let standing = sorting.review_all().standing;
     assert_eq!(standing.stage, Stage::Certified);
     assert!(standing.how.proven_bulk > 100 && standing.how.proven_bulk == standing.how.bulk, "{:?}", standing.how);
 }
@@ -73,7 +73,7 @@ fn cells_accepted_in_bulk_do_not_count_as_right_and_checks_are_drawn_from_them()
 fn recall_shows_the_likeliest_first_and_finds_the_rows_that_the_judge_cannot_tell() {
     let mut sorting = with_rare_fraud(800);
     sorting.desk.run(change().with(ColumnOptions::default().recall("Fraud", 0.9)));
-    let column = sorting.to_the_end();
+    let column = sorting.review_all();
     let is_fraud = |(review, _): &&(Reviewed, bool)| review.value.as_str() == Some("fraud");
     let (early, found) =
         (sorting.reviews[..150].iter().filter(is_fraud).count(), sorting.reviews.iter().filter(is_fraud).count());
@@ -99,7 +99,7 @@ fn a_recall_goal_says_early_that_few_rows_need_most_of_the_table() {
 fn a_certificate_that_could_miss_a_rare_option_says_so() {
     let mut sorting = with_rare_fraud(1_000);
     sorting.desk.run(change().with(accuracy(0.95)));
-    let column = sorting.to_the_end();
+    let column = sorting.review_all();
     let warning = column.warnings.iter().find(|warning| warning.code == "rare_option").unwrap();
     assert_eq!((column.standing.stage, warning.option.as_deref()), (Stage::Certified, Some("fraud")));
     assert!(warning.message.contains("--recall fraud=0.95"), "{}", warning.message);
@@ -142,7 +142,7 @@ fn a_goal_out_of_reach_shows_the_cost_of_the_others_and_a_switch_keeps_the_risk_
     let first = first.standing.proof.unwrap();
     assert_eq!(sorting.desk.run(change().with(accuracy(0.89))).standing.proof.unwrap().id, first.id, "looser");
     sorting.desk.run(change().with(accuracy(0.92)));
-    let second = sorting.to_the_end().standing.proof.unwrap();
+    let second = sorting.review_all().standing.proof.unwrap();
     assert!(second.id != first.id && first.trial.stake + second.trial.stake < 0.05);
 }
 
@@ -183,7 +183,7 @@ fn finishing_during_a_proof_uses_its_checks_and_undo_resumes_it() {
     assert_eq!((finished.state, finished.sample.checks), (ProofState::Finished, 25));
     let undone = finish(&sorting, FinishStep::Undo).unwrap();
     assert_eq!((undone.counts, undone.standing.proof), (before.counts, before.standing.proof));
-    assert_eq!(sorting.to_the_end().standing.stage, Stage::Certified);
+    assert_eq!(sorting.review_all().standing.stage, Stage::Certified);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn the_report_has_intervals_that_hold_the_true_shares_and_have_width_with_no_err
     for every in [14, 10_000] {
         let mut sorting = Sorting::noisy(600, every, ColumnOptions::default().accuracy(0.95));
         sorting.labels[0] = Some(TEAMS[0]);
-        sorting.to_the_end();
+        sorting.review_all();
         let report = report(&sorting.desk);
         for share in &report.shares {
             let truth = sorting.labels.iter().filter(|label| **label == Some(&share.option)).count() as f64 / 600.0;
@@ -72,7 +72,7 @@ fn a_report_compares_outside_models_says_when_its_sample_is_biased_and_escapes_n
 #[test]
 fn an_export_says_how_each_cell_came_by_its_value() {
     let mut sorting = Sorting::new(400);
-    let how = sorting.to_the_end().standing.how;
+    let how = sorting.review_all().standing.how;
     let (rows, desk) = (sorting.written(), &sorting.desk);
     desk.run(AcceptCells {
         table: "t".into(),
@@ -104,7 +104,7 @@ fn an_export_says_how_each_cell_came_by_its_value() {
 #[test]
 fn importing_an_export_again_never_makes_a_persons_value_of_a_judges_answer() {
     let mut sorting = Sorting::new(400);
-    let done = sorting.to_the_end().counts;
+    let done = sorting.review_all().counts;
     let (desk, edited) = (&sorting.desk, sorting.written()[0].0);
     desk.cli("export t --ids --details --out full.csv");
     desk.cli("export t --ids --out bare.csv");

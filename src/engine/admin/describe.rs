@@ -144,7 +144,7 @@ impl Operation for Describe {
                 pending_cards: db.pending_cards(cx.now())?,
                 manifest_problem: cx.core.live_manifest.problem(),
                 background_problem: cx.core.trouble.lock().clone(),
-                alerts: auto_approval::standing_alerts(db, &cx.manifest)?,
+                alerts: auto_approval::standing_alerts(cx, db)?,
             })
         })
     }

@@ -3,7 +3,7 @@
 use crate::domain::assurance::{Passage, Route};
 use crate::domain::error::{Error, Result};
 use crate::domain::queue::method::Method;
-use crate::domain::queue::proposal::Proposal;
+use crate::domain::queue::proposal::{Outcome, Proposal};
 use crate::domain::text::words::{fine_percent, percent};
 use crate::engine::Context;
 use crate::engine::handle::Core;
@@ -40,11 +40,13 @@ pub fn admit(
     let mut account = db.account(&method.id, &proposal.proposed_by)?.unwrap_or_default();
     account.align(gate.max_error, Some(&assessment.grader));
     account.note_version(assessment.version.as_deref().unwrap_or_default());
-    let (knows_subjects, hash) = (db.catch_up_subjects(&method.id, CATCH_UP)?, work_hash(proposal));
-    let is_new = db.note_subject(&method.id, hash, false)?;
+    let knows_subjects = db.catch_up_subjects(&method.id, CATCH_UP)?;
+    let hash = work_hash(proposal.subject.as_ref(), &proposal.proposed);
+    // An input that once stood for its own subject does not become new by being given one.
+    let came_bare = db.has_seen(&method.id, work_hash(None, &proposal.proposed))?;
+    let is_new = db.note_subject(&method.id, hash, came_bare && proposal.subject.is_some())? && !came_bare;
     account.period.repeats += u64::from(!is_new);
-    // A rival that people have before them is theirs to choose.
-    let has_rival = db.rivals(proposal)?.iter().any(|rival| rival.state.status.is_some() || !rival.is_waiting());
+    let has_rival = has_rival(cx, db, proposal)?;
     let may_run = method.check_roles(&cx.actor).is_ok() && method.admit(&proposal.proposed).is_ok();
     let is_eligible = knows_subjects && is_new && may_run && !has_rival && proposal.state.warning.is_none();
     let risk = assessment.risk.filter(|_| is_eligible);
@@ -59,6 +61,18 @@ pub fn admit(
     };
     db.save_account(&method.id, &proposal.proposed_by, &account)?;
     Ok(Some(admission))
+}
+
+/// Whether another method's proposal for the same moment has been queued or has run. People then choose.
+fn has_rival(cx: &Context, db: &Db, proposal: &Proposal) -> Result<bool> {
+    let Some(key) = &proposal.key else { return Ok(false) };
+    for other in cx.manifest.methods.iter().filter(|other| other.id != proposal.method_id) {
+        let record = db.key_record(&other.id, key, cx.now())?.filter(|record| record.proposal.is_some());
+        if record.is_some_and(|record| matches!(record.outcome, Outcome::Queued | Outcome::Pending)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn reason(risk: f64, rate: f64, max_error: f64) -> String {

@@ -1,13 +1,13 @@
 //! Raises and ends the alerts of methods that run with no person.
 
 use crate::domain::assurance::Turn;
-use crate::domain::config::manifest::Manifest;
 use crate::domain::error::Result;
 use crate::domain::page::Slice;
 use crate::domain::queue::agreement::{self, PairFilter};
 use crate::domain::queue::alert::{Alert, AlertKind, Step};
 use crate::domain::queue::method::Method;
 use crate::domain::text::words::{self, fine_percent};
+use crate::engine::Context;
 use crate::engine::handle::Core;
 use crate::store::{Db, PairQuery};
 
@@ -16,9 +16,20 @@ const FAILURES: u64 = 3;
 const LISTED: usize = 1_000;
 
 /// Those that matter to the methods as they are set up now.
-pub fn standing_alerts(db: &Db, manifest: &Manifest) -> Result<Vec<Alert>> {
-    let mut alerts = db.standing_alerts()?;
-    alerts.retain(|alert| manifest.method(&alert.method_id).is_ok_and(|method| alert.kind.concerns(&method)));
+pub fn standing_alerts(cx: &Context, db: &Db) -> Result<Vec<Alert>> {
+    let mut alerts = Vec::new();
+    for alert in db.standing_alerts()? {
+        match cx.manifest.method(&alert.method_id).ok().filter(|method| alert.kind.concerns(method)) {
+            // The bar or the window may have moved since.
+            Some(method) if alert.kind == AlertKind::BelowBar => {
+                alerts.extend(
+                    below_bar(cx.core, db, &method, &alert.proposer)?.map(|message| Alert { message, ..alert }),
+                );
+            }
+            Some(_) => alerts.push(alert),
+            None => {}
+        }
+    }
     Ok(alerts)
 }
 
@@ -42,11 +53,7 @@ pub fn announce(
     let query = PairQuery { method: Some(method), verdict: None, hours: None, only: Some(&only) };
     let page = db.pairs(&query, Slice { limit: LISTED, after: None, offset: 0 })?;
     let cause = cause.unwrap_or_else(|| {
-        format!(
-            "{} of the last {} were wrong, or got no approval of their own",
-            verdicts.errors,
-            words::count(verdicts.checks, "check")
-        )
+        format!("{} of its last {} spot checks and marks were errors", verdicts.errors, verdicts.checks)
     });
     let through = match page.items.len() {
         0 => "Nothing".into(),
@@ -94,16 +101,21 @@ pub fn check_bar(core: &Core, db: &Db, method: &str, proposer: &str) -> Result<(
         return Ok(());
     };
     db.store_counts()?;
+    match below_bar(core, db, &method, proposer)? {
+        Some(message) => db.raise_alert(&Alert::new(AlertKind::BelowBar, &method.id, proposer, message, core.now())),
+        None => db.end_alert(&method.id, AlertKind::BelowBar, proposer),
+    }
+}
+
+/// The alert's message, if the proposer's control group is below the bar.
+fn below_bar(core: &Core, db: &Db, method: &Method, proposer: &str) -> Result<Option<String>> {
     let control = db.sums(&method.id, &agreement::hours(core.now(), None), false)?.histograms.control;
     let [agree, disagree] = control.map(|pairs| pairs.count(&proposer.to_owned()));
-    if agree as f64 >= method.auto_bar * (agree + disagree) as f64 {
-        return db.end_alert(&method.id, AlertKind::BelowBar, proposer);
-    }
     let message = format!(
         "{} runs by itself, and fell below its {} bar: people agreed with {agree} of {proposer}'s {}.",
         method.id,
         fine_percent(method.auto_bar),
         words::count(agree + disagree, "control pair"),
     );
-    db.raise_alert(&Alert::new(AlertKind::BelowBar, &method.id, proposer, message, core.now()))
+    Ok(((agree as f64) < method.auto_bar * (agree + disagree) as f64).then_some(message))
 }

@@ -1,9 +1,10 @@
 //! Keeps each proposer's account in step with the queue.
 
 use super::alerts;
+use crate::domain::actor::Actor;
 use crate::domain::assurance::{Account, Route};
 use crate::domain::error::Result;
-use crate::domain::queue::alert::Step;
+use crate::domain::queue::alert::{Alert, AlertKind, Step};
 use crate::domain::queue::auto_approval::AutoApprovalStatus;
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Ending;
@@ -44,9 +45,10 @@ fn settle(core: &Core, db: &Db, Ended { id, method, proposer, ending, .. }: &End
     alerts::announce(core, db, (method, proposer), turn, None)
 }
 
-/// After a restore, every proposer starts a period with no credit.
+/// After a restore, every proposer starts a period with no credit. A pause that came after the backup stays.
 pub fn restart_accounts(db: &Db, replaced: Option<&Replaced>) -> Result<()> {
     let later = replaced.map(Replaced::accounts).unwrap_or_default();
+    let alerts = replaced.map(Replaced::standing_alerts).unwrap_or_default();
     let mut last_periods = indexmap::IndexMap::new();
     for (method, proposer, account) in db.accounts(None)?.into_iter().chain(later) {
         let last = last_periods.entry((method, proposer)).or_default();
@@ -55,6 +57,12 @@ pub fn restart_accounts(db: &Db, replaced: Option<&Replaced>) -> Result<()> {
     for ((method, proposer), last) in last_periods {
         let mut account = db.account(&method, &proposer)?.unwrap_or_default();
         account.restart_after(last);
+        let is_own_pause =
+            |it: &&Alert| (it.kind, &it.method_id, &it.proposer) == (AlertKind::Paused, &method, &proposer);
+        if let Some(pause) = alerts.iter().find(is_own_pause) {
+            account.pause();
+            db.raise_alert(pause)?;
+        }
         db.save_account(&method, &proposer, &account)?;
     }
     replaced.map_or(Ok(()), |replaced| replaced.carry_subjects_to(db))
@@ -64,7 +72,7 @@ pub fn restart_accounts(db: &Db, replaced: Option<&Replaced>) -> Result<()> {
 pub fn statuses(cx: &Context, db: &Db, method: &Method) -> Result<Vec<AutoApprovalStatus>> {
     let Some(gate) = method.gate() else { return Ok(Vec::new()) };
     let problem = db.gate_progress(&method.id)?.and_then(|progress| progress.problem);
-    let jewel = method.jewel.as_ref().map(|jewel| crate::domain::actor::Actor::jewel(&method.id, &jewel.roles));
+    let jewel = method.jewel.as_ref().map(|jewel| Actor::jewel(&method.id, &jewel.roles));
     let mut statuses = Vec::new();
     for name in jewel.iter().map(|jewel| &jewel.name).chain(&method.agents) {
         let mut account: Account = db.account(&method.id, name)?.unwrap_or_default();

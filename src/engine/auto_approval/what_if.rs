@@ -61,7 +61,7 @@ impl Operation for AskWhatIf {
             let pair = db.listed_proposal(id)?;
             Ok(Past {
                 example: Example::of(&pair),
-                hash: work_hash(&pair),
+                hash: work_hash(pair.subject.as_ref(), &pair.proposed),
                 is_covered: gate.covers(&method, &pair.proposed),
             })
         })?;
@@ -80,7 +80,14 @@ impl Operation for AskWhatIf {
 
 fn manifest_change(method: &Method, gate: &AutoApprove, proposers: IndexSet<&str>) -> String {
     let level = (method.autonomy != Autonomy::Approve).then(|| "autonomy = \"approve\"".to_owned());
-    level.into_iter().chain(method.agents_line(proposers)).chain([gate.line()]).collect::<Vec<_>>().join("\n")
+    let sample = (method.sample_rate < 1.0).then(|| "sample_rate = 1".to_owned());
+    level
+        .into_iter()
+        .chain(sample)
+        .chain(method.agents_line(proposers))
+        .chain([gate.line()])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 struct Past {

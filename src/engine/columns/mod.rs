@@ -10,9 +10,10 @@ mod review;
 mod show;
 
 pub use define::add::AddColumn;
-pub use define::change::{Refill, SetColumn};
+pub use define::change::SetColumn;
 pub use define::options::ColumnOptions;
 pub(crate) use define::options::question_for;
+pub use define::refill::Refill;
 pub(crate) use define::triage::set_up_triage;
 pub use fill::FillColumn;
 pub(super) use fill::Fills;

@@ -67,7 +67,7 @@ impl Operation for MethodOverview {
         let hours = agreement::hours(cx.now(), self.window);
         cx.read(|db| {
             let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
-            let (mut items, alerts) = (Vec::new(), auto_approval::standing_alerts(db, &cx.manifest)?);
+            let (mut items, alerts) = (Vec::new(), auto_approval::standing_alerts(cx, db)?);
             for method in declared.chain(db.counted_methods()?).collect::<indexmap::IndexSet<_>>() {
                 let queued_count = db.item_count(Some(&method), Some(Status::Pending))?;
                 let advised = cx.manifest.method(&method).ok().filter(|it| {

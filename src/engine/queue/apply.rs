@@ -17,7 +17,7 @@ use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Status};
 use crate::engine::admin::new_token;
 use crate::engine::handle::Core;
 use crate::engine::{jewels, random_hex};
-use crate::store::{Db, Snapshot};
+use crate::store::{Db, Snapshot, work_hash};
 
 /// How long past a method's timeout its lease lasts.
 const GRACE: Duration = Duration::from_secs(120);
@@ -53,6 +53,10 @@ impl Application {
     pub fn start(self, core: &Core, db: &Db, mut proposal: Option<Proposal>) -> Result<Option<Started>> {
         if let Some(proposal) = &proposal {
             check_no_rival_runs(db, proposal)?;
+        }
+        if self.intent.action == Action::Call && self.method.auto_approve.is_some() {
+            // What a person has done by hand is not done again with no person.
+            db.note_subject(&self.method.id, work_hash(self.subject.as_ref(), &self.intent.input), false)?;
         }
         if self.is_followed() {
             self.before.set(jewels::pin(core));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::apply::{self, Application};
 use super::run::Started;
 use super::{NewProposal, ProposalOptions, Submitted};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::queue::alert::Step;
 use crate::domain::queue::method::{Autonomy, Method};
@@ -164,7 +164,8 @@ fn commit(cx: &Context, db: &Db, method: &Arc<Method>, proposal: &mut Proposal) 
     });
     if let Err(refusal) = allowed.and_then(|()| apply::check_no_rival_runs(db, proposal)) {
         auto_approval::note_failure(cx.core, db, method, &cx.actor.name, Step::Running, &refusal.message)?;
-        if proposal.mode == Mode::Approve {
+        // A conflict says that people have the same work before them already.
+        if proposal.mode == Mode::Approve || (method.falls_back() && refusal.code != Code::Conflict) {
             proposal.fall_back();
         }
         proposal.set_error(refusal.message);

@@ -61,7 +61,7 @@ impl Sorting {
         sorting
     }
 
-    pub fn to_the_end(&mut self) -> Column {
+    pub fn review_all(&mut self) -> Column {
         self.review_until(|column| column.counts.review == 0)
     }
 

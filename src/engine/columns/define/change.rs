@@ -1,19 +1,17 @@
-//! Changing a column's question, and asking again.
+//! Changing a column's question, sources, judge or goal.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::options::{ColumnOptions, survey_predictions};
+use super::regate::regate;
+use super::withdraw::{reopened_warning, withdrawing};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::assurance::{Goal, check_max_error};
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Gate;
-use crate::domain::columns::warning::Warning;
-use crate::domain::config::judge::JudgeConfig;
-use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Risk;
 use crate::domain::ids::{ReviewId, RowId};
@@ -22,10 +20,9 @@ use crate::domain::log::Topic;
 use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::domain::text::words;
 use crate::engine::columns::loaded::LoadedColumn;
-use crate::engine::columns::proof::{self, Change};
+use crate::engine::columns::proof::Change;
 use crate::engine::columns::show::{Column, ShowColumn, show};
 use crate::engine::{About, Context, Cover, Operation, Session, With, tables, takes_options};
-use crate::judge::builtin::vote;
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
@@ -78,39 +75,14 @@ impl Operation for With<SetColumn, ColumnOptions> {
     }
 }
 
-/// `undoing` names what would bring the cells back.
-pub(in crate::engine::columns) fn reopened_words(cells: u64, undoing: &str) -> String {
-    format!("This withdrew the proof, and reopened {}. {undoing} restores it.", words::count(cells, "cell"))
-}
-
-fn reopened_warning(db: &Db, column: &Column, cells: u64) -> Result<Option<Warning>> {
-    let message = match db.undo_point(db.table(&column.table)?.column(&column.name)?.0.id)? {
-        Some(_) => reopened_words(cells, "`loupe columns undo`"),
-        None => format!("This withdrew the proof, and reopened {}.", words::count(cells, "cell")),
-    };
-    Ok((cells > 0).then(|| Warning::new("reopened", message, Some(cells))))
-}
-
-/// Ends the proofs of the column that was `before`, and then runs `work`. Returns how many of their cells that reopens.
-fn withdrawing(
+pub(super) fn risk(
     cx: &Context,
     db: &Db,
-    before: &LoadedColumn,
-    (because, change, keep_proof): (&str, Change, bool),
-    work: impl FnOnce() -> Result<()>,
-) -> Result<u64> {
-    let how = db.provenance(before.field.id)?;
-    let reopened = how.proven + how.unproven;
-    if keep_proof && reopened > 0 {
-        let cells = words::count(reopened, "cell");
-        let message = format!("This would withdraw the proof and reopen {cells}, since {because}.");
-        return Err(Error::conflict(message).with("reopened", reopened));
-    }
-    proof::undoably(db, before, change, || proof::withdraw(cx.core, db, before, because).and_then(|()| work()))?;
-    Ok(reopened)
-}
-
-fn risk(cx: &Context, db: &Db, verb: &str, table: &str, field: &str, call: &impl Serialize) -> Result<Option<Risk>> {
+    verb: &str,
+    table: &str,
+    field: &str,
+    call: &impl Serialize,
+) -> Result<Option<Risk>> {
     let table = db.table(table)?;
     Ok(Some(Risk::on(cx.about.name, verb, &table, Some(table.column(field)?.0), Json::of(call)?)))
 }
@@ -337,85 +309,5 @@ impl SetColumn {
             [CellStatus::Auto, CellStatus::Review, CellStatus::Manual].into_iter().filter(|_| !self.renames.is_empty());
         answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))?;
         Ok(emptied)
-    }
-}
-
-/// Reopens the answers that the column's new gate would not have written, and writes those that it would.
-fn regate(cx: &Context, db: &Db, loaded: &LoadedColumn, before: &LoadedColumn) -> Result<()> {
-    db.reopen_cells_under(
-        loaded.table.id,
-        loaded.field.id,
-        loaded.gate.threshold().unwrap_or(f64::INFINITY),
-        cx.now(),
-    )?;
-    if before.learns() && !loaded.learns() {
-        restore_outside_answers(cx, db, loaded)?;
-    }
-    // A threshold holds for one judge only.
-    let judge = loaded.answering.as_ref().ok().map(|answering| answering.identity());
-    if db.progress(loaded.field.id)?.answered_by.is_some_and(|theirs| Some(theirs) != judge) {
-        return Ok(());
-    }
-    db.each_cell(loaded.field.id, CellStatus::Review, |cell| loaded.write_if_sure(db, cell, cx.now()).map(drop))
-}
-
-/// The learner's suggestions give way to the outside answers that they were built on, since a threshold is for those.
-fn restore_outside_answers(cx: &Context, db: &Db, loaded: &LoadedColumn) -> Result<()> {
-    let field = loaded.field.id;
-    db.reopen_cells_under(loaded.table.id, field, f64::INFINITY, cx.now())?;
-    // They are listed first, since a new suggestion moves a cell within the list.
-    let mut cells = Vec::new();
-    db.each_cell(field, CellStatus::Review, |cell| {
-        cells.push(cell);
-        Ok(())
-    })?;
-    cells.into_iter().try_for_each(|cell| {
-        let row = tables::existing_row(db, &loaded.table, cell.row_id)?;
-        let answers: Vec<_> = loaded.outside_answers(db, &row)?.into_iter().map(|it| Some(it?.prediction)).collect();
-        let restored = match vote(&answers).filter(|_| cell.set_by.is_none()) {
-            Some(answer) => loaded.suggest(&cell, &answer, cx.now()),
-            None => Cell { confidence: None, runners_up: Vec::new(), ..cell },
-        };
-        db.save_cell(field, &restored, None)
-    })
-}
-
-/// Keeps the `manual` cells, and has the judge answer all the others again. Any proof has to be made anew.
-///
-/// The stored answers of a chat judge or of `openai` are used again, unless its model has a moving name.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Refill {
-    /// The table's name.
-    pub table: String,
-    /// The field's name.
-    pub field: String,
-}
-
-impl Operation for Refill {
-    type Reply = Column;
-    const ABOUT: About = About::new("columns.refill", Need::SCHEMA, "refill an AI column").covered(Cover::WhenOn);
-
-    fn audit(&self) -> Option<String> {
-        Some(format!("refilled the AI column {} of {}", self.field, self.table))
-    }
-
-    fn run(self, cx: &Context) -> Result<Column> {
-        let assess = |db: &Db| risk(cx, db, "refill the AI column", &self.table, &self.field, &self);
-        cx.guarded(Topic::Data, assess, |db| {
-            let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
-            // With the switch off, the answers would be gone and nothing would replace them.
-            db.settings()?.require(Use::AiColumns)?;
-            let reset = || db.reset_cells(loaded.table.id, loaded.field.id, cx.now());
-            let reopened = withdrawing(cx, db, &loaded, ("the column was refilled", Change::default(), false), reset)?;
-            let may_have_changed =
-                |judge: &JudgeConfig| judge.speaks_systemone() || judge.moving_name_warning().is_some();
-            if loaded.asked().is_some_and(may_have_changed) {
-                db.forbid_reuse(loaded.field.id)?;
-            }
-            db.set_problem(loaded.field.id, None)?;
-            let mut shown = show(cx, db, &self.table, &self.field)?;
-            shown.warnings.extend(reopened_warning(db, &shown, reopened)?);
-            Ok(shown)
-        })
     }
 }

@@ -3,4 +3,7 @@
 pub mod add;
 pub mod change;
 pub mod options;
+pub mod refill;
+mod regate;
 pub mod triage;
+pub mod withdraw;

@@ -13,7 +13,7 @@ use crate::domain::ids::{ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::tables::table::Field;
-use crate::engine::columns::define::change::reopened_words;
+use crate::engine::columns::define::withdraw::reopened_words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{SetColumn, proof, update_logged_answer};
 use crate::engine::{About, Context, Operation, tables};

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
+use super::shape::Shape;
 use crate::domain::json::Json;
 use crate::domain::queue::proposal::{Proposal, Verdict};
 
@@ -10,16 +11,16 @@ use crate::domain::queue::proposal::{Proposal, Verdict};
 const VALUES: usize = 40;
 const CHARS: usize = 1_500;
 /// A choice has at most this many values, each at most this long.
-const OPTIONS: (usize, usize) = (250, 60);
+pub(super) const OPTIONS: (usize, usize) = (250, 60);
 const CHOICES: usize = 3;
 const NUMBERS: usize = 6;
 const ABSENT: &str = "(none)";
 
 /// Values by their paths.
 #[derive(Clone, Default)]
-struct Values {
-    texts: IndexMap<String, String>,
-    numbers: IndexMap<String, f64>,
+pub(super) struct Values {
+    pub texts: IndexMap<String, String>,
+    pub numbers: IndexMap<String, f64>,
 }
 
 impl Values {
@@ -122,6 +123,7 @@ pub(super) struct NumberField {
 pub struct Layout {
     pub(super) choices: Vec<ChoiceField>,
     pub(super) numbers: Vec<NumberField>,
+    shape: Shape,
 }
 
 impl Layout {
@@ -136,7 +138,11 @@ impl Layout {
         }
         corrections.sort_by(|_, a, _, b| b.cmp(a));
         let choices = corrections.keys().filter_map(|path| choice(examples, path)).take(CHOICES).collect();
-        Self { choices, numbers: numbers(examples) }
+        Self { choices, numbers: numbers(examples), shape: Shape::of(examples.iter().map(|it| &it.case.input)) }
+    }
+
+    pub(super) fn is_familiar(&self, case: &Case) -> bool {
+        self.shape.fits(&case.input)
     }
 
     /// All that the case says, but for the choices that are to be predicted from it.

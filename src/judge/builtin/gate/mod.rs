@@ -6,6 +6,7 @@
 
 mod case;
 mod logistic;
+mod shape;
 
 use std::collections::BTreeMap;
 
@@ -158,12 +159,13 @@ impl Gate {
         self.pool.encoding == judge.encoding
     }
 
-    /// For each case, the chance that a person would change or dismiss it.
+    /// For each case, the chance that a person would change or dismiss it. It is 1 for an input of a new kind.
     pub fn risks(&self, cases: &[&Case], encode: impl Encode) -> Result<Vec<f64>> {
         let texts: Vec<String> = cases.iter().map(|case| self.layout.text(case)).collect();
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let signals = self.heads.signals(&self.layout, cases, &self.pool.embed(&texts, encode(&texts)?));
-        Ok(signals.into_iter().map(|signals| signals.map_or(1.0, |signals| self.joiner.chance(&signals))).collect())
+        let signals = signals.into_iter().zip(cases).map(|(it, case)| it.filter(|_| self.layout.is_familiar(case)));
+        Ok(signals.map(|signals| signals.map_or(1.0, |signals| self.joiner.chance(&signals))).collect())
     }
 
     /// The [`Header`], then the n-grams' counts and each head's weights, little-endian.
