@@ -47,8 +47,8 @@ impl DecideOptions {
     }
 }
 
-takes_options!(Decide, DecideOptions);
-takes_options!(DecideRows, DecideOptions);
+takes_options!(Decide, DecideOptions => Decision);
+takes_options!(DecideRows, DecideOptions => Page<RowDecision>);
 
 /// The judge's answers to the questions of one request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -28,7 +28,7 @@ impl<'de, Request: DeserializeOwned, Options: DeserializeOwned> Deserialize<'de>
 
 /// Gives a request its `with` method, and makes it an operation that runs as with no options.
 macro_rules! takes_options {
-    ($request:ty, $options:ty) => {
+    ($request:ty, $options:ty => $reply:ty) => {
         impl $request {
             /// The same request, with more options.
             pub fn with(self, options: $options) -> $crate::engine::With<Self, $options> {
@@ -37,7 +37,7 @@ macro_rules! takes_options {
         }
 
         impl Operation for $request {
-            type Reply = <$crate::engine::With<Self, $options> as Operation>::Reply;
+            type Reply = $reply;
             const ABOUT: About = <$crate::engine::With<Self, $options>>::ABOUT;
 
             fn audit(&self) -> Option<String> {

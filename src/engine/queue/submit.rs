@@ -146,7 +146,7 @@ pub struct Submit {
     pub proposal: NewProposal,
 }
 
-takes_options!(Submit, ProposalOptions);
+takes_options!(Submit, ProposalOptions => Submitted);
 
 impl Operation for With<Submit, ProposalOptions> {
     type Reply = Submitted;
@@ -167,7 +167,7 @@ pub struct SubmitBatch {
     pub proposals: Vec<NewProposal>,
 }
 
-takes_options!(SubmitBatch, BatchOptions);
+takes_options!(SubmitBatch, BatchOptions => Page<Submitted>);
 
 impl Operation for With<SubmitBatch, BatchOptions> {
     type Reply = Page<Submitted>;

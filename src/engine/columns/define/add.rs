@@ -46,7 +46,7 @@ impl AddColumn {
     }
 }
 
-takes_options!(AddColumn, ColumnOptions);
+takes_options!(AddColumn, ColumnOptions => Column);
 
 impl Operation for With<AddColumn, ColumnOptions> {
     type Reply = Column;

@@ -50,7 +50,7 @@ pub struct SetColumn {
     pub confirm: bool,
 }
 
-takes_options!(SetColumn, ColumnOptions);
+takes_options!(SetColumn, ColumnOptions => Column);
 
 impl Operation for With<SetColumn, ColumnOptions> {
     type Reply = Column;
