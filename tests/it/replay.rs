@@ -40,7 +40,8 @@ fn a_replay_names_what_is_wrong_with_its_labels() {
 #[ignore = "it needs the encoder, and LOUPE_BANKING_500 to name a file; .ci/run runs it where that file is"]
 fn on_real_data_the_judge_is_about_as_good_as_it_has_been() {
     let file = std::fs::canonicalize(std::env::var("LOUPE_BANKING_500").unwrap()).unwrap();
-    let replayed = Desk::new("").reply(&format!("replay '{}' --source text --label label", file.display()));
+    let replayed =
+        Desk::new("").reply(&format!("replay '{}' --source text --label label --accuracy 0.9", file.display()));
     let curve: Vec<(u64, f64)> = serde_json::from_value(replayed["curve"].clone()).unwrap();
     let error_after = |reviews: u64| curve.iter().find(|(done, _)| *done >= reviews).unwrap().1;
     assert!(error_after(0) < 0.45, "{curve:?}");
