@@ -1,7 +1,7 @@
 //! loupe's engine: models propose, people decide, and every decision is kept as evidence.
 //!
 //! Open a workspace with [`Engine`], take a [`Session`] for an actor, and [`run`](Session::run) the typed
-//! operations of [`queue`], [`jewels`], [`ledger`], [`tables`], [`columns`], [`decisions`], [`guardrail`], [`apps`],
+//! operations of [`queue`], [`jewels`], [`backtests`], [`ledger`], [`tables`], [`columns`], [`decisions`], [`guardrail`], [`apps`],
 //! [`training`] and [`admin`]. [`Session::remote`] runs the same operations on a [`Server`].
 //!
 //! Requests may gain fields, so finish each with `..Default::default()`, or start from its `new`. Later releases keep
@@ -60,7 +60,7 @@ pub use engine::{
     About, Background, Cover, Engine, Identity, Operation, Options, Session, Subscription, With, operations,
 };
 pub use engine::{
-    admin, apps, columns, decisions, guardrail, jewels, ledger, queue, tables, training, webhooks, workspace,
+    admin, apps, backtests, columns, decisions, guardrail, jewels, ledger, queue, tables, training, webhooks, workspace,
 };
 pub use indexmap;
 pub use server::{Listen, Protection, Server};
@@ -91,7 +91,7 @@ pub mod types {
     pub use crate::domain::guardrail::risk::Mandate;
     pub use crate::domain::guardrail::task::Task;
     pub use crate::domain::ids::{
-        AppId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
+        AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
     };
     pub use crate::domain::json::{Number, Object};
     pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
@@ -101,12 +101,17 @@ pub mod types {
     pub use crate::domain::queue::auto_approval::{
         AutoApprovalStatus, AutoApprove, AutoApproved, GateState, WhatIf, WrongMark,
     };
+    pub use crate::domain::queue::backtest::{
+        Backtest, BacktestCase, Baseline, Candidate, CaseOutcome, PastAnswer, PastWork,
+    };
+    pub use crate::domain::queue::comparison::{Comparison, RunComparison};
     pub use crate::domain::queue::item::{Draft, Item, Pair};
     pub use crate::domain::queue::jewel::{Entry, Jewel, JewelError, JewelMode, JewelRecord, OnInsert, Phase};
     pub use crate::domain::queue::method::{Autonomy, Fallback, Method, MethodKind};
     pub use crate::domain::queue::proposal::{Mode, Outcome, Resolution, Status, Verdict};
     pub use crate::domain::queue::readiness::{Advice, Readiness};
     pub use crate::domain::queue::schema::Schema;
+    pub use crate::domain::queue::versions::{VersionAgreement, VersionChange};
     pub use crate::domain::queue::withheld::{Withheld, WithheldKind};
     pub use crate::domain::tables::filter::{Filter, Op, Sort};
     pub use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Row, Table};

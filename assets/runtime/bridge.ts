@@ -5,7 +5,7 @@ interface Native {
   log(line: string): void;
   /** A stack, with the lines of the .ts files. */
   locate(stack: string): string;
-  /** Hashes of the workspace's files that have been imported. */
+  /** The workspace's files that have been imported, and what they use, as JSON. */
   sources(): string;
   setup: string;
 }
@@ -15,6 +15,8 @@ export interface Setup {
   /** Every role that the actor passes a check for. */
   roles: string[];
   env: Record<string, string>;
+  /** The names under `[models]`. */
+  models: string[];
 }
 
 const scope = globalThis as unknown as Record<string, unknown>;

@@ -95,7 +95,19 @@ const entries: Record<string, (args: any) => Promise<unknown>> = {
 
   async identity({ entry }) {
     const jewel = await jewelAt(entry);
-    return { version: native.sources(), grader: jewel.grade ? String(jewel.grade) : '' };
+    return { sources: JSON.parse(native.sources()), grader: jewel.grade ? String(jewel.grade) : '' };
+  },
+
+  /** In a back-test, before the jewel is loaded: sets the clock to when the work arrived. */
+  async rewind({ to }) {
+    const Real = Date;
+    const behind = Real.now() - to;
+    const now = (): number => Real.now() - behind;
+    globalThis.Date = new Proxy(Real, {
+      apply: () => new Real(now()).toString(),
+      construct: (_, args, target) => Reflect.construct(Real, args.length > 0 ? args : [now()], target),
+      get: (_, key) => (key === 'now' ? now : Reflect.get(Real, key)),
+    });
   },
 
   async propose({ entry, subject }) {

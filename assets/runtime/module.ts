@@ -31,13 +31,21 @@ function defined<T>(where: T): T {
   return where;
 }
 
+/** Gives each row an `id`, unless its table has such a field. It is not enumerable, so a copy of the row leaves it out. */
+function withIds(found: any): unknown {
+  for (const row of [found].flat()) {
+    if (row && !('id' in row)) Object.defineProperty(row, 'id', { value: row._id, writable: true, configurable: true });
+  }
+  return found;
+}
+
 export const db = {
   table: (table: string) => ({
-    get: (id: unknown) => (id === null ? Promise.resolve(null) : ask('get', { table, id })),
-    list: async (query?: { where?: object }) => ask('list', { table, ...query, where: defined(query?.where) }),
+    get: (id: unknown) => (id === null ? Promise.resolve(null) : ask('get', { table, id }).then(withIds)),
+    list: async (query?: { where?: object }) => ask('list', { table, ...query, where: defined(query?.where) }).then(withIds),
     count: async (query?: { where?: object }) => ask('count', { table, ...query, where: defined(query?.where) }),
-    insert: (values: unknown) => write('insert', { table, values }),
-    update: (id: unknown, values: unknown) => write('update', { table, id, values }),
+    insert: (values: unknown) => write('insert', { table, values }).then(withIds),
+    update: (id: unknown, values: unknown) => write('update', { table, id, values }).then(withIds),
     delete: (id: unknown) => write('delete', { table, id }),
   }),
 };
@@ -61,7 +69,7 @@ export function waitUntil(work: unknown): void {
 }
 
 export const jewels = {
-  propose(method: string, subject: unknown, options?: { idempotencyKey?: string }): Promise<unknown> {
+  propose(method: string, subject: unknown, options?: { idempotencyKey?: string | number }): Promise<unknown> {
     const moment = decode(encode({ method, subject, ...options }));
     const turn = new Promise<void>((go) => (run.defers ? deferred.push(go) : go()));
     const outcome = turn.then(() => ask('propose', moment));
@@ -76,6 +84,7 @@ export const jewels = {
 };
 
 export const decide = (request: object): Promise<unknown> => ask('decide', request);
+export const hasModel = (name = 'default'): boolean => setup.models.includes(name);
 export const runTask = async (task: any): Promise<unknown> => (await import('loupe:tasks')).runTask(task);
 export const generateText = async (request: any): Promise<unknown> => (await import('loupe:tasks')).generateText(request);
 export const mindstudio = { runTask, generateText, waitUntil, jewels };

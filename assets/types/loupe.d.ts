@@ -4,7 +4,10 @@ declare module 'loupe' {
   /** An integer too large for a number arrives as a bigint. */
   export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
 
-  export type Row<Fields = Record<string, any>> = Fields & { _id: number; _createdAt: string; _updatedAt: string };
+  /** `id` is another name for `_id`, unless the table has a field of that name. */
+  export type Row<Fields = Record<string, any>> = Fields & { _id: number; _createdAt: string; _updatedAt: string } & ('id' extends keyof Fields
+    ? unknown
+    : { id: number });
 
   export type Filter =
     | { field: string; op: 'eq' | 'neq' | 'gt' | 'gte' | 'lt' | 'lte' | 'in' | 'contains' | 'starts_with'; value: Json }
@@ -17,7 +20,7 @@ declare module 'loupe' {
   export type Where<Fields> = Filter | Partial<Row<Fields>>;
 
   export interface Table<Fields> {
-    get(id: number | null): Promise<Row<Fields> | null>;
+    get(id: number | string | null): Promise<Row<Fields> | null>;
     /** By `_id` unless `orderBy` says otherwise. Without a `limit`, more than 10,000 rows is an error. */
     list(query?: {
       where?: Where<Fields>;
@@ -28,9 +31,9 @@ declare module 'loupe' {
     insert(rows: Partial<Fields>[]): Promise<Row<Fields>[]>;
     insert(row: Partial<Fields>): Promise<Row<Fields>>;
     /** Throws if there is no such row. */
-    update(id: number, patch: Partial<Fields>): Promise<Row<Fields>>;
+    update(id: number | string, patch: Partial<Fields>): Promise<Row<Fields>>;
     /** Whether there was such a row. */
-    delete(id: number): Promise<boolean>;
+    delete(id: number | string): Promise<boolean>;
   }
 
   /** A method's writes commit when it returns. A jewel's are thrown away. */
@@ -118,7 +121,7 @@ declare module 'loupe' {
     task: ModelSettings & {
       prompt: string;
       input?: unknown;
-      /** TypeScript methods, by id. Their parameters are `inputSchema`, or else the method's schema. */
+      /** TypeScript methods, by id. Their parameters are `inputSchema`, the method's schema, or else its input's type. */
       tools?: readonly { appMethod: string; description?: string; inputSchema?: object }[];
       /** A JSON Schema. Without one, the output is text. */
       outputSchema?: object;
@@ -126,6 +129,9 @@ declare module 'loupe' {
       maxTurns?: number;
     },
   ): Promise<{ output: Output; traceId: string }>;
+
+  /** Whether loupe.toml has this entry under `[models]`: `default`, if left out. */
+  export function hasModel(name?: string): boolean;
 
   export function generateText(
     request: ModelSettings & { system?: string } & ({ prompt: string } | { message: string }),
@@ -185,7 +191,7 @@ declare module 'loupe' {
 
   export const jewels: {
     /** Hands a moment to a method's jewel. In a method that writes, pass the promise to `waitUntil`. */
-    propose(methodId: string, subject: unknown, options?: { idempotencyKey?: string }): Promise<Routed>;
+    propose(methodId: string, subject: unknown, options?: { idempotencyKey?: string | number }): Promise<Routed>;
     queue: {
       /** The pending items, oldest first. */
       list(query?: { methodId?: string; limit?: number; after?: string }): Promise<{
@@ -194,7 +200,7 @@ declare module 'loupe' {
         next: string | null;
       }>;
       /** Only for a reviewer. It takes effect at once, apart from this method's own writes. */
-      resolve(id: number, decision: { action: 'approve'; input?: unknown } | { action: 'dismiss'; reason?: string }): Promise<Item>;
+      resolve(id: number | string, decision: { action: 'approve'; input?: unknown } | { action: 'dismiss'; reason?: string }): Promise<Item>;
     };
   };
 

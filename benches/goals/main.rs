@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod auto_approval;
+mod backtests;
 mod console;
 mod drafts;
 mod files;
@@ -38,6 +39,7 @@ fn main() {
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
         ["jewels"] => jewels::run(),
+        ["backtests"] => backtests::run(),
         ["gate"] => auto_approval::speed(),
         ["drafts"] => auto_approval::drafts(),
         ["proposals", file] => auto_approval::labelled(file, 5),
@@ -50,7 +52,7 @@ fn main() {
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
             eprintln!(
-                "Usage: cargo bench -- [files | fill | team | load | jewels | console | pictures | gate | drafts]"
+                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | pictures | gate | drafts]"
             );
             eprintln!("       cargo bench -- proposals FILE.csv [ORDERS]");
             eprintln!("       cargo bench -- suite FOLDER [SET]");

@@ -37,6 +37,50 @@ pub fn optional_json<T: DeserializeOwned>(flag: &str, argument: Option<&String>)
     argument.map(|argument| json(flag, argument)).transpose()
 }
 
+/// A file of one JSON object on each line.
+pub struct JsonLines {
+    name: String,
+    /// Those that are not blank, with their numbers.
+    lines: Vec<(String, usize)>,
+}
+
+impl JsonLines {
+    pub fn read(path: &Path, flag: &str) -> Result<Self> {
+        let path = path.to_str().and_then(|path| path.strip_prefix('@')).map_or(path, Path::new);
+        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+        let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+        if text.trim_start().starts_with('[') {
+            return Err(Error::invalid(format!("{name} is a JSON list, and {flag} takes one object a line.")));
+        }
+        let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        Ok(Self { name, lines: lines.map(|(line, number)| (line.to_owned(), number)).collect() })
+    }
+
+    pub fn parsed<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let parse = |(index, (line, _)): (usize, &(String, usize))| {
+            line.parse::<Json>().and_then(|line| line.to()).map_err(|error| self.at(error, index))
+        };
+        self.lines.iter().enumerate().map(parse).collect()
+    }
+
+    /// As `drafts.jsonl, line 7`.
+    pub fn place(&self, index: usize) -> String {
+        format!("{}, line {}", self.name, self.lines.get(index).map_or(0, |(_, number)| *number))
+    }
+
+    fn at(&self, error: Error, index: usize) -> Error {
+        error.at(self.place(index)).with("line", self.lines.get(index).map(|(_, number)| *number))
+    }
+
+    /// Adds the line to an error whose details have an `index`.
+    pub fn locate(&self, error: Error) -> Error {
+        match error.details.get("index").and_then(Json::as_f64) {
+            Some(index) => self.at(error, index as usize),
+            None => error,
+        }
+    }
+}
+
 /// `NAME=VALUE`, split at the last `=`.
 pub fn assignment<T: std::str::FromStr<Err: std::fmt::Display>>(argument: &str) -> Result<(String, T), String> {
     let (name, value) = argument.rsplit_once('=').ok_or("write it with an = between its two parts")?;
@@ -65,8 +109,8 @@ impl From<PagingArgs> for Paging {
 /// For the commands that the guardrail covers.
 #[derive(Clone, Copy, clap::Args)]
 pub struct MandateArgs {
-    /// As an agent: the task that this is part of
-    #[arg(long, value_name = "ID")]
+    /// As an agent: the task that this is part of. By default, LOUPE_TASK
+    #[arg(long, alias = "issue", value_name = "ID")]
     task: Option<TaskId>,
     /// As an agent: the card that held this same call
     #[arg(long, value_name = "ID")]

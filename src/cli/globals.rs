@@ -11,6 +11,7 @@ use url::Url;
 use super::output::{Output, note};
 use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::ids::TaskId;
 use crate::engine::{Engine, Identity, Options, Session, workspace};
 use crate::net;
 
@@ -38,6 +39,12 @@ pub struct Globals {
 
 fn login() -> String {
     whoami::username().unwrap_or_else(|_| "owner".into())
+}
+
+/// A mistake in it stops no command. With no task, a risky call goes to a person.
+fn task_of_environment() -> Option<TaskId> {
+    let task = std::env::var("LOUPE_TASK").ok().filter(|task| !task.trim().is_empty())?;
+    task.parse().inspect_err(|error: &Error| note(format!("loupe: LOUPE_TASK is ignored: {}", error.message))).ok()
 }
 
 impl Globals {
@@ -99,6 +106,7 @@ impl Globals {
         if is_new && std::io::stderr().is_terminal() {
             note("loupe: This workspace starts with no data. To go on from a backup instead: loupe restore DIR");
         }
+        engine.on_late_failure(|message| note(format!("loupe: Warning: {message}")));
         self.opened.lock().push(engine.clone());
         Ok(engine)
     }
@@ -121,6 +129,10 @@ impl Globals {
     }
 
     fn open(&self, root: &Path, unnamed: Identity) -> Result<Session> {
+        Ok(self.connect(root, unnamed)?.with_default_task(task_of_environment()))
+    }
+
+    fn connect(&self, root: &Path, unnamed: Identity) -> Result<Session> {
         // An empty token is still a token: a script whose secret is missing must not become the admin.
         let identity = match (std::env::var_os("LOUPE_TOKEN"), &self.actor) {
             (Some(_), Some(_)) => {

@@ -69,7 +69,8 @@ impl Trial {
             subject: optional_json("--subject", self.subject.as_ref())?,
         })?;
         globals.output().emit(&made, |all| {
-            let keys = ["mode", "subject", "proposed", "reasoning", "actual", "verdict", "notes", "durationMs"];
+            let keys =
+                ["mode", "subject", "proposed", "reasoning", "actual", "verdict", "notes", "version", "durationMs"];
             let mut shown: Vec<(&str, Json)> =
                 keys.into_iter().filter_map(|key| Some((key, all.get(key)?.clone()))).collect();
             if made.proposed.is_null() && made.error.is_none() {

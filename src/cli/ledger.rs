@@ -4,11 +4,13 @@ use clap::{Args, Subcommand};
 
 use super::Globals;
 use super::arguments::PagingArgs;
+use super::output::Exit;
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::queue::agreement::{Agreement, PairFilter};
 use crate::domain::queue::alert::AlertKind;
 use crate::domain::queue::readiness::Advice;
+use crate::domain::queue::versions::version_name;
 use crate::domain::text::words::percent;
 use crate::domain::time::Span;
 use crate::engine::ledger;
@@ -58,6 +60,8 @@ pub enum Jewels {
     #[command(flatten)]
     Authoring(super::jewels::Authoring),
     #[command(flatten)]
+    Backtests(super::backtests::Backtests),
+    #[command(flatten)]
     Training(super::training::Training),
 }
 
@@ -103,20 +107,35 @@ fn advice(figures: &Agreement) -> impl Iterator<Item = String> {
         )
     });
     let alerts = figures.alerts.iter().filter(|alert| alert.kind != AlertKind::BelowBar);
-    readiness.chain(statuses).chain(alerts.map(|alert| format!("warning: {}", alert.with_next_step())))
+    let has_several = figures.versions.iter().any(|it| !it.current);
+    let versions = figures.versions.iter().filter(move |_| has_several).map(move |it| {
+        let (name, now) = (version_name(it.version.as_deref()), if it.current { " (current)" } else { "" });
+        format!(
+            "{method}: version {name}{now} of {} agrees in {} of {}.",
+            it.proposer,
+            it.agree,
+            it.agree + it.disagree
+        )
+    });
+    versions.chain(readiness).chain(statuses).chain(alerts.map(|alert| format!("warning: {}", alert.with_next_step())))
 }
 
 impl Jewels {
-    pub fn run(self, globals: &Globals) -> Result<()> {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
         let (session, out) = (|| globals.session(), globals.output());
         let headings =
             |first| [first, "agreement", "interval", "pairs", "coverage", "edited", "queued", "graded", "committed"];
         match self {
             Self::Authoring(command) => command.run(globals),
+            Self::Backtests(command) => return command.run(globals),
             Self::Training(command) => command.run(globals),
             Self::Overview(Window { window }) => {
-                let page = session()?.run(ledger::MethodOverview { window, brief: false })?;
-                let if_empty = "No methods yet. Add one: loupe methods add NAME";
+                let mut page = session()?.run(ledger::MethodOverview { window, brief: false })?;
+                let if_empty = match page.items.is_empty() {
+                    true => "No methods yet. Add one: loupe methods add NAME",
+                    false => "Nothing has been proposed yet. `loupe methods list` has the methods.",
+                };
+                page.items.retain(|method| out.json || !method.never_proposed);
                 out.rows(&page, &headings("method"), |method| figures(method.method_id.clone(), method), if_empty)?;
                 let advice: Vec<String> = page.items.iter().flat_map(advice).collect();
                 if out.json || advice.is_empty() {
@@ -145,8 +164,15 @@ impl Jewels {
             Self::Pair { id } => out.record(&session()?.run(ledger::ShowPair { id })?),
             Self::Timeseries { method, window: Window { window }, buckets } => {
                 let page = session()?.run(ledger::Timeseries { method, window, buckets, brief: false })?;
-                out.rows(&page, &headings("from (UTC)"), |part| figures(part.from.format("%Y-%m-%d %H:%M"), part), "")
+                let row = |part: &Agreement| {
+                    let versions = part.version_changes.iter().map(|it| version_name(it.version.as_deref()));
+                    let versions =
+                        versions.collect::<indexmap::IndexSet<_>>().into_iter().collect::<Vec<_>>().join(", ");
+                    [figures(part.from.format("%Y-%m-%d %H:%M"), part), vec![versions]].concat()
+                };
+                out.rows(&page, &[&headings("from (UTC)")[..], &["new version"]].concat(), row, "")
             }
         }
+        .map(|()| Exit::Done)
     }
 }

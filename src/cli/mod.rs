@@ -3,6 +3,7 @@
 mod admin;
 mod apps;
 mod arguments;
+mod backtests;
 mod columns;
 mod decisions;
 mod files;
@@ -41,7 +42,7 @@ use crate::{script, sys};
 const AFTER_HELP: &str = "With no command, loupe opens the console. To look around first: loupe demo
 
 A JSON argument is literal, @file, or @- for standard input.
-Exit status: 0 done, 1 failure, 2 usage, 3 a person said no, 4 no answer in time.";
+Exit status: 0 done, 1 failure, 2 usage, 3 a person said no or a back-test is worse, 4 no answer in time.";
 
 /// Models propose, people decide, and every decision is evidence.
 #[derive(Parser)]
@@ -73,7 +74,7 @@ enum Command {
     /// List and declare methods, and see what auto-approval would save
     #[command(subcommand)]
     Methods(admin::Methods),
-    /// Write and try jewels, see how often they agree with people, and train their models
+    /// Write, try and back-test jewels, see how often they agree with people, and train their models
     #[command(subcommand)]
     Jewels(ledger::Jewels),
     /// Empty the --dev database, and seed it from a TypeScript file
@@ -170,7 +171,7 @@ impl Command {
             Self::Replay(command) => command.run(globals),
             Self::Call(command) => command.run(globals),
             Self::Methods(command) => command.run(globals),
-            Self::Jewels(command) => command.run(globals),
+            Self::Jewels(command) => return command.run(globals),
             Self::Scenario(command) => command.run(globals),
             Self::Import(command) => command.run(globals),
             Self::Export(command) => command.run(globals),

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use super::arguments::{json, optional_json};
+use super::arguments::{JsonLines, json, optional_json};
 use super::output::{Exit, note};
 use super::{Globals, queue::wait};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::json::Json;
 use crate::domain::queue::proposal::Outcome;
 use crate::domain::time::Span;
 use crate::engine::queue::{self, NewProposal, ProposalLine, ProposalOptions, Submitted};
-use crate::files::read_text;
 
 #[derive(Args)]
 pub struct Submit {
@@ -99,29 +98,17 @@ impl Submit {
     }
 
     fn batch(&self, globals: &Globals, path: &Path) -> Result<()> {
-        let path = path.to_str().and_then(|path| path.strip_prefix('@')).map_or(path, Path::new);
-        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-        let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
-        if text.trim_start().starts_with('[') {
-            return Err(Error::invalid(format!("{name} is a JSON list, and --batch takes one object a line.")));
-        }
-        let lines: Vec<(&str, usize)> = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).collect();
-        let locate = |error: Error, number: usize| error.at(format_args!("{name}, line {number}")).with("line", number);
-        let read = |(line, number): &(&str, usize)| {
-            let line = line.parse::<Json>().and_then(|body| body.to::<ProposalLine>());
-            let (new, mut options) = line.map_err(|error| locate(error, *number))?.split();
+        let lines = JsonLines::read(path, "--batch")?;
+        let complete = |line: ProposalLine| {
+            let (new, mut options) = line.split();
             options.version = options.version.or(self.version.clone());
-            Ok((NewProposal { replace: new.replace || self.replace, ..new }, options))
+            (NewProposal { replace: new.replace || self.replace, ..new }, options)
         };
-        let (proposals, options): (_, Vec<_>) = lines.iter().map(read).collect::<Result<_>>()?;
+        let (proposals, options): (_, Vec<_>) = lines.parsed()?.into_iter().map(complete).unzip();
         let batch = queue::SubmitBatch { method: self.method.clone(), proposals }.with(options.into());
-        let page = globals.script_session()?.run(batch).map_err(|error| {
-            let line = error.details.get("index").and_then(Json::as_f64).and_then(|index| lines.get(index as usize));
-            line.iter().fold(error, |error, (_, number)| locate(error, *number))
-        })?;
-        for (submitted, (_, number)) in page.items.iter().zip(&lines).filter(|(one, _)| one.outcome == Outcome::Failed)
-        {
-            note(format!("{name}, line {number}: {}", describe(submitted)));
+        let page = globals.script_session()?.run(batch).map_err(|error| lines.locate(error))?;
+        for (index, submitted) in page.items.iter().enumerate().filter(|(_, one)| one.outcome == Outcome::Failed) {
+            note(format!("{}: {}", lines.place(index), describe(submitted)));
         }
         let tally = Outcome::ALL
             .iter()

@@ -1,4 +1,4 @@
-//! `jewels export`, `train`, `runs`, `run`, `grade` and `cancel`.
+//! `jewels export`, `train`, `runs`, `run`, `grade`, `use`, `download` and `cancel`.
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::Globals;
 use super::arguments::PagingArgs;
 use super::output::{Output, note, record, table};
+use crate::domain::config::manifest::is_inside;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::json::Json;
@@ -18,7 +19,8 @@ use crate::domain::text::safe;
 use crate::domain::training::run::{RunStatus, TrainingRun};
 use crate::engine::Session;
 use crate::engine::training::{
-    CancelRun, DatasetFile, GradeRun, ListDatasetRows, ListRuns, ShowDataset, ShowRun, Train,
+    CancelRun, DatasetFile, GradeRun, ListDatasetRows, ListRunFiles, ListRuns, ReadRunFile, ShowDataset, ShowRun,
+    Train, UseRun,
 };
 use crate::sys::Partial;
 
@@ -58,6 +60,22 @@ pub enum Training {
     },
     /// Grade a complete run with today's grader, and select its candidate again
     Grade { id: RunId },
+    /// Serve a complete run under the method's tuned name, and pin it so that no later run replaces it
+    Use {
+        method: String,
+        #[arg(required_unless_present = "unpin")]
+        run: Option<RunId>,
+        /// Let a later run replace it, unless that is clearly worse
+        #[arg(long)]
+        unpin: bool,
+    },
+    /// Copy a complete run's adapter and report to a new folder
+    Download {
+        id: RunId,
+        /// The new folder
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Stop a training run
     Cancel { id: RunId },
     #[command(hide = true)]
@@ -107,6 +125,15 @@ impl Training {
             Self::Run { id, wait: true } => follow(&session, out, id),
             Self::Run { id, .. } => show(out, &session.run(ShowRun { id })?),
             Self::Grade { id } => show(out, &session.run(GradeRun { id })?),
+            Self::Use { method, run, unpin } => {
+                let run = session.run(UseRun { method, run, unpin })?;
+                let later = if run.pinned { "No later run replaces it" } else { "A later run may replace it" };
+                out.say(&run, format!("{} is now run {}. {later}.", run.model, run.id))
+            }
+            Self::Download { id, out: folder } => {
+                let run = download(&session, id, &folder)?;
+                out.say(&run, format!("Wrote adapter/ and report.json of run {id} to {}.", folder.display()))
+            }
             Self::Cancel { id } => out.say(&session.run(CancelRun { id })?, format!("Run {id} is cancelled.")),
             Self::Work { id } => {
                 crate::sys::processes::detach();
@@ -140,6 +167,36 @@ fn export(session: &Session, method: &str, folder: &Path) -> Result<()> {
     })
 }
 
+/// The folder appears whole, or not at all.
+fn download(session: &Session, id: RunId, folder: &Path) -> Result<TrainingRun> {
+    let (files, run) = (session.run(ListRunFiles { id })?.items, session.run(ShowRun { id })?);
+    if folder.exists() {
+        return Err(Error::conflict(format!("{} exists. Name a new folder.", folder.display())));
+    }
+    let failed = |cause: std::io::Error| Error::file("write", folder, &cause);
+    Partial::remove_on_signals();
+    let partial =
+        Partial::new_in(folder.parent().filter(|it| it.is_dir()).unwrap_or(Path::new("."))).map_err(failed)?;
+    for file in files {
+        if !is_inside(&file.path) {
+            return Err(Error::invalid("The server named a file outside the adapter. Check its address."));
+        }
+        let path = partial.path().join("adapter").join(&file.path);
+        let created = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create(&path));
+        let (mut copy, mut offset) = (created.map_err(failed)?, 0);
+        while offset < file.bytes {
+            let part = session.run(ReadRunFile { id, path: file.path.clone(), offset })?.bytes()?;
+            if part.is_empty() {
+                return Err(Error::conflict(format!("{} changed while it was copied. Try again.", file.path)));
+            }
+            copy.write_all(&part).map_err(failed)?;
+            offset += part.len() as u64;
+        }
+    }
+    std::fs::write(partial.path().join("report.json"), Json::of(&run)?.pretty()).map_err(failed)?;
+    partial.publish(folder).map_err(failed).map(|()| run)
+}
+
 fn follow(session: &Session, out: Output, id: RunId) -> Result<()> {
     let style = ProgressStyle::with_template("{msg:36} {wide_bar} {pos}% {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -164,6 +221,7 @@ fn follow(session: &Session, out: Output, id: RunId) -> Result<()> {
 fn status(run: &TrainingRun) -> String {
     match run.status {
         RunStatus::Running => format!("running: {}, {}%", run.progress.phase, run.progress.percent),
+        status if run.in_use => format!("{status}, in use"),
         status => status.to_string(),
     }
 }
@@ -189,6 +247,7 @@ fn show(out: Output, run: &TrainingRun) -> Result<()> {
                 report.and_then(|it| it.tool_eval).map(|score| format!("{} as recorded", score.words())).into(),
             ),
             ("model", report.map(|_| run.model.clone()).into()),
+            ("in use", run.use_words().into()),
             ("adapter", run.adapter.clone().into()),
         ]);
         let grading = report.filter(|it| !it.grading.is_empty()).map(|it| {

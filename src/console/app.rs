@@ -12,7 +12,7 @@ use super::keys::{Action, Key, Mode, Offer};
 use super::paint::{Click, Text, Tone};
 use super::undo::Undo;
 use super::widgets::Stroke;
-use super::{agreement, cards, data, queue, settings};
+use super::{agreement, apps, cards, data, queue, settings};
 use crate::domain::error::{Code, Error};
 use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{CardId, FieldId, ItemId, RowId};
@@ -41,15 +41,17 @@ pub enum Screen {
     Cards,
     Agreement,
     Settings,
+    Apps,
 }
 
 impl Screen {
-    pub const ALL: [(Self, Action); 5] = [
+    pub const ALL: [(Self, Action); 6] = [
         (Self::Queue, Action::Queue),
         (Self::Data, Action::Data),
         (Self::Cards, Action::Cards),
         (Self::Agreement, Action::Agreement),
         (Self::Settings, Action::Settings),
+        (Self::Apps, Action::Apps),
     ];
 }
 
@@ -90,6 +92,7 @@ pub struct App {
     pub cards: cards::State,
     pub agreement: agreement::State,
     pub settings: settings::State,
+    pub apps: apps::State,
     /// The last is on top.
     pub dialogs: Vec<Dialog>,
     pub notice: Option<Notice>,
@@ -109,7 +112,7 @@ impl App {
         let screen = if has_only_data || matches!(start, Start::Triage { .. }) { Screen::Data } else { Screen::Queue };
         let data = data::State::new(&workspace, start);
         let (queue, cards, agreement, settings, dialogs, notice, undo, drawn, loads, effects) = Default::default();
-        let (guarded_until, last_key) = Default::default();
+        let (apps, guarded_until, last_key) = Default::default();
         Self {
             config,
             now,
@@ -120,6 +123,7 @@ impl App {
             cards,
             agreement,
             settings,
+            apps,
             dialogs,
             notice,
             outage: None,
@@ -144,6 +148,7 @@ impl App {
             Screen::Cards => cards::start_loads(self),
             Screen::Agreement => agreement::start_loads(self),
             Screen::Settings => settings::start_loads(self),
+            Screen::Apps => apps::start_loads(self),
         }
         self.notice.iter().map(|notice| notice.until).fold(self.loads.wake, Timestamp::min)
     }
@@ -209,7 +214,8 @@ impl App {
     }
 
     pub fn act(&mut self, action: Action) {
-        let step = |by: usize| Screen::ALL[(self.screen as usize + by) % Screen::ALL.len()].0;
+        let (at, screens) = (self.screen as usize, self.screens());
+        let step = |by: usize| screens[(at + by) % screens.len()].0;
         self.config.is_first_run &= !matches!(action, Action::Approve | Action::Submit | Action::Help | Action::Back);
         match action {
             Action::Quit if !self.dialogs.is_empty() => self.dialog_action(Action::Back),
@@ -232,7 +238,7 @@ impl App {
             Action::Commands => self.show_palette(),
             Action::Undo => self.undo_last(),
             Action::NextScreen => self.go(step(1)),
-            Action::PreviousScreen => self.go(step(Screen::ALL.len() - 1)),
+            Action::PreviousScreen => self.go(step(screens.len() - 1)),
             _ => match (Screen::ALL.iter().find(|(_, goes)| *goes == action), self.screen) {
                 (Some((screen, _)), _) => self.go(*screen),
                 (_, Screen::Queue) => queue::act(self, action),
@@ -240,8 +246,15 @@ impl App {
                 (_, Screen::Cards) => cards::act(self, action),
                 (_, Screen::Agreement) => agreement::act(self, action),
                 (_, Screen::Settings) => settings::act(self, action),
+                (_, Screen::Apps) => apps::act(self, action),
             },
         }
+    }
+
+    /// Those that have a tab. Apps gets one once there is an app.
+    pub fn screens(&self) -> &'static [(Screen, Action)] {
+        let has_apps = self.workspace.apps > 0 || self.screen == Screen::Apps;
+        &Screen::ALL[..Screen::Apps as usize + usize::from(has_apps)]
     }
 
     pub fn go(&mut self, screen: Screen) {
@@ -281,6 +294,7 @@ impl App {
                     (Click::Select { row, column }, Screen::Data) => data::select(self, row, column),
                     (Click::Select { row, column }, Screen::Agreement) => self.agreement.select(row, column),
                     (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
+                    (Click::Select { row, .. }, Screen::Apps) => self.apps.cursor = row,
                     (Click::Detail | Click::Button(_) | Click::Choice(_) | Click::Field { .. }, _) => {}
                 }
             }
@@ -296,6 +310,7 @@ impl App {
             Screen::Cards => cards::offers(self),
             Screen::Agreement => agreement::offers(self),
             Screen::Settings => settings::offers(),
+            Screen::Apps => apps::offers(self),
         }
     }
 
@@ -304,7 +319,7 @@ impl App {
             Screen::Queue => self.queue.list().target(),
             Screen::Cards => self.cards.target(),
             Screen::Data => data::target(self),
-            Screen::Agreement | Screen::Settings => None,
+            Screen::Agreement | Screen::Settings | Screen::Apps => None,
         }
     }
 

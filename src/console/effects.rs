@@ -54,6 +54,7 @@ pub enum Part {
     /// The pairs or rows that one figure on the Agreement screen counts.
     Behind,
     Settings,
+    Apps,
 }
 
 #[derive(Default)]
@@ -71,7 +72,7 @@ struct Load {
 
 #[derive(Default)]
 pub struct Loads {
-    parts: [Load; 9],
+    parts: [Load; 10],
     next_tick: Timestamp,
     /// The hour at the last tick.
     hour: i64,
@@ -88,7 +89,9 @@ impl Loads {
             Topic::Webhooks => &[],
             Topic::Training => &[Part::Agreement],
             Topic::Data => &[Part::Workspace, Part::Data, Part::Cards, Part::Agreement, Part::Settings],
-            Topic::Settings | Topic::Judge | Topic::Manifest => &[Part::Workspace, Part::Agreement, Part::Settings],
+            Topic::Settings | Topic::Judge | Topic::Manifest => {
+                &[Part::Workspace, Part::Agreement, Part::Settings, Part::Apps]
+            }
         };
         parts.iter().for_each(|part| self.refresh(*part));
     }
@@ -105,7 +108,7 @@ impl Loads {
     }
 
     pub fn reload_all(&mut self) {
-        [Part::Queue, Part::Data, Part::Cards, Part::Agreement, Part::Behind, Part::Settings]
+        [Part::Queue, Part::Data, Part::Cards, Part::Agreement, Part::Behind, Part::Settings, Part::Apps]
             .into_iter()
             .for_each(|part| self.reload(part));
     }

@@ -7,7 +7,7 @@ use super::app::{App, Drawn, Screen};
 use super::glossary::{self, Term};
 use super::keys::{Action, Mode};
 use super::paint::{Canvas, Click, Row, Scroll, Text, Tone};
-use super::{agreement, cards, data, queue, settings};
+use super::{agreement, apps, cards, data, queue, settings};
 use crate::domain::error::Code;
 use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
@@ -78,6 +78,7 @@ fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         Screen::Cards => cards::draw(app, canvas, body),
         Screen::Agreement => agreement::draw(app, canvas, body),
         Screen::Settings => settings::draw(app, canvas, body),
+        Screen::Apps => apps::draw(app, canvas, body),
     }
     canvas.scrolled(notice_area.inner(Margin::new(1, 0)), &notice, &Scroll::default());
     footer(app, canvas, bottom.inner(Margin::new(1, 0)));
@@ -142,7 +143,7 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
     let workspace = &app.workspace;
     let to_review =
         workspace.tables.iter().flat_map(|table| table.ai_columns()).map(|(_, column)| column.counts.review).sum();
-    let counts = [workspace.pending_items, to_review, workspace.pending_cards + workspace.interrupted_items, 0, 0];
+    let counts = [workspace.pending_items, to_review, workspace.pending_cards + workspace.interrupted_items, 0, 0, 0];
     let tab = |((screen, action), count): (&(Screen, Action), u64)| {
         let (name, count) =
             (action.entry().label, if count > 0 { format!(" {}", words::thousands(count)) } else { String::new() });
@@ -155,7 +156,7 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
         };
         (text.fit(24), *action)
     };
-    let tabs: Vec<(Row, Action)> = Screen::ALL.iter().zip(counts).map(tab).collect();
+    let tabs: Vec<(Row, Action)> = app.screens().iter().zip(counts).map(tab).collect();
     let (width, me) = (usize::from(area.width), Tone::Quiet.of(&workspace.actor.name));
     let left = width.saturating_sub(tabs.iter().map(|(tab, _)| tab.width()).sum::<usize>() + me.width(12) + 2);
     let name = Tone::Strong.of(&workspace.name);

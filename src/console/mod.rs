@@ -3,6 +3,7 @@
 
 mod agreement;
 mod app;
+mod apps;
 mod auto_approval;
 mod cards;
 mod config;

@@ -1,12 +1,45 @@
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{error::Error, json::Json};
+
+/// Reads an id, which programs send as `12` or as `"12"`.
+struct NumberOrText;
+
+impl Visitor<'_> for NumberOrText {
+    type Value = i64;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an id, such as 12")
+    }
+
+    fn visit_i64<E: de::Error>(self, id: i64) -> Result<i64, E> {
+        Ok(id)
+    }
+
+    fn visit_u64<E: de::Error>(self, id: u64) -> Result<i64, E> {
+        id.try_into().map_err(|_| E::invalid_value(Unexpected::Unsigned(id), &self))
+    }
+
+    fn visit_str<E: de::Error>(self, id: &str) -> Result<i64, E> {
+        id.trim().parse().map_err(|_| E::invalid_value(Unexpected::Str(id), &self))
+    }
+}
+
+/// Reads an idempotency key. A number, such as a row's id, is the same key as its digits.
+pub fn key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Json::deserialize(deserializer)? {
+        Json::Null => Ok(None),
+        key @ (Json::String(_) | Json::Number(_)) => Ok(Some(key.text())),
+        _ => Err(de::Error::custom("expected a string or a number")),
+    }
+}
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident),+ $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         #[serde(transparent)]
         pub struct $name(pub i64);
 
@@ -22,6 +55,12 @@ macro_rules! ids {
             fn from_str(text: &str) -> Result<Self, Error> {
                 let id = text.trim().parse().map(Self);
                 id.map_err(|_| Error::invalid(format!("'{text}' is not an id. Ids are whole numbers, such as 12.")))
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any(NumberOrText).map(Self)
             }
         }
 
@@ -63,6 +102,9 @@ ids! {
     /// A training run.
     #[derive(JsonSchema)]
     RunId,
+    /// A back-test.
+    #[derive(JsonSchema)]
+    BacktestId,
 }
 
 /// These are plain integers in the released schema. Deriving theirs would turn each into a reference, for its description.

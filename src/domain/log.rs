@@ -1,4 +1,5 @@
-//! The decision log and the activity feed. Neither holds state, row values or a question's text.
+//! The decision log and the activity feed. Neither holds state, row values or a question's text, but a line about a
+//! failure in `waitUntil` quotes the script's error.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

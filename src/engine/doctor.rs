@@ -1,4 +1,4 @@
-//! Looks for what would go wrong later. It sends nothing, and runs no method.
+//! Looks for what would go wrong later. It sends nothing, and runs no method. It loads each jewel, and calls none.
 
 use serde::Serialize;
 
@@ -6,9 +6,11 @@ use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
 use super::ledger::MethodOverview;
 use super::webhooks::ListWebhooks;
-use super::{Engine, Identity, backup};
+use super::{Engine, Identity, backup, jewels, scripts};
+use crate::domain::config::chat_model::DEFAULT_MODEL;
 use crate::domain::config::judge::{DEFAULT_JUDGE, JudgeConfig, KeySource, NO_ENCODER};
 use crate::domain::config::manifest::PRIVATE;
+use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::limits::MIB;
 use crate::domain::queue::agreement::Agreement;
@@ -16,6 +18,8 @@ use crate::domain::queue::alert::{Alert, AlertKind};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::readiness::Advice;
 use crate::domain::text::words;
+use crate::domain::time::Span;
+use crate::domain::training::tuning::TUNED;
 use crate::judge::builtin::Local;
 use crate::sys::{disk, modes};
 use crate::{net, trainer};
@@ -66,6 +70,8 @@ impl Engine {
         let model = |name: &str, source| key(format!("model {name}"), "It", source, core);
         findings.extend(manifest.models.iter().map(|it| model(&it.name, it.key.as_ref())));
         findings.extend(manifest.methods.iter().map(|it| method(core, it)));
+        findings.extend(manifest.methods.iter().flat_map(|it| jewel(core, it)));
+        findings.extend(late_failures(core));
         // If these cannot be read, the database's finding says why.
         findings.extend(self.backlog().unwrap_or_default());
         findings
@@ -187,4 +193,38 @@ fn method(core: &Core, method: &Method) -> Finding {
     let runs =
         if method.command.is_empty() { Ok(()) } else { trainer::require(&core.root, "command", &method.command) };
     Finding::of(format!("method {}", method.id), runs.and_then(|()| files.try_for_each(compiles)), "It is ready.")
+}
+
+/// What the jewel's text asks for, and the workspace does not have.
+fn jewel(core: &Core, method: &Method) -> Vec<Finding> {
+    let Some(loaded) = jewels::on_disk(core, method) else { return Vec::new() };
+    let (uses, manifest, mut problems) = (&loaded.sources.uses, core.manifest(), Vec::new());
+    if uses.asks_a_model() && !uses.checks_for_a_model() {
+        let names_one = !uses.models.is_empty() || manifest.models.iter().any(|it| uses.names.contains(&it.name));
+        let names = uses.models.iter().map(String::as_str).chain((!names_one).then_some(DEFAULT_MODEL));
+        problems
+            .extend(names.filter(|name| !name.starts_with(TUNED)).filter_map(|name| manifest.model(Some(name)).err()));
+    }
+    if uses.asks_a_judge() {
+        problems.extend(core.read(|db| db.settings()?.require(Use::Agents)).err());
+        problems.extend(manifest.judge_named(None).err().filter(|_| manifest.judges.is_empty()));
+    }
+    let mut messages: Vec<String> = problems.into_iter().map(|error| error.message).collect();
+    for tool in &uses.tools {
+        match manifest.method(tool) {
+            Err(unknown) => messages.push(unknown.message),
+            Ok(tool) if !uses.has_input_schema && matches!(scripts::tool_parameters(core, &tool), Ok(None)) => {
+                messages.push(scripts::unknown_parameters(&tool));
+            }
+            Ok(_) => {}
+        }
+    }
+    messages.into_iter().map(|message| Finding::warning(&format!("jewel {}", method.id), message)).collect()
+}
+
+fn late_failures(core: &Core) -> Option<Finding> {
+    let (count, latest) =
+        core.read(|db| db.activity_since(scripts::LATE_FAILURE, core.now() - Span::days(7).0)).ok()??;
+    let times = words::count(count, "time");
+    Some(Finding::warning("waitUntil", format!("It failed {times} in the last 7 days. The latest actor {latest}")))
 }

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use super::auto_approval::{self, Gates};
 use super::changes::{Changes, Subscription};
 use super::columns::ModelCaches;
-use super::jewels::{Pool, PoolJob};
+use super::history::{self, HistoryClock};
+use super::jewels::{Identities, Pool, PoolJob};
 use super::judges::BuiltIn;
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
@@ -154,11 +155,15 @@ pub struct Core {
     pub(super) model_caches: ModelCaches,
     pub(super) gates: Gates,
     pub(super) pool: Pool,
+    pub(super) identities: Identities,
+    pub(super) history_clock: HistoryClock,
     pub(super) lanes: Lanes,
     pub(super) scripts: Host,
     pub(super) random: Mutex<fastrand::Rng>,
     /// The background work's last failure, which has no caller to go to.
     pub(super) trouble: Mutex<Option<Error>>,
+    /// Is told of each failure of `waitUntil` work, whose caller has had its reply.
+    pub(super) late_failure_listener: Mutex<Option<fn(&str)>>,
     /// Alive while a [`Background`] is.
     pub(super) background: Mutex<Weak<()>>,
     /// Last, so that the database is closed before a restore can begin.
@@ -184,6 +189,9 @@ impl Engine {
             liveness,
             gates: Gates::default(),
             pool: Pool::default(),
+            identities: Identities::default(),
+            history_clock: HistoryClock::default(),
+            late_failure_listener: Mutex::default(),
             lanes: Lanes::default(),
             scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
             changes: Changes::default(),
@@ -240,6 +248,11 @@ impl Engine {
     /// Fails if a write cannot be committed within about a second.
     pub(crate) fn probe_write(&self) -> Result<()> {
         with_wait_limit(self.0.brief_wait(), || self.0.store.probe())
+    }
+
+    /// Calls `listener` whenever work that a method left to `waitUntil` fails in this process.
+    pub(crate) fn on_late_failure(&self, listener: fn(&str)) {
+        *self.0.late_failure_listener.lock() = Some(listener);
     }
 
     /// Does a queued training run, to its end.
@@ -322,14 +335,19 @@ impl Core {
 
     fn commit<T>(&self, topic: Topic, durability: Durability, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let announced = |db: &Db| {
+            let is_time_to_prune = history::note_hour(self, db)?;
             let value = work(db)?;
             auto_approval::record_endings(self, db)?;
             webhooks::store(self, db)?;
-            Ok((value, db.take_jobs()))
+            Ok((value, db.take_jobs(), is_time_to_prune))
         };
-        let (value, jobs) = self.store.write(topic, durability, announced)?;
+        let (value, jobs, is_time_to_prune) = self.store.write(topic, durability, announced)?;
         self.changes.look_now();
         jobs.into_iter().for_each(|job| self.pool.push(self, PoolJob::job(job)));
+        if is_time_to_prune {
+            // If it fails, the next hour's makes up for it.
+            self.pool.push(self, PoolJob::Other(Box::new(|core| drop(history::prune(core)))));
+        }
         Ok(value)
     }
 

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod apps;
+pub mod backtests;
 pub mod columns;
 pub mod decisions;
 pub mod guardrail;
@@ -20,6 +21,7 @@ mod changes;
 pub(crate) mod doctor;
 mod door;
 mod handle;
+mod history;
 mod judges;
 mod live_manifest;
 mod liveness;

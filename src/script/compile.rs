@@ -13,7 +13,9 @@ use oxc::span::SourceType;
 use oxc::transformer::{TransformOptions, Transformer};
 use parking_lot::Mutex;
 
+use super::uses::Uses;
 use crate::domain::error::{Error, Result};
+use crate::domain::json::Object;
 use crate::domain::limits::MIB;
 
 /// The stack that a caller has to leave for the compiler.
@@ -30,6 +32,9 @@ type Place = (u32, u32);
 pub struct Compiled {
     source: String,
     pub code: String,
+    pub uses: Uses,
+    /// The schema of each exported function's input, or `null`.
+    pub parameters: Object,
     /// Places in the code, in order, each with its place in the source.
     places: Vec<(Place, Place)>,
 }
@@ -84,6 +89,7 @@ fn compile(name: &str, source: &str) -> Result<Compiled> {
     check(&parsed.diagnostics)?;
     let analysed = SemanticBuilder::new_compiler().with_enum_eval(true).build(&parsed.program);
     check(&analysed.diagnostics)?;
+    let parameters = super::parameters::of(&parsed.program);
     let scoping = analysed.semantic.into_scoping();
     let transformer = Transformer::new(&allocator, Path::new(name), &TransformOptions::default());
     check(&transformer.build_with_scoping(scoping, &mut parsed.program).diagnostics)?;
@@ -92,5 +98,11 @@ fn compile(name: &str, source: &str) -> Result<Compiled> {
     let made = Codegen::new().with_options(options).build(&parsed.program);
     let tokens = made.map.iter().flat_map(|map| map.get_tokens());
     let places = tokens.map(|it| ((it.get_dst_line(), it.get_dst_col()), (it.get_src_line(), it.get_src_col())));
-    Ok(Compiled { source: source.to_owned(), places: places.collect(), code: made.code })
+    Ok(Compiled {
+        source: source.to_owned(),
+        places: places.collect(),
+        uses: Uses::of(&made.code),
+        parameters,
+        code: made.code,
+    })
 }

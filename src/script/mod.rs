@@ -6,10 +6,13 @@
 
 mod compile;
 mod modules;
+mod parameters;
 mod thread;
+mod uses;
 mod worker;
 mod workers;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -18,6 +21,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+pub use uses::{Sources, Uses};
 pub use worker::{WORKER_ARGUMENT, work};
 
 use self::workers::Workers;
@@ -141,12 +145,14 @@ enum Event {
 pub struct Host {
     read: ReadFile,
     workers: Option<Workers>,
+    /// By file: its text, and the inputs of its functions.
+    parameters: Mutex<HashMap<String, (String, Json)>>,
 }
 
 impl Host {
     /// With no `program`, scripts run on threads of this process.
     pub fn new(program: Option<PathBuf>, read: ReadFile) -> Self {
-        Self { read, workers: program.map(Workers::new) }
+        Self { read, workers: program.map(Workers::new), parameters: Mutex::default() }
     }
 
     pub fn start(&self, setup: Setup) -> Result<Script> {
@@ -162,13 +168,28 @@ impl Host {
 
     /// Checks that a file of the workspace compiles, and runs none of it.
     pub fn check(&self, root: &Path, name: &str) -> Result<()> {
-        let source = (self.read)(&root.join(name))?;
+        self.compile(root, name, (self.read)(&root.join(name))?).map(drop)
+    }
+
+    /// The schema of a function's input, if its type is plain.
+    pub fn parameters(&self, root: &Path, entry: &Entry) -> Result<Option<Json>> {
+        let source = (self.read)(&root.join(&entry.path))?;
+        let known = self.parameters.lock().get(&entry.path).filter(|(known, _)| *known == source).cloned();
+        let all = known.map_or_else(|| self.compile(root, &entry.path, source.clone()), |(_, all)| Ok(all))?;
+        self.parameters.lock().insert(entry.path.clone(), (source, all.clone()));
+        let only = all.as_object().filter(|all| entry.export == "default" && all.len() == 1).map(|all| &all[0]);
+        Ok(all.get(&entry.export).or(only).filter(|schema| !schema.is_null()).cloned())
+    }
+
+    /// Returns the schema of each exported function's input.
+    fn compile(&self, root: &Path, name: &str, source: String) -> Result<Json> {
         let globals = r#"{"actor":{"roles":[]},"roles":[],"env":{}}"#.into();
         let script = self.start(Setup { root: root.into(), globals, refused: Vec::new(), is_background: false })?;
         (script.orders)(Order::Compile { name: name.into(), source });
         let overdue = || format!("It did not compile within {} seconds. Simplify it.", TO_COMPILE.as_secs());
         match script.next(Instant::now() + TO_COMPILE, &overdue) {
-            Ok(_) => Ok(()),
+            Ok(Step::Returns(parameters)) => Ok(parameters),
+            Ok(Step::Asks(_)) => Ok(Json::Null),
             Err(thrown) if thrown.origin == Origin::CutOff => Err(Error::invalid(thrown.message).at(name)),
             Err(thrown) => Err(Error::invalid(thrown.message)),
         }

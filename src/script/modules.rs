@@ -12,7 +12,7 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Exception, Module, WriteOptions};
 
 use super::compile::{self, Compiled};
-use super::{ReadFile, Setup};
+use super::{ReadFile, Setup, Sources};
 use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
@@ -26,8 +26,8 @@ const RUNTIME: [(&str, &str); 5] = [
     ("loupe:tasks", include_str!("../../assets/runtime/tasks.ts")),
     ("loupe:fetch", include_str!("../../assets/runtime/fetch.ts")),
 ];
-const PUBLIC: &str = "export { auth, db, decide, defineJewel, generateText, jewels, mindstudio, runTask, waitUntil } \
-                      from 'loupe:module';";
+const PUBLIC: &str = "export { auth, db, decide, defineJewel, generateText, hasModel, jewels, mindstudio, runTask, \
+                      waitUntil } from 'loupe:module';";
 const KINDS: [&str; 5] = ["ts", "mts", "js", "mjs", "json"];
 /// In front of a file's name: that file, less the exports that are refused.
 const GUARDED: &str = "guarded:";
@@ -67,9 +67,12 @@ impl Modules {
         stack.lines().filter_map(frame).collect::<Vec<_>>().join("\n")
     }
 
-    /// Hashes of the workspace's files that have been imported.
+    /// The [`Sources`] that have been imported, as JSON text.
     pub fn sources(&self) -> String {
-        self.sources.borrow().values().map(|hash| words::hex(hash)).collect()
+        let files = self.sources.borrow().iter().map(|(name, hash)| (name.clone(), words::hex(hash))).collect();
+        let mut sources = Sources { files, ..Sources::default() };
+        self.loaded.borrow().values().for_each(|file| sources.uses.add(&file.uses));
+        serde_json::to_string(&sources).unwrap_or_default()
     }
 
     fn find(&self, base: &str, name: &str) -> Result<String> {

@@ -12,6 +12,7 @@ use rquickjs::{Context, Ctx, Function, Module, Object, Promise, Runtime, Value};
 
 use super::modules::Modules;
 use super::{Event, Order, Origin, ReadFile, SendOrder, Setup, Thrown, compile};
+use crate::domain::json::Json;
 use crate::domain::limits::{MIB, SCRIPT_BYTES};
 
 /// What QuickJS may use of the thread's stack.
@@ -137,7 +138,9 @@ fn serve(ctx: &Ctx, modules: &Modules, orders: &Receiver<Order>, outbox: &Outbox
             }
             Ok(Order::Compile { name, source }) => {
                 let compiled = compile::cached(&name, &source);
-                outbox.send(Event::Ends(compiled.map(|_| "null".into()).map_err(Thrown::from)));
+                outbox.send(Event::Ends(
+                    compiled.map(|it| Json::Object(it.parameters.clone()).to_string()).map_err(Thrown::from),
+                ));
             }
             Ok(Order::Deliver { id, is_done, json }) => deliver.call((id, is_done, json))?,
             Ok(Order::Stop | Order::Start(_)) | Err(RecvTimeoutError::Disconnected) => return Ok(()),

@@ -69,6 +69,7 @@ impl Shape {
         let texts = texts.into_iter().map(|(key, text)| (key, Argument::Value(text.into()), true));
         for (key, value, is_text) in texts.chain(body.0.into_iter().map(|(key, value)| (key, value, false))) {
             let key = self.aliases.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, key)| (*key).into());
+            let key = if key == "issueId" && !self.properties.contains_key(&key) { "taskId".into() } else { key };
             let (Arguments(into), value) = match (self.properties.get(&key), value) {
                 (Some(schema), Argument::Value(Json::String(text))) => {
                     (&mut own, Argument::Value(typed(schema, text, is_text).map_err(|error| error.at(&key))?))
@@ -84,6 +85,9 @@ impl Shape {
             }
             into.insert(key, value);
         }
+        if let Some(key) = self.required.iter().find(|key| !own.0.contains_key(*key)) {
+            return Err(Error::invalid(format!("This call needs the argument '{key}'. It takes: {}.", self.takes())));
+        }
         let wait = extras.0.swap_remove(WAIT).map(|wait| wait.json()).transpose()?;
         let wait = wait.filter(|wait| !wait.is_null()).map(|wait| match wait.as_f64() {
             Some(seconds) => Ok(Duration::from_secs_f64(seconds.clamp(0.0, limits::LONG_POLL.as_secs_f64()))),
@@ -93,10 +97,13 @@ impl Shape {
         Ok((own, extras))
     }
 
+    fn takes(&self) -> String {
+        let known: Vec<&str> = self.properties.keys().map(String::as_str).collect();
+        if known.is_empty() { "none".into() } else { known.join(", ") }
+    }
+
     fn unknown(&self, key: &str) -> Error {
-        let known = || self.properties.keys().map(String::as_str);
-        let takes = if self.properties.is_empty() { "none".into() } else { known().collect::<Vec<_>>().join(", ") };
-        let nearest = words::nearest(key, known());
+        let (takes, nearest) = (self.takes(), words::nearest(key, self.properties.keys().map(String::as_str)));
         Error::invalid(format!("This call has no argument '{}'.{nearest} It takes: {takes}.", words::excerpt(key)))
     }
 }

@@ -44,6 +44,7 @@ pub struct Proposing {
     context: Option<Json>,
     trace: Option<Json>,
     /// A repeat with the same key gets the first outcome, and does nothing more.
+    #[serde(default, deserialize_with = "crate::domain::ids::key")]
     idempotency_key: Option<String>,
     /// Supersedes the caller's earlier proposal on the same subject.
     #[serde(default)]

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use super::bodies;
 use super::endpoint::{Endpoint, adapted, awaited, custom, direct};
 use crate::engine::{
-    Operation, admin::*, apps::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
-    training::*, webhooks::*,
+    Operation, admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*,
+    tables::*, training::*, webhooks::*,
 };
 
 pub static ENDPOINTS: LazyLock<Vec<Endpoint>> =
@@ -49,6 +49,15 @@ fn queue() -> Vec<Endpoint> {
         direct::<ShowRun>(("GET /runs/{id}", "Show a training run with its log.")),
         direct::<CancelRun>(("POST /runs/{id}/cancel", "Stop a training run.")),
         direct::<GradeRun>(("POST /runs/{id}/grade", "Grade a complete run again.")),
+        direct::<UseRun>(("POST /jewels/{method}/use", "Serve a complete run under the method's tuned name, and pin it.")),
+        direct::<ListRunFiles>(("GET /runs/{id}/files", "List the files of a run's adapter.")).new_page(),
+        direct::<ReadRunFile>(("GET /runs/{id}/file", "Read a part of one of those files.")),
+        direct::<ListPastWork>(("GET /jewels/{method}/work", "List past subjects and contexts, for an outside agent to answer.")).new_page(),
+        direct::<StartBacktest>(("POST /jewels/{method}/backtests", "Start a back-test of a jewel, or of an agent's answers.")),
+        direct::<ContinueBacktest>(("POST /backtests/{id}/continue", "Run more of a back-test. Repeat it until `remaining` is 0.")),
+        direct::<ListBacktests>(("GET /backtests", "List the back-tests, the latest first.")).new_page(),
+        direct::<ShowBacktest>(("GET /backtests/{id}", "Show a back-test.")),
+        direct::<ListBacktestCases>(("GET /backtests/{id}/cases", "List the cases that a back-test broke and fixed.")).new_page(),
     ]
 }
 

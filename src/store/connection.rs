@@ -1,5 +1,6 @@
 //! An open database, and its transactions.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use rusqlite::Connection;
 
 use super::open::{self, Access};
 use super::writer::{Durability, Writer};
-use super::{Db, Watcher};
+use super::{Db, Past, Watcher};
 use crate::domain::error::{Error, Result};
 use crate::domain::log::Topic;
 use crate::sys::disk;
@@ -45,11 +46,22 @@ impl Readers {
 }
 
 /// The database as it was at one moment. It blocks no writer, but the log cannot be cut back while it is held.
-pub struct Snapshot(Option<Connection>, Arc<Readers>);
+pub struct Snapshot(Option<Connection>, Arc<Readers>, Option<Past>);
 
 impl Snapshot {
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        work(&Db::on(self.0.as_ref().ok_or_else(|| Error::internal("The snapshot has ended."))?))
+        let connection = self.0.as_ref().ok_or_else(|| Error::internal("The snapshot has ended."))?;
+        work(&Db(connection, RefCell::default(), self.past()))
+    }
+
+    /// The same, with the rows of users' tables as they were at an earlier moment.
+    pub fn rewound(mut self, past: Past) -> Self {
+        self.2 = Some(past);
+        self
+    }
+
+    pub fn past(&self) -> Option<&Past> {
+        self.2.as_ref()
     }
 }
 
@@ -114,7 +126,7 @@ impl Store {
         // A transaction takes its snapshot at its first read.
         connection.execute_batch("BEGIN")?;
         connection.prepare_cached("PRAGMA schema_version")?.query_row([], |_| Ok(()))?;
-        Ok(Snapshot(Some(connection), self.readers.clone()))
+        Ok(Snapshot(Some(connection), self.readers.clone(), None))
     }
 
     /// How many are held.

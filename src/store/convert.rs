@@ -15,11 +15,12 @@ use crate::domain::error::{Code, Error};
 use crate::domain::event::Happening;
 use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{
-    AppId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
+    AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
 };
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::memory;
+use crate::domain::queue::backtest::CaseOutcome;
 use crate::domain::queue::proposal::{Mode, Outcome, Resolution, Status, Verdict};
 use crate::domain::queue::withheld::WithheldKind;
 use crate::domain::tables::table::Kind;
@@ -57,9 +58,10 @@ macro_rules! as_text {
     )+};
 }
 
+as_integer!(BacktestId);
 as_integer!(AppId, CardId, TaskId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, Timestamp);
 as_text!(AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
-as_text!(CardStatus, Happening, How, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);
+as_text!(CardStatus, CaseOutcome, Happening, How, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);
 
 impl ToSql for Json {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {

@@ -85,6 +85,7 @@ impl<'a> Sql<'a> {
         let time = |column: &str| format!("strftime('%Y-%m-%dT%H:%M:%fZ', {column} / 1000.0, 'unixepoch')");
         match name {
             ID => system("_id".into(), Kind::Relation),
+            "id" if self.table.field(name).is_err() => system("_id".into(), Kind::Relation),
             CREATED_AT => system(time("_created"), Kind::Date),
             UPDATED_AT => system(time("_updated"), Kind::Date),
             _ => {

@@ -46,6 +46,12 @@ impl Db<'_> {
         self.run(sql, (at, actor, action, summary)).map(drop)
     }
 
+    /// How many lines have this action since then, and the latest one's summary.
+    pub fn activity_since(&self, action: &str, since: Timestamp) -> Result<Option<(u64, String)>> {
+        let sql = "SELECT count(*), summary, max(id) FROM activity WHERE action = ? AND at >= ? HAVING count(*)";
+        self.first(sql, (action, since), |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// The latest first. For an agent, the lines about other agents' cards are left out.
     pub fn activity(&self, for_agent: Option<&str>, slice: Slice) -> Result<Page<Activity>> {
         // A hold's actor is its agent. An admin's answer starts as in "refused card 7 of bot: ".

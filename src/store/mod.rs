@@ -4,6 +4,7 @@ mod actors;
 mod agent_writes;
 mod alerts;
 mod apps;
+mod backtests;
 mod cards;
 mod cells;
 mod columns;
@@ -16,6 +17,7 @@ mod events;
 mod filter;
 mod gates;
 mod health;
+mod history;
 mod invocations;
 mod jewels;
 mod keys;
@@ -39,6 +41,7 @@ mod runs;
 mod tables;
 mod tasks;
 mod undo_points;
+mod versions;
 mod waiting;
 mod watch;
 mod withheld;
@@ -57,6 +60,7 @@ pub use encodings::{VectorKey, vector_key};
 pub use filter::Selection;
 pub use gates::{GateProgress, work_hash};
 pub use health::check_copy;
+pub use history::Past;
 pub use jewels::Job;
 pub use keys::KeyRecord;
 pub use leases::Scheduled;
@@ -81,8 +85,8 @@ use crate::domain::error::Result;
 use crate::domain::event::Happening;
 use crate::domain::log::Topic;
 
-/// One open transaction.
-pub struct Db<'a>(&'a Connection, RefCell<AfterCommit>);
+/// One open transaction, and the moment at which it reads rows if that is not the present.
+pub struct Db<'a>(&'a Connection, RefCell<AfterCommit>, Option<&'a Past>);
 
 /// What a transaction leaves for its end, and what others have to hear of once it has committed.
 #[derive(Default)]
@@ -98,7 +102,7 @@ struct AfterCommit {
 
 impl<'a> Db<'a> {
     fn on(connection: &'a Connection) -> Self {
-        Self(connection, RefCell::default())
+        Self(connection, RefCell::default(), None)
     }
 
     /// Runs `work` to see what comes of it, and takes back whatever it wrote.

@@ -14,33 +14,35 @@ use crate::domain::tables::table::Table;
 /// The rows that have been written, with `None` for one that was deleted.
 pub type Overlay = BTreeMap<RowId, Option<StoredRow>>;
 
-/// A `WITH` clause that takes the table's name, so that the query after it reads the overlay too.
-pub(super) fn laid_over(sql: &mut Sql, table: &Table, overlay: &Overlay) -> String {
-    if overlay.is_empty() {
-        return String::new();
-    }
-    let listed = |row: &StoredRow| {
-        let own = [row.id.0, row.created_at.0, row.updated_at.0, row.revision].map(Json::from);
-        let values = row.values.iter().map(|value| value.as_deref().into());
-        own.into_iter().chain([row.updated_by.as_str().into()]).chain(values).collect::<Json>()
-    };
-    let hidden = sql.bind(overlay.keys().copied().collect::<Json>().to_string());
-    let written = sql.bind(overlay.values().flatten().map(listed).collect::<Json>().to_string());
-    let value = |i: usize| format!("CAST(value ->> {i} AS {})", if i < 4 { "INTEGER" } else { "TEXT" });
-    let values = (0..5 + table.fields.len()).map(value).collect::<Vec<_>>().join(", ");
-    let (id, columns) = (table.id, super::rows::columns(table));
-    format!(
-        "WITH t{id} AS (SELECT {columns} FROM main.t{id} WHERE _id NOT IN (SELECT value FROM json_each({hidden}))
-                        UNION ALL SELECT {values} FROM json_each({written})) "
-    )
-}
-
 impl Db<'_> {
+    /// A `WITH` clause that takes the table's name, so that the query after it reads the overlay too, and the rows of
+    /// the moment that this transaction reads.
+    pub(super) fn as_seen(&self, sql: &mut Sql, table: &Table, overlay: Option<&Overlay>) -> Result<String> {
+        let (id, past) = (table.id, self.past_rows(table, &mut |value| sql.bind(value))?);
+        let Some(overlay) = overlay.filter(|overlay| !overlay.is_empty()) else {
+            return Ok(past.map(|rows| format!("WITH t{id} AS NOT MATERIALIZED {rows} ")).unwrap_or_default());
+        };
+        let listed = |row: &StoredRow| {
+            let own = [row.id.0, row.created_at.0, row.updated_at.0, row.revision].map(Json::from);
+            let values = row.values.iter().map(|value| value.as_deref().into());
+            own.into_iter().chain([row.updated_by.as_str().into()]).chain(values).collect::<Json>()
+        };
+        let hidden = sql.bind(overlay.keys().copied().collect::<Json>().to_string());
+        let written = sql.bind(overlay.values().flatten().map(listed).collect::<Json>().to_string());
+        let value = |i: usize| format!("CAST(value ->> {i} AS {})", if i < 4 { "INTEGER" } else { "TEXT" });
+        let values = (0..5 + table.fields.len()).map(value).collect::<Vec<_>>().join(", ");
+        let (rows, columns) = (past.unwrap_or_else(|| format!("main.t{id}")), super::rows::columns(table));
+        Ok(format!(
+            "WITH t{id} AS (SELECT {columns} FROM {rows} WHERE _id NOT IN (SELECT value FROM json_each({hidden}))
+                            UNION ALL SELECT {values} FROM json_each({written})) "
+        ))
+    }
+
     pub fn count_rows(&self, table: &Table, overlay: &Overlay, selection: Selection) -> Result<u64> {
         let mut sql = Sql::new(table);
         let condition = sql.selection(selection)?;
-        let text =
-            format!("{}SELECT count(*) FROM t{} WHERE {condition}", laid_over(&mut sql, table, overlay), table.id);
+        let with = self.as_seen(&mut sql, table, Some(overlay))?;
+        let text = format!("{with}SELECT count(*) FROM t{} WHERE {condition}", table.id);
         self.count(&text, params_from_iter(sql.values))
     }
 

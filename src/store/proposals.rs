@@ -54,7 +54,7 @@ pub struct Ended {
 /// are read and written.
 const MADE: &str =
     "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at,
-    confidence";
+    confidence, version, tables_at";
 const STATE: &str = formatcp!("{PROGRESS}, resolution");
 /// The state but for its resolution. To name that in an update rewrites two indexes, even if it stays as it was.
 const PROGRESS: &str =
@@ -85,6 +85,8 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
         proposed_at: row.get(next())?,
         expires_at: row.get(next())?,
         confidence: row.get(next())?,
+        version: row.get(next())?,
+        tables_at: row.get(next())?,
         state: State {
             revision: row.get(next())?,
             status: row.get(next())?,
@@ -142,20 +144,21 @@ impl Db<'_> {
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = formatcp!(
             "INSERT INTO proposals ({STATE}, {MADE}, proposed, subject_hash)
-             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         );
         let (resolution, hash) = (new.state.resolution, new.subject.as_ref().map(subject_hash));
         #[rustfmt::skip]
         let made = params![
             resolution, new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace,
-            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.confidence, new.proposed, hash,
+            new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.confidence, new.version, new.tables_at,
+            new.proposed, hash,
         ];
         self.write_state(sql, &mut new.state, &new.proposed, made)?;
         new.id = ItemId(self.0.last_insert_rowid());
         self.note(Happening::of_item(None, new.state.status), new.id.0);
         self.count_proposal(new, Way::In);
         self.note_ending(None, new);
-        Ok(())
+        self.note_version(new)
     }
 
     fn note_ending(&self, before: Option<Ending>, proposal: &Proposal) {
@@ -183,7 +186,7 @@ impl Db<'_> {
                      NULL AS intent, NULL AS edited, NULL AS final, NULL AS output, iif(actual ISNULL, NULL, '') AS actual,
                      id, method_id, mode, key, proposed_by, is_control, proposed_at, expires_at, revision, status, owner,
                      due_at, edited_fields, reason, error, verdict, notes, resolved_by, resolved_at, is_bulk, unacked,
-                     ack_error, warning, resolution, confidence, NULL AS marked_wrong
+                     ack_error, warning, resolution, confidence, NULL AS marked_wrong, version, tables_at
                  FROM proposals WHERE id = ?)"
         );
         self.first(sql, [id], read)
@@ -260,6 +263,10 @@ impl Db<'_> {
              WHERE method_id = ?1 AND {GRADED} AND NOT is_bulk ORDER BY resolved_at DESC LIMIT ?2"
         );
         self.all(&sql, (method, most, chars), |row| row.try_into())
+    }
+
+    pub fn has_proposals(&self, method: &str) -> Result<bool> {
+        Ok(self.count("SELECT 1 FROM proposals WHERE method_id = ? LIMIT 1", [method])? > 0)
     }
 
     pub fn last_proposal(&self) -> Result<ItemId> {
@@ -353,17 +360,28 @@ impl Db<'_> {
                 ),
                 Some(proposer),
             ),
+            Some(PairFilter::Version { proposer, is_control, .. }) => (
+                format!(
+                    "proposed_by = ?9 AND version IS ?10 AND {GRADED} AND is_control >= {is_control}
+                     AND NOT (is_bulk AND actual NOTNULL)"
+                ),
+                Some(proposer),
+            ),
         };
         let rest = format!(
-            "WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 AND {only} AND ?9 IS ?9
+            "WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 AND {only} AND ?9 IS ?9 AND ?10 IS ?10
              AND (?7 IS NULL OR coalesce(resolved_at, proposed_at) BETWEEN ?7 AND ?8 - 1)
              ORDER BY id DESC LIMIT ?5 OFFSET ?6"
         );
         let (any, verdict, before) =
             (query.verdict.is_none(), query.verdict.flatten(), slice.after.unwrap_or(i64::MAX));
         let (from, to) = query.hours.as_ref().map(|hours| (hour_start(hours.start), hour_start(hours.end))).unzip();
-        let pairs = self
-            .proposal_ids(&rest, (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name))?;
+        let version = match query.only {
+            Some(PairFilter::Version { version, .. }) => version.as_ref(),
+            _ => None,
+        };
+        let values = (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name, version);
+        let pairs = self.proposal_ids(&rest, values)?;
         let total = if query.only.is_none() { Some(self.pair_count(query)?) } else { None };
         Ok(Page::of(pairs, slice, total, |id| id.0))
     }

@@ -7,7 +7,7 @@ use rusqlite::{Row, Statement, params_from_iter};
 
 use super::Db;
 use super::filter::{Selection, Sql};
-use super::overlay::{Overlay, laid_over};
+use super::overlay::Overlay;
 use super::read_limit;
 use crate::domain::actor::Actor;
 use crate::domain::error::Result;
@@ -87,12 +87,13 @@ pub struct Appender<'a> {
     table: TableId,
     first: i64,
     next: i64,
+    is_reserved: bool,
 }
 
 impl Appender<'_> {
     /// Gives the rows ids that were reserved, from `first` on.
     pub fn number_from(&mut self, first: RowId) {
-        (self.first, self.next) = (first.0, first.0);
+        (self.first, self.next, self.is_reserved) = (first.0, first.0, true);
     }
 
     /// Sets one value of the next row. Every value has to be set for each row.
@@ -111,13 +112,17 @@ impl Appender<'_> {
     pub fn finish(self) -> Result<RangeInclusive<RowId>> {
         let sql = "UPDATE tables SET rows = rows + ?, last_row = max(last_row, ?) WHERE id = ?";
         self.db.run(sql, (self.next - self.first, self.next - 1, self.table))?;
-        Ok(RowId(self.first)..=RowId(self.next - 1))
+        let rows = RowId(self.first)..=RowId(self.next - 1);
+        self.db.note_arrival(self.table, &rows, self.is_reserved)?;
+        Ok(rows)
     }
 }
 
 impl Db<'_> {
     pub fn row(&self, table: &Table, id: RowId) -> Result<Option<StoredRow>> {
-        self.first(&format!("{} WHERE _id = ?", select(table)), [id], read)
+        let mut sql = Sql::new(table);
+        let (with, id) = (self.as_seen(&mut sql, table, None)?, sql.bind(id.0));
+        self.first(&format!("{with}{} WHERE _id = {id}", select(table)), params_from_iter(sql.values), read)
     }
 
     pub fn rows(&self, table: &Table, query: RowQuery, limit: usize) -> Result<Vec<StoredRow>> {
@@ -170,7 +175,7 @@ impl Db<'_> {
         }
         let order = key.map(|key| format!("{key} {direction}, ")).unwrap_or_default();
         let (limit, offset) = (sql.bind(limit.map_or(-1, |limit| limit as i64)), sql.bind(query.offset));
-        let with = query.overlay.map(|overlay| laid_over(&mut sql, table, overlay)).unwrap_or_default();
+        let with = self.as_seen(&mut sql, table, query.overlay)?;
         let text = format!(
             "{with}{} WHERE {condition} ORDER BY {order}_id {direction} LIMIT {limit} OFFSET {offset}",
             select(table)
@@ -203,7 +208,7 @@ impl Db<'_> {
         statement.raw_bind_parameter(3, &actor.name)?;
         statement.raw_bind_parameter(4, by_agent)?;
         let first = self.last_row(table)?.0 + 1;
-        Ok(Appender { db: self, statement, table, first, next: first })
+        Ok(Appender { db: self, statement, table, first, next: first, is_reserved: false })
     }
 
     /// Writes values to a row, as its next revision.

@@ -7,6 +7,14 @@ use crate::domain::ids::RunId;
 use crate::domain::page::{Page, Slice};
 use crate::domain::training::run::{RunLine, TrainingRun};
 
+/// Each run, with whether it is pinned if it is in use.
+const RUNS: &str = "SELECT json, is_pinned FROM training_runs r LEFT JOIN runs_in_use ON run_id = id";
+
+fn read(row: &rusqlite::Row) -> rusqlite::Result<TrainingRun> {
+    let is_pinned: Option<bool> = row.get(1)?;
+    Ok(TrainingRun { in_use: is_pinned.is_some(), pinned: is_pinned == Some(true), ..unpack(row, 0)? })
+}
+
 impl Db<'_> {
     /// Stores a new run, and gives it its id.
     pub fn add_run(&self, run: &mut TrainingRun) -> Result<()> {
@@ -25,7 +33,7 @@ impl Db<'_> {
     }
 
     pub fn training_run(&self, id: RunId) -> Result<Option<TrainingRun>> {
-        self.first("SELECT json FROM training_runs WHERE id = ?", [id], |row| unpack(row, 0))
+        self.first(&format!("{RUNS} WHERE id = ?"), [id], read)
     }
 
     /// Those that have not ended, each with its owner.
@@ -34,28 +42,29 @@ impl Db<'_> {
         self.all(sql, [], |row| Ok((unpack(row, 0)?, row.get(1)?)))
     }
 
-    pub fn latest_complete_run(&self, method: &str) -> Result<Option<TrainingRun>> {
-        let sql = "SELECT json FROM training_runs WHERE method_id = ? AND status = 'complete' ORDER BY id DESC";
-        self.first(sql, [method], |row| unpack(row, 0))
+    pub fn run_in_use(&self, method: &str) -> Result<Option<TrainingRun>> {
+        self.first(&format!("{RUNS} WHERE r.method_id = ? AND run_id NOTNULL"), [method], read)
+    }
+
+    pub fn use_run(&self, run: &TrainingRun, is_pinned: bool) -> Result<()> {
+        self.run("REPLACE INTO runs_in_use VALUES (?, ?, ?)", (&run.method_id, run.id, is_pinned)).map(drop)
     }
 
     /// The folder of each method's served adapter.
     pub fn adapters(&self) -> Result<Vec<String>> {
-        let sql = "SELECT json, max(id) FROM training_runs WHERE status = 'complete' GROUP BY method_id";
-        Ok(self.all(sql, [], |row| unpack::<TrainingRun>(row, 0))?.into_iter().filter_map(|run| run.adapter).collect())
+        let runs = self.all(&format!("{RUNS} WHERE run_id NOTNULL"), [], read)?;
+        Ok(runs.into_iter().filter_map(|run| run.adapter).collect())
     }
 
     /// The latest first.
     pub fn training_runs(&self, method: Option<&str>, slice: Slice) -> Result<Page<TrainingRun>> {
-        let scope = "FROM training_runs WHERE (?1 IS NULL OR method_id = ?1)";
-        let sql = format!("SELECT json {scope} AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4");
-        let runs = self.all(&sql, (method, slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset), |row| {
-            unpack(row, 0)
-        })?;
+        let scope = "WHERE (?1 IS NULL OR r.method_id = ?1)";
+        let sql = format!("{RUNS} {scope} AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4");
+        let runs = self.all(&sql, (method, slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset), read)?;
         Ok(Page::of(
             runs,
             slice,
-            Some(self.count(&format!("SELECT count(*) {scope}"), [method])?),
+            Some(self.count(&format!("SELECT count(*) FROM training_runs r {scope}"), [method])?),
             |run: &TrainingRun| run.id.0,
         ))
     }

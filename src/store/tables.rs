@@ -74,6 +74,7 @@ impl Db<'_> {
     }
 
     pub fn drop_table(&self, id: TableId) -> Result<()> {
+        self.drop_history(id)?;
         self.run("DELETE FROM tables WHERE id = ?", [id])?;
         Ok(self.0.execute_batch(&format!("DROP TABLE t{id}"))?)
     }
@@ -83,7 +84,7 @@ impl Db<'_> {
         let sql = "INSERT INTO fields (table_id, name, kind, required, options, target) VALUES (?, ?, ?, ?, ?, ?)";
         self.run(sql, (table.id, &field.name, field.kind, field.required, Packed(&field.options), field.target))?;
         let id = FieldId(self.0.last_insert_rowid());
-        self.0.execute_batch(&format!("ALTER TABLE t{} ADD COLUMN f{id} TEXT", table.id))?;
+        self.alter_table(table.id, &format!("ADD COLUMN f{id} TEXT"))?;
         field.id = id;
         table.fields.push(field);
         Ok(id)
@@ -101,7 +102,7 @@ impl Db<'_> {
 
     pub fn remove_field(&self, table: TableId, field: FieldId) -> Result<()> {
         self.run("DELETE FROM fields WHERE id = ?", [field])?;
-        Ok(self.0.execute_batch(&format!("ALTER TABLE t{table} DROP COLUMN f{field}"))?)
+        self.alter_table(table, &format!("DROP COLUMN f{field}"))
     }
 
     /// When a file with this fingerprint was imported into the table, if one was.

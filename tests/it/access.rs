@@ -54,6 +54,15 @@ const WHO_MAY: &str = r#"
     runs.show           rgva  {"id":1}
     runs.cancel         ...a  {"id":1}
     runs.grade          ...a  {"id":1}
+    runs.use            ...a  {"method":"m"}
+    runs.files          ...a  {"id":1}
+    runs.file           ...a  {"id":1,"path":"a"}
+    backtests.work      rgva  {"method":"m"}
+    backtests.start     .gva  {"method":"m","answers":[]}
+    backtests.continue  .gva  {"id":1}
+    backtests.list      rgva  {}
+    backtests.show      rgva  {"id":1}
+    backtests.cases     rgva  {"id":1}
     jewels.overview     rgva  {}
     jewels.timeseries   rgva  {"method":"m"}
     pairs.list          rgva  {}

@@ -192,7 +192,7 @@ fn typescript_has_no_way_round_the_checks() {
     let surface =
         as_bot("return [all, db, t, jewels, jewels.queue].map((part) => Object.keys(part).join(' '))").unwrap();
     let expected = [
-        "auth db decide defineJewel generateText jewels mindstudio runTask waitUntil",
+        "auth db decide defineJewel generateText hasModel jewels mindstudio runTask waitUntil",
         "table",
         "get list count insert update delete",
         "propose queue",

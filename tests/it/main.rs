@@ -4,8 +4,10 @@
 mod access;
 mod agent_limits;
 mod apps;
+mod author_habits;
 mod auto_approval;
 mod auto_fallback;
+mod backtests;
 mod backup;
 mod built_in_judge;
 mod certificates;

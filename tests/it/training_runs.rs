@@ -222,3 +222,48 @@ fn what_cannot_work_is_refused_before_any_long_work() {
     }
     assert_eq!(desk.cli("jewels runs --json").at("total"), "0");
 }
+
+/// Whether each run is in use, oldest first.
+fn in_use(desk: &Desk) -> Vec<bool> {
+    desk.run(loupe::training::ListRuns::default()).items.iter().rev().map(|run| run.in_use).collect()
+}
+
+#[test]
+fn a_clearly_worse_model_does_not_replace_the_one_in_use() {
+    let desk = traced(STAND_IN, 150);
+    desk.ended(desk.train().unwrap());
+    desk.write("trainer.sh", desk.read("trainer.sh").replace(r"answer epoch-1 '\3'", "answer epoch-1 a"));
+    let worse = desk.ended(desk.train().unwrap());
+    assert_eq!(in_use(&desk), [true, false]);
+    assert!(worse.log.iter().any(|line| line.message.starts_with("It is worse than run 1")), "{:?}", worse.log);
+    assert_eq!(desk.cli("jewels use route 2").status, 0);
+    assert_eq!(in_use(&desk), [false, true]);
+}
+
+#[test]
+fn a_pinned_run_stays_in_use_until_it_is_unpinned() {
+    let desk = traced(STAND_IN, 90);
+    desk.ended(desk.train().unwrap());
+    desk.cli("jewels use route 1");
+    desk.ended(desk.train().unwrap());
+    assert_eq!(in_use(&desk), [true, false]);
+    desk.cli("jewels use route --unpin");
+    desk.ended(desk.train().unwrap());
+    assert_eq!(in_use(&desk), [false, false, true]);
+}
+
+#[test]
+fn a_remote_admin_downloads_the_adapter_and_the_report() {
+    let desk = traced(STAND_IN, 90);
+    let adapter = desk.ended(desk.train().unwrap()).adapter.unwrap();
+    let weights: Vec<u8> = (0..5_000_000u32).map(|n| (n % 251) as u8).collect();
+    desk.write(&format!("{adapter}/weights.bin"), &weights);
+    let (server, elsewhere) = (server::serve(&desk.engine), tempfile::tempdir().unwrap());
+    let token = desk.token("sam", loupe::types::ActorKind::Person, &["admin"], loupe::types::Access::Schema);
+    let mut download = command(elsewhere.path(), &format!("jewels download 1 --out run --remote {}", server.url()));
+    assert!(download.env("LOUPE_TOKEN", token).status().unwrap().success());
+    assert!(std::fs::read(elsewhere.path().join("run/adapter/weights.bin")).unwrap() == weights);
+    assert!(std::fs::read_to_string(elsewhere.path().join("run/report.json")).unwrap().contains("epoch-1"));
+    let outside = loupe::training::ReadRunFile { id: RunId(1), path: "../../../cases.jsonl".into(), offset: 0 };
+    refused(desk.owner.run(outside), Code::NotFound, "has no file");
+}

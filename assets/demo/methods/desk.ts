@@ -1,6 +1,6 @@
 // What the desk's methods and jewels share.
 
-import { auth, db, decide, runTask, type Row } from 'loupe';
+import { auth, db, decide, hasModel, runTask, type Row } from 'loupe';
 import listed from './topics.json';
 
 export interface Ticket {
@@ -44,10 +44,6 @@ export async function askModel<Output>(
   task: Omit<Parameters<typeof runTask>[0], 'outputSchema'>,
   properties: Record<keyof Output, object>,
 ): Promise<{ output: Output; traceId: string } | null> {
-  try {
-    return await runTask<Output>({ ...task, outputSchema: { type: 'object', properties, required: Object.keys(properties) } });
-  } catch (error) {
-    if ((error as { code?: string }).code === 'disabled') return null;
-    throw error;
-  }
+  if (!hasModel()) return null;
+  return runTask<Output>({ ...task, outputSchema: { type: 'object', properties, required: Object.keys(properties) } });
 }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::figures::{Query, Summary};
+use super::versions;
 use crate::console::app::App;
 use crate::console::effects::Part;
 use crate::console::keys::Action;
@@ -16,11 +17,13 @@ use crate::domain::ids::ItemId;
 use crate::domain::page::{Page, Paging};
 use crate::domain::queue::agreement::PairFilter;
 use crate::domain::queue::auto_approval::AutoApproved;
+use crate::domain::queue::backtest::BacktestCase;
 use crate::domain::queue::item::{Item, Pair};
 use crate::domain::queue::proposal::Verdict;
 use crate::domain::text::words::{percent, thousands};
 use crate::domain::time::{Span, Timestamp};
 use crate::engine::Session;
+use crate::engine::backtests::ListBacktestCases;
 use crate::engine::guardrail::ListCards;
 use crate::engine::ledger::{Case, ListCases, ListPairs};
 
@@ -31,6 +34,7 @@ enum Line {
     Pair(Box<Pair>),
     Case(Case),
     Card(Box<Card>),
+    Tested(Box<BacktestCase>),
 }
 
 pub struct Behind {
@@ -60,6 +64,7 @@ impl Behind {
             Query::Pairs(list) => Query::Pairs(ListPairs { window, ..list }),
             Query::Cases(list) => Query::Cases(ListCases { window, ..list }),
             Query::Cards(list) => Query::Cards(ListCards { window, ..list }),
+            cases @ Query::Backtest(_) => cases,
         };
         let (lines, cells, total, commonest, cursor, scroll, detail) = Default::default();
         let (title, next) = (format!("{} · {}", subject.name, figure.title), Some(Paging::default()));
@@ -97,6 +102,9 @@ fn read(session: &Session, query: Query, paging: Paging) -> Result<Page<Line>> {
         Query::Pairs(list) => session.run(ListPairs { paging, ..list })?.map(|pair| Line::Pair(Box::new(pair))),
         Query::Cases(list) => session.run(ListCases { paging, ..list })?.map(Line::Case),
         Query::Cards(list) => session.run(ListCards { paging, ..list })?.map(|card| Line::Card(Box::new(card))),
+        Query::Backtest(list) => {
+            session.run(ListBacktestCases { paging, ..list })?.map(|it| Line::Tested(Box::new(it)))
+        }
         Query::WhatIf(_) => Page::whole(Vec::new()),
     })
 }
@@ -201,6 +209,7 @@ impl Line {
     fn name(&self) -> String {
         match self {
             Self::Pair(pair) => format!("Pair {}", pair.id),
+            Self::Tested(case) => format!("Pair {} · {}", case.id, case.outcome),
             Self::Case(case) => format!("Row {}", case.row_id),
             Self::Card(card) => format!("Card {} · {}", card.id, card.title),
         }
@@ -241,6 +250,7 @@ impl Line {
                     .and(Tone::Plain, card.status.as_str());
                 (outcome, format!("{}: {}", card.agent, card.headline()).into())
             }
+            Self::Tested(case) => versions::case_cells(case),
             Self::Case(case) if case.sources.is_null() => (mark(case.accepted).then(outcome(case)), "(deleted)".into()),
             Self::Case(case) => (mark(case.accepted).then(outcome(case)), data::gist(&case.sources).into()),
         }
@@ -249,6 +259,7 @@ impl Line {
     fn entries(&self, now: Timestamp) -> Vec<Entry> {
         let entry = |(label, text): (&str, Option<String>)| Some(Entry::new(label, text?));
         match self {
+            Self::Tested(case) => versions::case_entries(case),
             Self::Card(card) => cards::entries(card, now),
             Self::Pair(pair) if pair.hidden => vec![Entry::new("proposed", "Withheld until a person has acted.")],
             Self::Pair(pair) => {
@@ -264,6 +275,7 @@ impl Line {
                     ("reason", pair.reason.clone()),
                     ("error", pair.error.clone()),
                     ("proposed by", Some(pair.proposed_by.clone())),
+                    ("version", pair.version.clone()),
                     ("resolved by", pair.resolved_by.clone().map(|by| if pair.bulk { by + ", in bulk" } else { by })),
                 ];
                 changed.into_iter().chain(context).chain(kept).chain(facts.into_iter().filter_map(entry)).collect()

@@ -1,17 +1,20 @@
 //! The words for a method's or a column's figures, each with the query for what is behind it.
 
-use super::Subject;
+use super::{Subject, versions};
 use crate::console::app::App;
 use crate::console::paint::{Text, Tone};
 use crate::domain::columns::cell::CellStatus;
 use crate::domain::guardrail::card::CardStatus;
 use crate::domain::queue::agreement::{Agreement, PairFilter};
 use crate::domain::queue::auto_approval::GateState;
+use crate::domain::queue::backtest::Backtest;
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::Verdict;
+use crate::domain::queue::versions::VersionChange;
 use crate::domain::text::words::{count, fine_percent, percent, thousands};
 use crate::domain::time::Span;
 use crate::domain::training::run::TrainingRun;
+use crate::engine::backtests::ListBacktestCases;
 use crate::engine::guardrail::{GuardrailFigures, ListCards};
 use crate::engine::ledger::{Cases, ColumnAcceptance, ListCases, ListPairs};
 
@@ -22,6 +25,8 @@ pub struct Summary {
     pub interval: Option<[f64; 2]>,
     pub graded: u64,
     pub trend: Vec<Option<f64>>,
+    /// The points of the trend in which a new version first proposed.
+    pub marks: Vec<usize>,
     /// Something in the figures wants attention.
     pub has_warning: bool,
     pub figures: Vec<Figure>,
@@ -46,6 +51,7 @@ pub enum Query {
     Pairs(ListPairs),
     Cases(ListCases),
     Cards(ListCards),
+    Backtest(ListBacktestCases),
     /// Not a list: opening it replays this method's ledger.
     WhatIf(String),
 }
@@ -99,7 +105,7 @@ fn autonomy_words(method: &Method) -> &'static str {
 impl Summary {
     pub fn of(app: &App, subject: &Subject) -> Self {
         match subject {
-            Subject::Method { whole, trend } => Self::of_method(app, whole, trend),
+            Subject::Method { whole, trend, backtests } => Self::of_method(app, whole, trend, backtests),
             Subject::Column(column) => Self::of_column(column),
             Subject::Guardrail(figures) => Self::of_guardrail(figures),
             Subject::Run(run) => super::training::summary(run),
@@ -130,6 +136,7 @@ impl Summary {
             interval: counts.interval,
             graded,
             trend,
+            marks: Vec::new(),
             has_warning: false,
             figures,
             run: None,
@@ -137,7 +144,7 @@ impl Summary {
         }
     }
 
-    fn of_method(app: &App, whole: &Agreement, trend: &[Agreement]) -> Self {
+    fn of_method(app: &App, whole: &Agreement, trend: &[Agreement], backtests: &[Backtest]) -> Self {
         let method = app.workspace.methods.iter().find(|method| method.id == whole.method_id);
         let all = || ListPairs { method: Some(whole.method_id.clone()), ..ListPairs::default() };
         let only = |filter: PairFilter| Query::Pairs(ListPairs { only: Some(filter), ..all() });
@@ -161,13 +168,15 @@ impl Summary {
             };
             let change = readiness.manifest_change.as_ref().map(|lines| format!(". In loupe.toml:\n{lines}"));
             let is_control = level == Some(Autonomy::Auto);
-            let filter = readiness
-                .proposer
-                .clone()
-                .map_or(PairFilter::Graded, |proposer| PairFilter::GradedBy { proposer, is_control });
+            let filter = readiness.proposer.clone().map_or(PairFilter::Graded, |proposer| PairFilter::Version {
+                proposer,
+                version: readiness.version.clone(),
+                is_control,
+            });
             let words = tone.of(readiness.words()).and(Tone::Plain, change.unwrap_or_default());
             Figure::new(if is_control { "control" } else { "for auto" }, words, only(filter))
         }));
+        figures.extend(versions::latest_backtest(backtests));
         figures.extend(
             method.into_iter().flat_map(|it| super::auto_approval::figures(it, whole, &app.agreement.what_ifs)),
         );
@@ -201,7 +210,18 @@ impl Summary {
             )
             .titled(format!("edits of {}", edited.field))
         });
+        figures.extend(versions::sections(whole, backtests));
         figures.extend(section("Most edited fields", edited));
+        // A proposer's first version is no change.
+        let follows_another = |change: &VersionChange| {
+            let is_earlier = |it: &VersionChange| it.proposer == change.proposer && it.at < change.at;
+            let is_known = |version: &Option<String>| whole.version_changes.iter().any(|it| it.version == *version);
+            whole.version_changes.iter().any(is_earlier)
+                || whole
+                    .versions
+                    .iter()
+                    .any(|it| it.proposer == change.proposer && !it.current && !is_known(&it.version))
+        };
         Self {
             name: format!(
                 "{} ({})",
@@ -212,6 +232,7 @@ impl Summary {
             interval: whole.interval,
             graded,
             trend: trend.iter().map(|part| part.agreement_rate).collect(),
+            marks: (0..trend.len()).filter(|at| trend[*at].version_changes.iter().any(follows_another)).collect(),
             has_warning: !whole.alerts.is_empty()
                 || whole.readiness.iter().any(|readiness| readiness.is_warning())
                 || whole.auto_approval.iter().any(|status| status.is_warning()),
@@ -289,6 +310,7 @@ impl Summary {
             interval: whole.interval,
             graded,
             trend: column.trend.iter().map(|part| part.rate).collect(),
+            marks: Vec::new(),
             has_warning: standing.setback().is_some(),
             figures,
             run: None,

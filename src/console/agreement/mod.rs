@@ -4,6 +4,7 @@ mod auto_approval;
 mod behind;
 mod figures;
 mod training;
+mod versions;
 mod view;
 
 pub use view::draw;
@@ -16,9 +17,11 @@ use super::keys::{Action, Offer};
 use super::paint::Scroll;
 use crate::domain::error::Result;
 use crate::domain::queue::agreement::Agreement;
+use crate::domain::queue::backtest::Backtest;
 use crate::domain::time::Span;
 use crate::domain::training::run::TrainingRun;
 use crate::engine::Session;
+use crate::engine::backtests::ListBacktests;
 use crate::engine::guardrail::{GuardrailFigures, GuardrailOverview};
 use crate::engine::ledger::{ColumnAcceptance, ColumnOverview, MethodOverview, Timeseries};
 
@@ -31,7 +34,7 @@ const WINDOWS: [(&str, Span, u32); 4] = [
 ];
 
 enum Subject {
-    Method { whole: Box<Agreement>, trend: Vec<Agreement> },
+    Method { whole: Box<Agreement>, trend: Vec<Agreement>, backtests: Vec<Backtest> },
     Column(Box<ColumnAcceptance>),
     Guardrail(GuardrailFigures),
     Run(Box<TrainingRun>),
@@ -78,7 +81,9 @@ fn read(session: &Session, window: usize) -> Result<Vec<Subject>> {
     let (window, buckets) = (Some(WINDOWS[window].1), Some(WINDOWS[window].2));
     let method = |whole: Agreement| {
         let trend = session.run(Timeseries { method: whole.method_id.clone(), window, buckets, brief: true })?.items;
-        Ok(Subject::Method { whole: whole.into(), trend })
+        let backtests =
+            session.run(ListBacktests { method: Some(whole.method_id.clone()), ..Default::default() })?.items;
+        Ok(Subject::Method { whole: whole.into(), trend, backtests })
     };
     let columns = session
         .run(ColumnOverview { window, buckets })?
@@ -89,7 +94,8 @@ fn read(session: &Session, window: usize) -> Result<Vec<Subject>> {
         Some(session.run(GuardrailOverview { window, buckets })?).filter(|figures| figures.counts.total() > 0);
     let runs = training::read(session)?.into_iter().map(|run| Ok(Subject::Run(run.into())));
     let rest = runs.chain(columns).chain(guardrail.map(|figures| Ok(Subject::Guardrail(figures))));
-    session.run(MethodOverview { window, brief: false })?.items.into_iter().map(method).chain(rest).collect()
+    let methods = session.run(MethodOverview { window, brief: false })?.items;
+    methods.into_iter().filter(|it| !it.never_proposed).map(method).chain(rest).collect()
 }
 
 pub fn start_loads(app: &mut App) {

@@ -12,17 +12,15 @@ use crate::console::paint::fields::Entry;
 use crate::console::paint::{Canvas, Text, Tone};
 use crate::domain::error::Result;
 use crate::domain::queue::agreement::PairFilter;
-use crate::domain::training::run::{RunStatus, Score, TrainingRun};
+use crate::domain::training::run::{Score, TrainingRun};
 use crate::engine::Session;
 use crate::engine::ledger::ListPairs;
 use crate::engine::training::{ListRuns, ShowRun};
 
 /// Each method's latest run, and the one that is served if that is another.
 pub fn read(session: &Session) -> Result<Vec<TrainingRun>> {
-    let (mut seen, mut served) = (HashSet::new(), HashSet::new());
-    let is_shown = |run: &TrainingRun| {
-        seen.insert(run.method_id.clone()) | (run.status == RunStatus::Complete && served.insert(run.method_id.clone()))
-    };
+    let mut seen = HashSet::new();
+    let is_shown = |run: &TrainingRun| seen.insert(run.method_id.clone()) || run.in_use;
     session
         .run(ListRuns::default())?
         .items
@@ -43,6 +41,7 @@ pub fn summary(run: &TrainingRun) -> Summary {
             .and(Tone::Plain, &run.progress.phase),
     };
     let mut figures = vec![Figure::new("status", status, None)];
+    figures.extend(run.use_words().map(|words| Figure::new("in use", words, None)));
     if let Some(report) = &run.report {
         let scores = [("tuned", &report.selected.score), ("untuned", &report.base), ("recorded", &report.recorded)];
         let scores = scores.into_iter().chain(report.tool_eval.as_ref().map(|score| ("same tools", score)));
@@ -71,6 +70,7 @@ pub fn summary(run: &TrainingRun) -> Summary {
         interval: score.interval,
         graded: score.pairs,
         trend: run.report.iter().flat_map(|report| &report.grading).map(|it| it.held_out.agreement).collect(),
+        marks: Vec::new(),
         has_warning: run.error.is_some(),
         figures,
         paused: None,

@@ -35,7 +35,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let Some(chosen) = all.get(state.cursor) else {
         let (inside, next) = (
             canvas.panel(area, panel),
-            "Once a method or an AI column exists, every decision on it is graded and counted here.",
+            "Once a method has had a proposal, or an AI column exists, every decision on it is graded and counted here.",
         );
         return if state.subjects.is_some() {
             canvas.message(inside, &[Tone::Strong.of("There is nothing to measure yet."), next.into()])
@@ -77,12 +77,13 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         let bar = |rate: &Option<f64>| {
             rate.and_then(|rate| "▁▂▃▄▅▆▇█".chars().nth((rate * 7.0).round() as usize)).unwrap_or('·')
         };
+        let point = |(at, rate)| (if subject.marks.contains(&at) { Tone::Accent } else { Tone::Suggestion }, bar(rate));
         let cells = [
             Tone::Warning.of(if subject.has_warning { "! " } else { "" }).and(Tone::Plain, &subject.name),
             Tone::Strong.of(figures::share(subject.rate)),
             figures::range(subject.interval).into(),
             thousands(subject.graded).into(),
-            Tone::Suggestion.of(subject.trend.iter().map(bar).collect::<String>()),
+            subject.trend.iter().enumerate().map(point).fold(Text::default(), |all, (tone, bar)| all.and(tone, bar)),
         ];
         canvas.choice(inside, at - first + 1, &columns(width, cells, points), at == state.cursor);
         canvas.clicks.push((Canvas::line_of(inside, at - first + 1), Click::Select { row: at, column: None }));
@@ -99,7 +100,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             &[format!("Nothing was graded in the last {window}. {} changes the window.", app.key_of(Action::Window))
                 .into()],
         ),
-        _ => trend(canvas, plot, &chosen.trend, window),
+        _ => trend(canvas, plot, chosen, window),
     }
 }
 
@@ -123,11 +124,18 @@ fn draw_figures(canvas: &mut Canvas, area: Rect, state: &State, subject: &Summar
     lines().filter(|y| *y >= top).for_each(|y| canvas.choice(area, y - top, &rows[y], true));
 }
 
-fn trend(canvas: &mut Canvas, area: Rect, trend: &[Option<f64>], window: &str) {
+fn trend(canvas: &mut Canvas, area: Rect, Summary { trend, marks, .. }: &Summary, window: &str) {
     let points: Vec<(f64, f64)> = trend.iter().enumerate().filter_map(|(x, rate)| Some((x as f64, (*rate)?))).collect();
     let floor = if points.iter().all(|(_, rate)| *rate >= 0.5) { 0.5 } else { 0.0 };
     let ink = canvas.theme.style(Tone::Suggestion);
-    let lines = vec![line(&points).style(ink), Dataset::default().data(&points).marker(Marker::Dot).style(ink)];
+    let marks: Vec<[(f64, f64); 2]> = marks.iter().map(|at| [(*at as f64, floor), (*at as f64, 1.0)]).collect();
+    let mut lines: Vec<Dataset> = marks.iter().map(|mark| line(mark).style(canvas.theme.style(Tone::Accent))).collect();
+    lines.extend([line(&points).style(ink), Dataset::default().data(&points).marker(Marker::Dot).style(ink)]);
+    let [legend, area] =
+        Layout::vertical([Constraint::Length((!marks.is_empty()).into()), Constraint::Fill(1)]).areas(area);
+    if !marks.is_empty() {
+        canvas.put(legend, 0, &Tone::Accent.of("⡇").and(Tone::Quiet, " new version").right(legend.width.into()));
+    }
     let across = Axis::default()
         .bounds([0.0, trend.len().saturating_sub(1).max(1) as f64])
         .labels([format!("{window} ago"), "now".into()]);

@@ -84,6 +84,7 @@ actions! {
         Cards "cards" "3" "Cards" "Go to Cards",
         Agreement "agreement" "4" "Agreement" "Go to Agreement",
         Settings "settings" "5" "Settings" "Go to Settings",
+        Apps "apps" "6" "Apps" "Go to Apps",
         PreviousScreen "previous_screen" "[" "previous screen" "Go to the previous screen",
         NextScreen "next_screen" "]" "next screen" "Go to the next screen",
         Commands "commands" ":" "commands" "Find a command by name",

@@ -47,7 +47,11 @@ fn empty_message(app: &App) -> Vec<Text> {
     let command = |lead: &str, command: String| Text::from(format!("{lead}\n")).and(Tone::Suggestion, command);
     let claimants: indexmap::IndexSet<&str> =
         queue.waiting.items.iter().filter_map(|item| item.claimed_by.as_deref()).collect();
-    let queuing = methods.iter().find(|method| method.autonomy == Autonomy::Approve);
+    let queuing =
+        || methods.iter().filter(|method| method.autonomy == Autonomy::Approve).map(|method| method.id.as_str());
+    // A method that has never had a proposal may be only a tool, or a lookup.
+    let has_had_one = |id: &&str| queue.rates.iter().any(|it| it.method_id == *id && !it.never_proposed);
+    let queuing = queuing().find(has_had_one).or(queuing().next().map(|_| "METHOD"));
     let (headline, next) = match queuing {
         _ if queue.history.is_none() && !claimants.is_empty() => (
             format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(claimants)),
@@ -65,7 +69,7 @@ fn empty_message(app: &App) -> Vec<Text> {
             "Nothing is waiting.".into(),
             command(
                 "New proposals appear here by themselves. To make one:",
-                format!("loupe submit {} --input '{{…}}'", method.id),
+                format!("loupe submit {method} --input '{{…}}'"),
             ),
         ),
         _ if methods.is_empty() => (

@@ -1,6 +1,7 @@
 //! The console on a real engine, with no terminal and no threads: state, keys, then the screen and the ledger.
 
 mod agreement;
+mod apps;
 mod auto_approval;
 mod bulk;
 mod cards;
@@ -10,6 +11,7 @@ mod models;
 mod proof;
 mod queue;
 mod screens;
+mod versions;
 
 use std::sync::Arc;
 use std::time::Duration;

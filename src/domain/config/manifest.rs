@@ -7,6 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
 use super::auto_approve::AutoApproveSection;
+use super::backtests::BacktestConfig;
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
 use super::judge::{DEFAULT_ENCODER, DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
 use super::webhook::{Webhook, WebhookSection};
@@ -39,6 +40,7 @@ pub struct Manifest {
     pub guardrail: GuardrailConfig,
     pub hook: HookRules,
     pub webhooks: Vec<Webhook>,
+    pub backtests: BacktestConfig,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +62,8 @@ struct Document {
     hook: HookRules,
     #[serde(default)]
     webhooks: Vec<WebhookSection>,
+    #[serde(default)]
+    backtests: BacktestConfig,
 }
 
 #[derive(Deserialize)]
@@ -182,6 +186,7 @@ impl Manifest {
             methods,
             guardrail: document.guardrail,
             hook: document.hook,
+            backtests: document.backtests,
             webhooks: WebhookSection::check_all(document.webhooks, source)?,
         })
     }
@@ -225,6 +230,10 @@ impl Manifest {
             );
             Error::new(Code::Disabled, message)
         })
+    }
+
+    pub fn has_jewel(&self) -> bool {
+        self.methods.iter().any(|method| method.jewel.is_some())
     }
 
     /// The methods whose jewels take each new row of a table, in order.
@@ -309,8 +318,13 @@ impl MethodSection {
     }
 }
 
+/// Whether a path from the workspace's folder stays within it.
+pub fn is_inside(path: &str) -> bool {
+    !path.starts_with('/') && path.split('/').all(|part| part != "..")
+}
+
 fn entry(path: Spanned<String>, export: Option<Spanned<String>>, source: Source) -> Result<Entry> {
-    if path.get_ref().starts_with('/') || path.get_ref().split('/').any(|part| part == "..") {
+    if !is_inside(path.get_ref()) {
         return Err(source.mistake(path.span(), "the file has to be inside the workspace, as in \"methods/send.ts\"."));
     }
     Ok(Entry { path: path.into_inner(), export: export.map_or("default".into(), Spanned::into_inner) })

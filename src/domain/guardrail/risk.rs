@@ -50,6 +50,7 @@ impl Default for GuardrailConfig {
 #[serde(rename_all = "camelCase", default)]
 pub struct Mandate {
     /// The open task that the call is part of.
+    #[serde(alias = "issueId")]
     pub task_id: Option<TaskId>,
     /// The card that held the same call before.
     pub confirmation_id: Option<CardId>,

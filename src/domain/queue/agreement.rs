@@ -9,6 +9,7 @@ use super::alert::Alert;
 use super::auto_approval::AutoApprovalStatus;
 use super::readiness::Readiness;
 use super::sums::Tally;
+use super::versions::{VersionAgreement, VersionChange};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::time::{HOUR_MS, Span, Timestamp};
@@ -115,6 +116,15 @@ pub struct Agreement {
     /// In an overview, what is wrong with the method now.
     #[serde(default)]
     pub alerts: Vec<Alert>,
+    /// In an overview, the agreement of each proposer's versions, the current one first.
+    #[serde(default)]
+    pub versions: Vec<VersionAgreement>,
+    /// The period's changes of version, oldest first: the latest 50 at most.
+    #[serde(default)]
+    pub version_changes: Vec<VersionChange>,
+    /// In an overview, whether nothing has ever been proposed for the method.
+    #[serde(default)]
+    pub never_proposed: bool,
 }
 
 /// The pairs behind one of the figures.
@@ -150,6 +160,15 @@ pub enum PairFilter {
         /// Only those after this item.
         since: Option<ItemId>,
     },
+    /// The graded pairs of one version of a proposer.
+    Version {
+        /// The name of the actor who proposed them.
+        proposer: String,
+        /// `None` is the unnamed version.
+        version: Option<String>,
+        /// Only those that were in an `auto` method's control group.
+        is_control: bool,
+    },
 }
 
 impl Agreement {
@@ -171,6 +190,9 @@ impl Agreement {
             readiness: Vec::new(),
             auto_approval: Vec::new(),
             alerts: Vec::new(),
+            versions: Vec::new(),
+            version_changes: Vec::new(),
+            never_proposed: false,
         }
     }
 }

@@ -70,6 +70,9 @@ pub struct Item {
     /// Set if it was approved with no person.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auto_approved: Option<AutoApproved>,
+    /// Its proposer's version: a hash for a jewel, or what an agent sent. `None` is the unnamed version.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 /// An edit that has not been approved.
@@ -120,6 +123,7 @@ impl Item {
             draft,
             confidence: proposal.confidence,
             auto_approved,
+            version: proposal.version,
         })
     }
 }
@@ -182,6 +186,9 @@ pub struct Pair {
     /// Set if it was approved with no person.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auto_approved: Option<AutoApproved>,
+    /// Its proposer's version: a hash for a jewel, or what an agent sent. `None` is the unnamed version.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 impl Pair {
@@ -222,6 +229,7 @@ impl Pair {
             resolved_at: state.resolved_at,
             confidence: proposal.confidence.filter(|_| !hidden),
             auto_approved,
+            version: proposal.version,
         }
     }
 }

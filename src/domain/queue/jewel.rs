@@ -127,6 +127,9 @@ pub struct JewelRecord {
     /// How sure it said that it was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// A hash of its files and its models.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
 impl JewelRecord {
@@ -148,6 +151,7 @@ impl JewelRecord {
             console: Vec::new(),
             warnings: Vec::new(),
             confidence: None,
+            version: None,
         }
     }
 }

@@ -3,6 +3,8 @@
 pub mod agreement;
 pub mod alert;
 pub mod auto_approval;
+pub mod backtest;
+pub mod comparison;
 pub mod item;
 pub mod jewel;
 pub mod likeness;
@@ -12,4 +14,5 @@ pub mod readiness;
 pub mod schema;
 pub mod sums;
 mod transitions;
+pub mod versions;
 pub mod withheld;

@@ -135,6 +135,10 @@ pub struct Proposal {
     pub trace: Option<Json>,
     pub confidence: Option<f64>,
     pub proposed_by: String,
+    /// The proposer's version, if it has a name.
+    pub version: Option<String>,
+    /// The last event that the tables had seen when the work arrived.
+    pub tables_at: Option<i64>,
     /// It came while the method was `auto`, and was left to a person.
     pub is_control: bool,
     pub proposed_at: Timestamp,
@@ -196,6 +200,8 @@ impl Proposal {
             context: None,
             trace: None,
             confidence: None,
+            version: None,
+            tables_at: None,
             proposed_by: by.to_owned(),
             is_control: method.autonomy == Autonomy::Auto && mode != Mode::Auto,
             proposed_at: at,
@@ -217,6 +223,8 @@ impl Proposal {
             context: None,
             trace: None,
             confidence: None,
+            version: None,
+            tables_at: None,
             proposed_by: intent.actor.name.clone(),
             is_control: false,
             proposed_at: intent.at,

@@ -80,17 +80,21 @@ pub struct Readiness {
     pub pairs_needed: u64,
     /// The lines to set in the method's section of loupe.toml, once it is ready.
     pub manifest_change: Option<String>,
+    /// The proposer's current version, whose pairs alone count. `None` is the unnamed version.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 impl Readiness {
     /// One for each proposer, the most graded first.
-    pub(crate) fn all(method: &Method, mut records: Vec<(String, Record)>) -> Vec<Self> {
-        records.sort_by_key(|(_, record)| std::cmp::Reverse(record.in_window.0 + record.in_window.1));
-        let all: Vec<Self> = records.into_iter().map(|(name, record)| Self::of(method, Some(name), record)).collect();
-        if all.is_empty() { vec![Self::of(method, None, Record::default())] } else { all }
+    pub(crate) fn all(method: &Method, mut records: Vec<(String, Option<String>, Record)>) -> Vec<Self> {
+        records.sort_by_key(|(.., record)| std::cmp::Reverse(record.in_window.0 + record.in_window.1));
+        let one = |(name, version, record)| Self::of(method, Some(name), version, record);
+        let all: Vec<Self> = records.into_iter().map(one).collect();
+        if all.is_empty() { vec![Self::of(method, None, None, Record::default())] } else { all }
     }
 
-    fn of(method: &Method, proposer: Option<String>, record: Record) -> Self {
+    fn of(method: &Method, proposer: Option<String>, version: Option<String>, record: Record) -> Self {
         let (agree, disagree) = record.in_window;
         let (auto_bar, graded) = (method.auto_bar, agree + disagree);
         let clears = |more: u64| record.clears(auto_bar, more);
@@ -110,7 +114,7 @@ impl Readiness {
         };
         let manifest_change = proposer.as_ref().filter(|_| advice == Advice::Ready).map(change);
         let interval = wilson(agree, graded);
-        Self { proposer, agree, disagree, interval, auto_bar, advice, pairs_needed, manifest_change }
+        Self { proposer, agree, disagree, interval, auto_bar, advice, pairs_needed, manifest_change, version }
     }
 
     pub(crate) fn is_warning(&self) -> bool {
@@ -119,6 +123,7 @@ impl Readiness {
 
     pub(crate) fn words(&self) -> String {
         let (bar, who) = (fine_percent(self.auto_bar), self.proposer.as_deref().unwrap_or("a proposer"));
+        let who = self.version.as_ref().map_or(who.to_owned(), |version| format!("{who} ({version})"));
         let control = format!("{who}'s control group agrees in {} of {}", self.agree, self.agree + self.disagree);
         match self.advice {
             Advice::NotYet if self.interval.is_some_and(|[_, high]| high < self.auto_bar) => {
@@ -130,6 +135,9 @@ impl Readiness {
             Advice::Ready => format!("{who} clears {bar}, and is ready for auto"),
             Advice::Holding => format!("{control}; the bar is {bar}"),
             Advice::BelowBar => format!("{control}, below the {bar} bar: go back to approve"),
+            Advice::NoControlGroup if self.version.is_some() && self.agree + self.disagree == 0 => {
+                format!("{who} runs by itself, and no control pair has measured this version yet")
+            }
             Advice::NoControlGroup => {
                 "no control group measures it: keep sample_rate under 1, and have people do the rest".into()
             }

@@ -1,5 +1,7 @@
 //! The sums that are kept for each method, by the hour and by the day, so that no dashboard reads the pairs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::proposal::{Proposal, Resolution, Status, Verdict};
@@ -93,6 +95,17 @@ pub struct Histograms {
     pub graded: Graded,
     /// Those of the graded that are in a control group.
     pub control: Graded,
+    /// The same two by proposer and version, for the pairs whose version has a name.
+    #[serde(skip_serializing_if = "is_empty")]
+    graded_versions: Versioned,
+    #[serde(skip_serializing_if = "is_empty")]
+    control_versions: Versioned,
+}
+
+type Versioned = [Histogram<(String, String)>; 2];
+
+fn is_empty(versions: &Versioned) -> bool {
+    versions.iter().all(|side| side.0.is_empty())
 }
 
 impl Histograms {
@@ -103,7 +116,37 @@ impl Histograms {
         for side in [0, 1] {
             self.graded[side].add(&other.graded[side], sign);
             self.control[side].add(&other.control[side], sign);
+            self.graded_versions[side].add(&other.graded_versions[side], sign);
+            self.control_versions[side].add(&other.control_versions[side], sign);
         }
+    }
+
+    /// Those who have graded pairs, or control pairs.
+    pub fn proposers(&self, is_control: bool) -> BTreeSet<&String> {
+        let all = if is_control { &self.control } else { &self.graded };
+        all.iter().flat_map(|side| &side.0).map(|(name, _)| name).collect()
+    }
+
+    /// A proposer's pairs that agree and those that disagree, for each version. `None` is the unnamed one.
+    pub fn by_version(&self, proposer: &String, is_control: bool) -> BTreeMap<Option<String>, (u64, u64)> {
+        let (all, named) =
+            if is_control { (&self.control, &self.control_versions) } else { (&self.graded, &self.graded_versions) };
+        let mut versions = BTreeMap::<Option<String>, [u64; 2]>::new();
+        for side in [0, 1] {
+            let mut unnamed = all[side].count(proposer);
+            for ((_, version), n) in named[side].0.iter().filter(|((name, _), _)| name == proposer) {
+                versions.entry(Some(version.clone())).or_default()[side] = *n;
+                unnamed = unnamed.saturating_sub(*n);
+            }
+            if unnamed > 0 {
+                versions.entry(None).or_default()[side] = unnamed;
+            }
+        }
+        versions.into_iter().map(|(version, pairs)| (version, pairs.into())).collect()
+    }
+
+    pub fn of_version(&self, proposer: &String, version: &Option<String>, is_control: bool) -> (u64, u64) {
+        self.by_version(proposer, is_control).get(version).copied().unwrap_or_default()
     }
 }
 
@@ -135,11 +178,15 @@ impl Sums {
         let wait = state.resolved_at.filter(|_| reviewed).map(|at| at.since(proposal.proposed_at).as_secs());
         let graded = [tally.agree, tally.disagree]
             .map(|n| Histogram::of((n > 0 && proposal.is_evidence()).then(|| proposal.proposed_by.clone())));
+        let named = proposal.version.clone().map(|version| (proposal.proposed_by.clone(), version));
+        let graded_versions = graded.each_ref().map(|side| Histogram::of(named.clone().filter(|_| !side.0.is_empty())));
         let histograms = Histograms {
             waits: Histogram::of(wait.map(two_digits)),
             fields: Histogram::of(state.edited_fields.iter().cloned()),
             control: if proposal.is_control { graded.clone() } else { Graded::default() },
             graded,
+            control_versions: if proposal.is_control { graded_versions.clone() } else { Versioned::default() },
+            graded_versions,
         };
         Self { tally, histograms }
     }

@@ -7,6 +7,7 @@ use super::example::{Example, LeftOut, Split};
 use super::tuning::Tuning;
 use crate::domain::ids::RunId;
 use crate::domain::queue::agreement::{share, wilson};
+use crate::domain::queue::comparison::RunComparison;
 use crate::domain::text::words::{count, percent};
 use crate::domain::time::Timestamp;
 
@@ -246,6 +247,9 @@ pub struct RunReport {
     pub grading: Vec<CandidateScores>,
     /// The held-out pairs in which the selected model made the recorded model's tool calls, and no others.
     pub tool_eval: Option<Score>,
+    /// The selected model beside the one that was in use, if there was one and its answers are still there.
+    #[serde(default)]
+    pub comparison: Option<RunComparison>,
 }
 
 /// One run of tuning a method's own model.
@@ -275,12 +279,18 @@ pub struct TrainingRun {
     pub dataset: DatasetReport,
     /// Its scores, once it is complete.
     pub report: Option<RunReport>,
-    /// The name under which the method's latest complete run is served.
+    /// The name under which the method's run in use is served.
     pub model: String,
     /// The selected adapter's folder, from the workspace's.
     pub adapter: Option<String>,
     /// Empty in a list of runs.
     pub log: Vec<RunLine>,
+    /// It is the run that answers under `model`.
+    #[serde(default)]
+    pub in_use: bool,
+    /// An admin chose it, so no later run replaces it.
+    #[serde(default)]
+    pub pinned: bool,
 }
 
 impl TrainingRun {
@@ -289,6 +299,19 @@ impl TrainingRun {
         (1..=self.tuning.epochs)
             .map(|epoch| format!("epoch-{epoch}"))
             .chain(self.dataset.earns_dpo().then(|| "dpo".into()))
+    }
+
+    /// Whether a complete run is served, and if it was passed over, why.
+    pub(crate) fn use_words(&self) -> Option<String> {
+        let comparison = self.report.as_ref()?.comparison.map(|it| format!(". It is {}", it.words()));
+        let state = if self.pinned {
+            "yes, and pinned"
+        } else if self.in_use {
+            "yes"
+        } else {
+            "no"
+        };
+        Some(format!("{state}{}", comparison.unwrap_or_default()))
     }
 
     pub(crate) fn end(&mut self, error: Option<String>, at: Timestamp) {

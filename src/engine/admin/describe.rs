@@ -66,6 +66,9 @@ pub struct Workspace {
     /// What is wrong with methods that run with no person.
     #[serde(default)]
     pub alerts: Vec<Alert>,
+    /// How many apps there are.
+    #[serde(default)]
+    pub apps: u64,
 }
 
 impl Workspace {
@@ -145,6 +148,7 @@ impl Operation for Describe {
                 manifest_problem: cx.core.live_manifest.problem(),
                 background_problem: cx.core.trouble.lock().clone(),
                 alerts: auto_approval::standing_alerts(cx, db)?,
+                apps: db.apps()?.len() as u64,
             })
         })
     }

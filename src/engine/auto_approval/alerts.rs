@@ -109,8 +109,8 @@ pub fn check_bar(core: &Core, db: &Db, method: &str, proposer: &str) -> Result<(
 
 /// The alert's message, if the proposer's control group is below the bar.
 fn below_bar(core: &Core, db: &Db, method: &Method, proposer: &str) -> Result<Option<String>> {
-    let control = db.sums(&method.id, &agreement::hours(core.now(), None), false)?.histograms.control;
-    let [agree, disagree] = control.map(|pairs| pairs.count(&proposer.to_owned()));
+    let pairs = db.sums(&method.id, &agreement::hours(core.now(), None), false)?.histograms;
+    let (agree, disagree) = pairs.of_version(&proposer.to_owned(), &db.latest_version(&method.id, proposer)?, true);
     let message = format!(
         "{} runs by itself, and fell below its {} bar: people agreed with {agree} of {proposer}'s {}.",
         method.id,

@@ -12,7 +12,6 @@ use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::{Mode, Proposal};
 use crate::engine::Context;
 use crate::engine::handle::Core;
-use crate::engine::jewels::JewelIdentity;
 use crate::engine::queue::Checked;
 use crate::judge::builtin::{Case, Gate};
 
@@ -59,11 +58,11 @@ pub fn refresh(core: &Core, method: &Method) {
     }
 }
 
-/// Gives each proposal what auto-approval needs to know of it, if that covers the caller. `identify` tells of the
-/// method's jewel.
-pub fn assess(cx: &Context, method: &Method, all: &mut [Checked], identify: impl FnOnce() -> Option<JewelIdentity>) {
+/// Gives each proposal what auto-approval needs to know of it, if that covers the caller. `grader` gives the hash of
+/// the method's grader.
+pub fn assess(cx: &Context, method: &Method, all: &mut [Checked], grader: impl FnOnce() -> Option<String>) {
     let Some(gate) = method.gate().filter(|_| method.names_agent(&cx.actor.name)) else { return };
-    let Some(JewelIdentity { version, grader }) = identify() else { return };
+    let Some(grader) = grader() else { return };
     // Far down a batch, the waiting checks send everything to people.
     let most = (gate.waiting_checks as f64 / gate.min_checks * 10.0 + 500.0) as usize;
     let is_covered = |checked: &Checked| !checked.new.input.is_null() && gate.covers(method, &checked.new.input);
@@ -77,7 +76,7 @@ pub fn assess(cx: &Context, method: &Method, all: &mut [Checked], identify: impl
     });
     let risks: HashMap<usize, f64> = covered.into_iter().zip(risks).collect();
     for (i, checked) in all.iter_mut().enumerate() {
-        let version = if cx.actor.is_jewel() { Some(version.clone()) } else { checked.options.version.clone() };
+        let version = checked.options.version.clone();
         checked.assessment = Some(Assessment { risk: risks.get(&i).copied(), grader: grader.clone(), version });
     }
 }

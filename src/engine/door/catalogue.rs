@@ -9,8 +9,8 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::text::words;
 use crate::engine::{
-    admin::*, apps::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*, training::*,
-    webhooks::*,
+    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
+    training::*, webhooks::*,
 };
 
 pub trait Listed: super::resource::Touches {}
@@ -82,7 +82,8 @@ catalogue! {
         Call, ListItems, ShowItem, Approve, Dismiss, UndoResolution, EndUndoWindows, Withdraw,
         Acknowledge, Rerun, MarkDone, Claim, ClaimNext, SaveDraft,
         Propose, TryJewel, AddJewel, RunScenario,
-        ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun,
+        ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun, UseRun, ListRunFiles, ReadRunFile,
+        StartBacktest, ContinueBacktest, ListBacktests, ShowBacktest, ListBacktestCases, ListPastWork,
         MethodOverview, Timeseries, ListPairs, ShowPair, ListSimilar, ColumnOverview, ListCases,
         ListTables, ShowTable, CreateTable, RenameTable, DropTable, AddField, RemoveField,
         ListRows, ListValues, BrowseRows, ShowRow, InsertRows, UpdateRows, DeleteRows,

@@ -1,9 +1,9 @@
 //! What each operation touches. A permission that is narrower than an actor's access level is a test of this.
 
-use crate::domain::ids::{CardId, ItemId, ReviewId, RunId, TaskId};
+use crate::domain::ids::{BacktestId, CardId, ItemId, ReviewId, RunId, TaskId};
 use crate::engine::{
-    admin::*, apps::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*, training::*,
-    webhooks::*,
+    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
+    training::*, webhooks::*,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub enum Resource<'a> {
     /// A review. Its row says which table it belongs to.
     Review(ReviewId),
     Run(RunId),
+    Backtest(BacktestId),
     Card(CardId),
     Task(TaskId),
 }
@@ -33,6 +34,7 @@ impl Resource<'_> {
             Self::Item(id) => format!("item {id}"),
             Self::Review(id) => format!("review {id}"),
             Self::Run(id) => format!("run {id}"),
+            Self::Backtest(id) => format!("back-test {id}"),
             Self::Card(id) => format!("card {id}"),
             Self::Task(id) => format!("task {id}"),
         }
@@ -77,16 +79,17 @@ touches! {
     UndoReview => |request| Resource::Review(request.id);
 
     Submit, SubmitBatch, Call, Propose, TryJewel, AddJewel, ShowDataset, ListDatasetRows, Train, Timeseries,
-    AskWhatIf, ResumeAutoApproval
+    AskWhatIf, ResumeAutoApproval, UseRun, StartBacktest, ListPastWork
         => |request| Resource::Method(&request.method);
-    ListItems, ClaimNext, ListPairs, ListRuns
+    ListItems, ClaimNext, ListPairs, ListRuns, ListBacktests
         => |request| request.method.as_deref().map_or(Resource::Workspace, Resource::Method);
     AddMethod => |request| Resource::Method(&request.id);
     ShowItem, Approve, Dismiss, UndoResolution, Withdraw, Acknowledge, Rerun, MarkDone, SaveDraft, ShowPair, ListSimilar,
     MarkWrong
         => |request| Resource::Item(request.id);
     Claim => |request| request.id.map_or(Resource::Workspace, Resource::Item);
-    ShowRun, CancelRun, GradeRun => |request| Resource::Run(request.id);
+    ShowRun, CancelRun, GradeRun, ListRunFiles, ReadRunFile => |request| Resource::Run(request.id);
+    ContinueBacktest, ShowBacktest, ListBacktestCases => |request| Resource::Backtest(request.id);
 
     ShowCard, AnswerCard, CloseCard => |request| Resource::Card(request.id);
     CloseTask => |request| Resource::Task(request.id);

@@ -5,6 +5,7 @@ use super::{Context, Operation};
 use crate::domain::actor::Actor;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::guardrail::risk::Mandate;
+use crate::domain::ids::TaskId;
 use crate::domain::log::Topic;
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
@@ -35,6 +36,8 @@ pub enum Identity {
 pub struct Session {
     to: To,
     mandate: Mandate,
+    /// For a call that names no task.
+    default_task: Option<TaskId>,
     is_served: bool,
 }
 
@@ -46,17 +49,30 @@ enum To {
 
 impl Session {
     pub(in crate::engine) fn new(engine: Engine, identity: Identity) -> Self {
-        Self { to: To::Engine(engine, identity), mandate: Mandate::default(), is_served: false }
+        Self { to: To::Engine(engine, identity), mandate: Mandate::default(), default_task: None, is_served: false }
     }
 
     /// The door to the `loupe serve` at `url`. Nothing is sent yet.
     pub fn remote(url: &str, token: &str) -> Result<Self> {
-        Ok(Self { to: To::Server(Arc::new(Remote::new(url, token)?)), mandate: Mandate::default(), is_served: false })
+        Ok(Self {
+            to: To::Server(Arc::new(Remote::new(url, token)?)),
+            mandate: Mandate::default(),
+            default_task: None,
+            is_served: false,
+        })
     }
 
     /// The same door, for calls that name a task or a card.
     pub fn under(&self, mandate: Mandate) -> Self {
         Self { mandate, ..self.clone() }
+    }
+
+    pub(crate) fn with_default_task(self, default_task: Option<TaskId>) -> Self {
+        Self { default_task, ..self }
+    }
+
+    fn mandate(&self) -> Mandate {
+        Mandate { task_id: self.mandate.task_id.or(self.default_task), ..self.mandate }
     }
 
     /// The same door, for a caller of this process's server.
@@ -81,11 +97,11 @@ impl Session {
     pub fn run<O: Operation>(&self, operation: O) -> Result<O::Reply> {
         let (core, identity) = match &self.to {
             To::Engine(engine, identity) => (&*engine.0, identity),
-            To::Server(remote) => return operation.send(remote.request(self.mandate, None)),
+            To::Server(remote) => return operation.send(remote.request(self.mandate(), None)),
         };
         let (actor, is_in_method) = identify(core, identity)?;
         let mut cx = Context::admit(core, actor, O::ABOUT, is_in_method)?;
-        cx.mandate = self.mandate;
+        cx.mandate = self.mandate();
         cx.is_served = self.is_served;
         cx.run(operation)
     }
@@ -102,7 +118,7 @@ impl Session {
                 return Ok(reply);
             }
             let next = match &self.to {
-                To::Server(remote) => show.clone().send(remote.request(self.mandate, Some(left))),
+                To::Server(remote) => show.clone().send(remote.request(self.mandate(), Some(left))),
                 To::Engine(..) => {
                     std::thread::park_timeout(left.min(LOOK_AGAIN));
                     self.run(show.clone())

@@ -49,8 +49,9 @@ pub fn run(core: &Core, job: i64, mut call: Follow, before: Option<Snapshot>) ->
         Some(subject) => jewel.propose(subject),
         None => {}
     }
+    let tables_at = if is_lost { None } else { jewel.tables_at() };
     let record = jewel.finish("shadow");
-    end(Topic::Queue, &|db| add_pair(db, &method, &call, &record))
+    end(Topic::Queue, &|db| add_pair(db, &method, &call, &record, tables_at))
 }
 
 /// Settles the proposals that only the jewel's own projection shows to have been waiting for the call.
@@ -92,10 +93,10 @@ fn regrade(db: &Db, id: ItemId, grade: &Grade) -> Result<()> {
     db.save_proposal(&mut pair).and_then(|()| db.add_traces(id, &grade.traces))
 }
 
-fn add_pair(db: &Db, method: &Method, call: &Follow, record: &JewelRecord) -> Result<()> {
-    let JewelRecord { subject, proposed, reasoning, context, confidence, .. } = record.clone();
+fn add_pair(db: &Db, method: &Method, call: &Follow, record: &JewelRecord, tables_at: Option<i64>) -> Result<()> {
+    let JewelRecord { subject, proposed, reasoning, context, confidence, version, .. } = record.clone();
     let blank = Proposal::new(method, Mode::Shadow, &Actor::jewel(&method.id, &[]).name, call.intent.at);
-    let mut pair = Proposal { subject, proposed, reasoning, context, confidence, ..blank };
+    let mut pair = Proposal { subject, proposed, reasoning, context, confidence, version, tables_at, ..blank };
     pair.applied(method, &call.intent, &call.output);
     pair.grade(record.verdict, record.notes.clone());
     if let Some(error) = &record.error {
@@ -111,5 +112,5 @@ pub fn lost(core: &Core, db: &Db, call: &Follow) -> Result<()> {
     let record =
         JewelRecord { verdict: Some(Verdict::Skip), notes: Some(LOST.into()), ..JewelRecord::begin(call.intent.at) };
     let method = method(core, call).filter(|method| !core.options.dev && method.samples(&call.intent.call_id));
-    method.map_or(Ok(()), |method| add_pair(db, &method, call, &record))
+    method.map_or(Ok(()), |method| add_pair(db, &method, call, &record, None))
 }

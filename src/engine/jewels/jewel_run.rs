@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::identity::{JewelIdentity, Loaded};
 use crate::domain::actor::Actor;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
@@ -9,13 +10,12 @@ use crate::domain::limits;
 use crate::domain::queue::jewel::{Jewel, JewelError, JewelMode, JewelRecord, Phase, placed};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Verdict;
-use crate::domain::text::words;
 use crate::domain::time::Span;
 use crate::engine::handle::Core;
-use crate::engine::scripts::{Line, ScriptRun};
+use crate::engine::scripts::{Findings, Line, ScriptRun};
 use crate::engine::tables::{Fate, Mirror};
 use crate::script::Thrown;
-use crate::store::Snapshot;
+use crate::store::{Past, Snapshot};
 
 pub struct JewelRun<'a> {
     core: &'a Core,
@@ -27,7 +27,12 @@ pub struct JewelRun<'a> {
     pub is_background: bool,
     /// For each phase.
     pub limit: Span,
+    /// Answers in the place of the models that the jewel names.
+    pub model: Option<&'a str>,
     pub record: JewelRecord,
+    /// That of the code which proposed.
+    pub identity: Option<JewelIdentity>,
+    pub findings: Findings,
     line: Line,
 }
 
@@ -38,15 +43,6 @@ struct Proposed {
     context: Option<Json>,
     confidence: Option<f64>,
     traces: Vec<Json>,
-}
-
-/// What tells one jewel from another.
-#[derive(Default, Deserialize)]
-pub struct JewelIdentity {
-    /// A hash of its files, and of the manifest's models.
-    pub version: String,
-    /// A hash of its `grade` function. Empty for the default grader.
-    pub grader: String,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +63,9 @@ impl<'a> JewelRun<'a> {
             line: Line::begin(core, "jewel", &method.id, &actor),
             record: JewelRecord::begin(core.now()),
             run: None,
+            model: None,
+            identity: None,
+            findings: Findings::default(),
             is_background: false,
             limit: jewel.timeout,
             core,
@@ -76,9 +75,27 @@ impl<'a> JewelRun<'a> {
         })
     }
 
+    fn start(&mut self) -> Result<ScriptRun, Thrown> {
+        let mut run = ScriptRun::start_on(self.core, &self.actor, self.is_background, self.model)?;
+        run.findings = self.findings.clone();
+        if let Some(at) = self.mirror.past().map(|past| past.at) {
+            run.call(&mut self.mirror, "rewind", &Json::object([("to", at.0.into())]), self.limit)?;
+        }
+        Ok(run)
+    }
+
+    /// The last event that the tables have seen, as the jewel sees them.
+    pub fn tables_at(&mut self) -> Option<i64> {
+        self.mirror.snapshot().and_then(|snapshot| snapshot.read(|db| db.last_event())).ok()
+    }
+
+    /// In a back-test, whether it asked for something that is no longer known.
+    pub fn lacks_data(&self) -> bool {
+        self.mirror.past().is_some_and(Past::is_lacking)
+    }
+
     fn phase<const N: usize>(&mut self, name: &'static str, args: [(&str, Json); N]) -> Result<Json, Thrown> {
-        let mut run =
-            self.run.take().map_or_else(|| ScriptRun::start(self.core, &self.actor, self.is_background), Ok)?;
+        let mut run = self.run.take().map_or_else(|| self.start(), Ok)?;
         let args = Json::object(args.into_iter().chain([("entry", Json::of(&self.jewel.entry)?)]));
         self.mirror.begin_trial();
         let returned = run.call(&mut self.mirror, name, &args, self.limit);
@@ -94,14 +111,9 @@ impl<'a> JewelRun<'a> {
         Ok(check_size("The subject", &[&subject]).map(|()| subject)?)
     }
 
-    /// `None` if its file does not load.
-    pub fn identity(&mut self) -> Option<JewelIdentity> {
-        let JewelIdentity { version, grader } = self.phase("identity", []).ok()?.to().ok()?;
-        let hash = |text: &str| words::hex(&words::sha256(text)[..8]);
-        let models: Vec<String> =
-            self.core.manifest().models.iter().map(|it| format!("{} {}", it.name, it.model)).collect();
-        let grader = if grader.is_empty() { grader } else { hash(&grader) };
-        Some(JewelIdentity { version: hash(&format!("{version} {models:?}")), grader })
+    /// Loads its files. This has to come before any phase, which could import more.
+    pub fn load(&mut self) -> Result<Loaded, Thrown> {
+        Ok(self.phase("identity", [])?.to()?)
     }
 
     /// Begins a run on a person's input.
@@ -116,8 +128,14 @@ impl<'a> JewelRun<'a> {
     pub fn propose(&mut self, subject: Json) {
         // A runtime that has seen the person's input could have kept it.
         (self.run, self.record.subject) = (None, Some(subject.clone()));
-        let proposed = self.phase("propose", [("subject", subject)]).and_then(|returned| {
-            let it: Proposed = returned.to()?;
+        let proposed = self.load().and_then(|loaded| {
+            self.identity = Some(loaded.identity(self.core, self.model));
+            self.record.version = self.identity.as_ref().map(|identity| identity.version.clone());
+            let it: Proposed = self.phase("propose", [("subject", subject)])?.to()?;
+            // An abstention that comes of a missing model says nothing about the jewel.
+            if let Some(error) = self.findings.setup_error().filter(|_| it.input.is_null()) {
+                return Err(Error::new(Code::Disabled, error).into());
+            }
             let rest = [it.reasoning.clone().into(), it.context.clone().into()];
             Ok(check_size("The proposal", &[&it.input, &rest[0], &rest[1]]).map(|()| it)?)
         });
@@ -161,7 +179,8 @@ impl<'a> JewelRun<'a> {
 
     /// `mode` names the run in the request log.
     pub fn finish(self, mode: &str) -> JewelRecord {
-        let record = JewelRecord { duration_ms: self.line.elapsed_ms(), ..self.record };
+        let record =
+            JewelRecord { duration_ms: self.line.elapsed_ms(), warnings: self.findings.warnings(), ..self.record };
         let line = self.line.mode(mode).with("verdict", record.verdict.map(Verdict::as_str));
         line.end(self.core, record.error.as_ref().map(ToString::to_string).as_deref(), &record.console);
         record
@@ -173,7 +192,16 @@ pub struct Grader<'a>(&'a Method, Option<JewelRun<'a>>);
 
 impl<'a> Grader<'a> {
     pub fn of(core: &'a Core, method: &'a Method) -> Self {
-        Self(method, JewelRun::of(core, method, None).ok())
+        Self::seeing(core, method, None)
+    }
+
+    /// It sees the tables of `snapshot`.
+    pub fn seeing(core: &'a Core, method: &'a Method, snapshot: Option<Snapshot>) -> Self {
+        Self(method, JewelRun::of(core, method, snapshot).ok())
+    }
+
+    pub fn lacks_data(&self) -> bool {
+        self.1.as_ref().is_some_and(JewelRun::lacks_data)
     }
 
     pub fn verdict(&mut self, proposed: &Json, actual: &Json) -> Result<Verdict> {

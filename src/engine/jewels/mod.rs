@@ -2,6 +2,7 @@
 
 mod add;
 mod follow;
+mod identity;
 mod jewel_run;
 mod jobs;
 mod pool;
@@ -11,7 +12,8 @@ mod subjects;
 mod trial;
 
 pub use add::{AddJewel, AddedJewel};
-pub(super) use jewel_run::{Grader, JewelIdentity};
+pub(super) use identity::{Identities, on_disk, version_on_disk};
+pub(super) use jewel_run::{Grader, JewelRun};
 pub(super) use jobs::{adopt, has_lost, note_lost, pin};
 pub(super) use pool::{Pool, PoolJob};
 pub use propose::Propose;

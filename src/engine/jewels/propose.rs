@@ -17,7 +17,7 @@ use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::{Mode, Outcome, Proposal, Resolution, Verdict};
 use crate::domain::text::words;
 use crate::engine::queue::{self, Checked, NewProposal, Routed, Submitted};
-use crate::engine::{About, Context, Operation, auto_approval};
+use crate::engine::{About, Context, Operation, auto_approval, history};
 use crate::script::Thrown;
 use crate::store::{Db, KeyRecord};
 
@@ -33,6 +33,7 @@ pub struct Propose {
     /// What the jewel's `subject` would make of a person's input for the same work.
     pub subject: Json,
     /// Moments that share one are rivals.
+    #[serde(default, deserialize_with = "crate::domain::ids::key")]
     pub idempotency_key: Option<String>,
 }
 
@@ -69,16 +70,18 @@ impl Operation for Propose {
         let calls_before = cx.read(|db| db.last_invocation())?;
         let as_jewel = Context::admit(cx.core, jewel.actor.clone(), cx.about, true)?;
         jewel.is_background = cx.is_in_method;
+        let tables_at = jewel.tables_at();
         jewel.propose(self.subject.clone());
         if let Err(thrown) = check(&mut jewel, &method, &moment, &self.subject) {
             jewel.fail(Phase::Propose, thrown);
         }
-        let identity = (method.gate().is_some() && jewel.record.error.is_none()).then(|| jewel.identity()).flatten();
-        let JewelRecord { proposed, reasoning, context, confidence, traces, error, .. } = jewel.finish("arrival");
+        let grader = jewel.identity.take().filter(|_| jewel.record.error.is_none()).map(|identity| identity.grader);
+        let JewelRecord { proposed, reasoning, context, confidence, traces, error, version, .. } =
+            jewel.finish("arrival");
         let new = NewProposal { input: proposed, reasoning, context, ..moment.new };
-        let mut moment = Checked { new, traces, ..moment };
-        moment.options.confidence = confidence;
-        auto_approval::assess(&as_jewel, &method, std::slice::from_mut(&mut moment), || identity);
+        let mut moment = Checked { new, traces, tables_at, ..moment };
+        (moment.options.confidence, moment.options.version) = (confidence, version);
+        auto_approval::assess(&as_jewel, &method, std::slice::from_mut(&mut moment), || grader);
         let routed = as_jewel.write(Topic::Queue, |db| {
             let is_on_subject = |input: &Json| picked(input, &self.subject).is_some_and(|it| it.same(&self.subject));
             match db.inputs_after(calls_before, &method.id)?.iter().any(is_on_subject) {
@@ -100,6 +103,7 @@ fn claim(cx: &Context, db: &Db, method: &Method, moment: &Checked, time: Duratio
     if method.autonomy == Autonomy::Shadow && !moment.is_sampled(method)? {
         return moment.end(cx, db, method, Outcome::Skipped, None).map(Some);
     }
+    history::keep(cx.core, db)?;
     if let Some(key) = &moment.new.idempotency_key {
         let (request_hash, owner) = (moment.request_hash, Some(cx.core.liveness.owner()?.to_owned()));
         db.save_key(
@@ -151,6 +155,7 @@ fn route(cx: &Context, db: &Db, method: &Arc<Method>, moment: Checked, error: Op
     let NewProposal { input: proposed, subject, reasoning, idempotency_key: key, .. } = moment.new.clone();
     let mut pair =
         Proposal { subject, proposed, reasoning, ..Proposal::new(method, Mode::Arrival, &cx.actor.name, cx.now()) };
+    pair.version.clone_from(&moment.options.version);
     let outcome = if method.falls_back() {
         // A person fills in the rest of the input.
         pair = Proposal { key, proposed: pair.subject.clone().unwrap_or_default(), ..pair };

@@ -1,6 +1,6 @@
 //! Subjects on a method that has a jewel, whose projection takes the place of the manifest's `subject`.
 
-use super::jewel_run::{JewelIdentity, JewelRun};
+use super::jewel_run::JewelRun;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
@@ -20,11 +20,6 @@ pub struct Subjects<'a>(&'a Method, Option<JewelRun<'a>>);
 impl<'a> Subjects<'a> {
     pub fn of(core: &'a Core, method: &'a Method) -> Self {
         Self(method, JewelRun::of(core, method, None).ok())
-    }
-
-    /// That of the method's jewel, or a blank one if it has none.
-    pub fn identity(&mut self) -> Option<JewelIdentity> {
-        self.1.as_mut().map_or(Some(JewelIdentity::default()), JewelRun::identity)
     }
 
     /// One that is `stated` must agree with the input.

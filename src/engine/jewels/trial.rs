@@ -38,7 +38,7 @@ impl Operation for TryJewel {
             jewel.propose(subject);
         }
         let mut record = jewel.finish(if cx.core.options.dev { "test" } else { "dryrun" });
-        record.warnings = warnings(&method, &record);
+        record.warnings.extend(warnings(&method, &record));
         if cx.core.options.dev && record.error.is_some() && cx.read(|db| db.tables())?.is_empty() {
             let hint = "The --dev database has no tables. Seed it with `loupe scenario NAME`, or use `jewels dryrun`.";
             record.warnings.push(hint.into());

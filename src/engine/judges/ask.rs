@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::registry::Answerer;
 use super::{AT_ONCE, budget, purge};
+use crate::domain::answer::AnswerStatus;
 use crate::domain::answer::question::{DEFAULT_THRESHOLD, Questions, check_questions};
 use crate::domain::answer::usage::Usage;
 use crate::domain::config::settings::Use;
@@ -55,14 +56,10 @@ pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions)
             (fits.zip(replies).map(|(fits, reply)| fits.map(|_| reply)).collect(), has_learned)
         }
     };
-    let answered: Vec<&Reply> = replies.iter().flatten().collect();
-    let model = answered.first().map_or(judge.model(), |reply| &reply.model);
-    let line = activity_line(questions.len(), replies.len(), replies.len() - answered.len(), model);
+    let model = replies.iter().flatten().next().map_or(judge.model(), |reply| &reply.model).to_owned();
     let fingerprints: Vec<String> = questions.values().map(|question| question.fingerprint()).collect();
     cx.core.write(Topic::Judge, |db| {
         let Asking { used_for, is_advisory, .. } = asking;
-        let action = if used_for == Use::Guardrail { used_for.as_str() } else { cx.about.name };
-        db.add_activity(cx.now(), &cx.actor.name, action, &line)?;
         let log = |Reply { model, predictions, usage }: Reply| {
             let (mut decision, mut answers) = (None, IndexMap::new());
             for (i, ((key, question), prediction)) in questions.iter().zip(predictions).enumerate() {
@@ -75,10 +72,13 @@ pub fn ask(cx: &Context, asking: Asking, states: &[Json], questions: &Questions)
             }
             Ok(Decision { decision_id: decision.unwrap_or_default(), model, answers, usage })
         };
-        replies
+        let decisions: Vec<Result<Decision>> = replies
             .into_iter()
             .map(|reply| reply.map_or_else(|failure| Ok(Err(failure)), |reply| log(reply).map(Ok)))
-            .collect()
+            .collect::<Result<_>>()?;
+        let action = if used_for == Use::Guardrail { used_for.as_str() } else { cx.about.name };
+        db.add_activity(cx.now(), &cx.actor.name, action, &activity_line(questions.len(), &decisions, &model))?;
+        Ok(decisions)
     })
 }
 
@@ -144,15 +144,21 @@ fn ask_built_in(
     Ok((replies, has_learned))
 }
 
-/// `asked the judge 2 questions about each of 10 rows; 1 row got no answer (model: jev-1.13.0)`
-fn activity_line(questions: usize, states: usize, failed: usize, model: &str) -> String {
-    let mut line = format!("asked the judge {}", words::count(questions as u64, "question"));
+/// `asked 2 questions about each of 10 rows: 12 auto, 6 review; 1 row got no answer (model: jev-1.13.0)`
+fn activity_line(questions: usize, decisions: &[Result<Decision>], model: &str) -> String {
+    let (states, failed) = (decisions.len(), decisions.iter().filter(|it| it.is_err()).count());
+    let mut line = format!("asked {}", words::count(questions as u64, "question"));
     if states > 1 {
         line += &format!(" about each of {}", words::count(states as u64, "row"));
     }
     if failed == states {
-        line += ", and got no answer";
-    } else if failed > 0 {
+        return format!("{line}, and got no answer (model: {model})");
+    }
+    let answers = || decisions.iter().flatten().flat_map(|decision| decision.answers.values());
+    let counts = AnswerStatus::ALL.iter().map(|status| (answers().filter(|it| it.status == *status).count(), status));
+    let counts: Vec<String> = counts.filter(|(n, _)| *n > 0).map(|(n, status)| format!("{n} {status}")).collect();
+    line += &format!(": {}", counts.join(", "));
+    if failed > 0 {
         line += &format!("; {} got no answer", words::count(failed as u64, "row"));
     }
     format!("{line} (model: {model})")

@@ -16,7 +16,7 @@ use crate::domain::queue::method::{Method, MethodKind};
 use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Status};
 use crate::engine::admin::new_token;
 use crate::engine::handle::Core;
-use crate::engine::{jewels, random_hex};
+use crate::engine::{history, jewels, random_hex};
 use crate::store::{Db, Snapshot, work_hash};
 
 /// How long past a method's timeout its lease lasts.
@@ -59,6 +59,7 @@ impl Application {
             db.note_subject(&self.method.id, work_hash(self.subject.as_ref(), &self.intent.input), false)?;
         }
         if self.is_followed() {
+            history::keep(core, db)?;
             self.before.set(jewels::pin(core));
         }
         if self.method.kind == MethodKind::CallerApplied {

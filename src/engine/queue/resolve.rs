@@ -43,7 +43,7 @@ impl Operation for Approve {
     fn run(self, cx: &Context) -> Result<Item> {
         self.undo_window.map(limits::check_undo_window).transpose()?;
         process_overdue_for_item(cx.core, self.id)?;
-        let has_jewels = cx.manifest.methods.iter().any(|method| method.jewel.is_some());
+        let has_jewels = cx.manifest.has_jewel();
         let moved =
             self.input.as_ref().filter(|_| has_jewels).map(|edit| jewels::check_subject_kept(cx, self.id, edit));
         let started = cx.write(Topic::Queue, |db| {

@@ -13,7 +13,7 @@ use crate::domain::queue::proposal::{Action, Mode, Outcome, Proposal, Resolution
 use crate::domain::text::words;
 use crate::domain::time::Span;
 use crate::engine::auto_approval::{self, Admission, Assessment};
-use crate::engine::{Context, random_hex};
+use crate::engine::{Context, history, random_hex};
 use crate::store::{Db, KeyRecord};
 
 const DOUBTFUL: &str = "A backup was restored, and this work may have been done after that backup was made.";
@@ -27,6 +27,8 @@ pub struct Checked {
     pub traces: Vec<Json>,
     pub options: ProposalOptions,
     pub assessment: Option<Assessment>,
+    /// The last event that its jewel saw. For a ready-made proposal, the tables count as they are when it is stored.
+    pub tables_at: Option<i64>,
 }
 
 /// A proposal that has been stored. [`complete`](Self::complete) it once that has committed.
@@ -53,14 +55,23 @@ pub fn reused(key: &str) -> Error {
 
 impl Checked {
     pub fn new(new: NewProposal, request_hash: [u8; 32]) -> Self {
-        Self { new, request_hash, traces: Vec::new(), options: ProposalOptions::default(), assessment: None }
+        Self {
+            new,
+            request_hash,
+            traces: Vec::new(),
+            options: ProposalOptions::default(),
+            assessment: None,
+            tables_at: None,
+        }
     }
 
     /// `blank`, with what is proposed.
     pub fn proposal(&self, blank: Proposal) -> Proposal {
         let NewProposal { input: proposed, subject, reasoning, context, trace, idempotency_key: key, .. } =
             self.new.clone();
-        Proposal { key, subject, proposed, reasoning, context, trace, confidence: self.options.confidence, ..blank }
+        let (ProposalOptions { confidence, version }, tables_at) = (self.options.clone(), self.tables_at);
+        let version = version.filter(|version| !version.trim().is_empty());
+        Proposal { key, subject, proposed, reasoning, context, trace, confidence, version, tables_at, ..blank }
     }
 
     /// What the first submission with this key was told, brought up to date.
@@ -130,6 +141,10 @@ impl Checked {
         }
         let Some(mode) = mode else { return self.end(cx, db, method, outcome, None).map(Routed::from) };
         let mut proposal = self.proposal(Proposal::new(method, mode, &cx.actor.name, now));
+        if proposal.tables_at.is_none() && cx.manifest.has_jewel() {
+            history::keep(cx.core, db)?;
+            proposal.tables_at = Some(db.last_event()?);
+        }
         if is_doubtful && mode == Mode::Approve {
             // It was not drawn at random, so it says nothing about how `auto` is doing.
             proposal.is_control = false;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::route::{Checked, Routed, reused};
 use crate::domain::actor::Need;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::ids::ItemId;
+use crate::domain::ids::{self, ItemId};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, PageBudget};
@@ -14,7 +14,7 @@ use crate::domain::queue::method::{Autonomy, Method, MethodKind};
 use crate::domain::queue::proposal::Outcome;
 use crate::domain::text::words;
 use crate::domain::{limits, memory};
-use crate::engine::jewels::Subjects;
+use crate::engine::jewels::{self, Subjects};
 use crate::engine::{About, Context, Operation, With, auto_approval, takes_options};
 use crate::store::Db;
 
@@ -33,20 +33,20 @@ pub struct NewProposal {
     /// The transcript of the model call behind the proposal.
     pub trace: Option<Json>,
     /// A repeat with the same key gets the first outcome, and does nothing more.
-    #[serde(alias = "key")]
+    #[serde(alias = "key", default, deserialize_with = "ids::key")]
     pub idempotency_key: Option<String>,
     /// Supersedes this proposer's earlier waiting proposals on the same subject.
     #[serde(default)]
     pub replace: bool,
 }
 
-/// What a proposer can say beside a proposal, for a method's `auto_approve`.
+/// What a proposer can say beside a proposal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ProposalOptions {
     /// How sure the proposer is, from 0 to 1. The gate learns how far to believe it.
     pub confidence: Option<f64>,
-    /// The proposer's version. A new one is checked more often for a while.
+    /// The proposer's version. Agreement goes by it, and auto-approval checks a new one more often for a while.
     pub version: Option<String>,
 }
 
@@ -100,7 +100,7 @@ pub struct ProposalLine {
     /// The transcript of the model call behind the proposal.
     trace: Option<Json>,
     /// A repeat with the same key gets the first outcome, and does nothing more.
-    #[serde(alias = "key")]
+    #[serde(alias = "key", default, deserialize_with = "ids::key")]
     idempotency_key: Option<String>,
     /// Supersedes this proposer's earlier waiting proposals on the same subject.
     #[serde(default)]
@@ -199,8 +199,11 @@ fn submit(
     for (i, (new, options)) in proposals.into_iter().enumerate() {
         checked.push(check(&method, &mut subjects, new, options).map_err(|error| locate(error, i))?);
     }
-    auto_approval::assess(cx, &method, &mut checked, || subjects.identity());
     drop(subjects);
+    auto_approval::assess(cx, &method, &mut checked, || match method.jewel {
+        Some(_) => Some(jewels::on_disk(cx.core, &method)?.identity(cx.core, None).grader),
+        None => Some(String::new()),
+    });
     super::process_overdue(cx.core)?;
     // A commit cannot be taken back, so a batch's keys are all checked before the first one runs.
     cx.read(|db| {

@@ -4,6 +4,7 @@ use super::{Line, ScriptRun};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
 use crate::domain::limits;
+use crate::domain::log::Topic;
 use crate::domain::queue::jewel::{Entry, placed};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::Intent;
@@ -86,7 +87,24 @@ impl Applied {
             let thrown = run.call(&mut mirror, "linger", &Json::Null, limit).err();
             let error = failures.into_iter().next().or(thrown.map(|thrown| placed(&thrown.message, &thrown.stack)));
             line.end(core, error.as_deref(), &run.console());
+            if let Some(error) = error {
+                report_late_failure(core, &run.actor.name, &id, &error);
+            }
         };
         core.pool.push(core, PoolJob::Other(Box::new(linger)));
+    }
+}
+
+/// The action of the activity lines that tell of a failure inside `waitUntil`.
+pub const LATE_FAILURE: &str = "waitUntil";
+
+fn report_late_failure(core: &Core, actor: &str, method: &str, error: &str) {
+    let cause: String = error.lines().next().unwrap_or_default().chars().take(300).collect();
+    if let Some(listener) = *core.late_failure_listener.lock() {
+        listener(&format!("{method} took effect, but the work that it left to waitUntil failed: {cause}"));
+    }
+    let line = format!("ran {method}, whose waitUntil work then failed: {cause}");
+    if let Err(error) = core.write(Topic::Settings, |db| db.add_activity(core.now(), actor, LATE_FAILURE, &line)) {
+        tracing::warn!(error = %error.for_log(), "a failure inside waitUntil could not be recorded");
     }
 }

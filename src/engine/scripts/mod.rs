@@ -8,5 +8,6 @@ mod rows;
 mod run;
 
 pub use log::Line;
-pub use method::Applied;
-pub use run::ScriptRun;
+pub use method::{Applied, LATE_FAILURE};
+pub use models::{tool_parameters, unknown_parameters};
+pub use run::{Findings, ScriptRun};

@@ -12,6 +12,7 @@ use crate::domain::queue::jewel::{Entry, placed};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::schema::{Schema, json_in};
 use crate::domain::time::Span;
+use crate::engine::handle::Core;
 use crate::engine::tables::Mirror;
 use crate::engine::training;
 
@@ -50,9 +51,9 @@ struct Answer {
 impl ScriptRun {
     pub(super) fn chat(&self, args: &Json) -> Result<Box<dyn FnOnce() -> Result<Json> + Send>> {
         let (turn, engine, deadline): (Turn, _, _) = (args.to()?, self.engine.clone(), self.deadline);
-        let manifest = self.manifest.clone();
+        let (manifest, name) = (self.manifest.clone(), self.model.clone().or(turn.model.clone()));
         Ok(Box::new(move || {
-            let (model, label) = training::find_model(&engine.0, &manifest, turn.model.as_deref(), deadline)?;
+            let (model, label) = training::find_model(&engine.0, &manifest, name.as_deref(), deadline)?;
             let core = &engine.0;
             let chat = Chat::connect(&model, &core.root, core.dialects.clone(), core.options.deadlines.backoff)?;
             let message = chat.take(&turn, deadline)?.message;
@@ -76,7 +77,11 @@ impl ScriptRun {
         let offer = |Tool { app_method, description, input_schema }: Tool| {
             let (method, _) = self.tool(&app_method)?;
             let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-            let parameters = input_schema.or(method.schema.clone().map(Json::from));
+            let parameters =
+                input_schema.map_or_else(|| tool_parameters(&self.engine.0, &method), |it| Ok(Some(it)))?;
+            if parameters.is_none() {
+                self.findings.warn(unknown_parameters(&method));
+            }
             let function = Json::object([
                 ("name", app_method.chars().take(64).map(plain).collect::<String>().into()),
                 ("description", description.or(method.description.clone()).unwrap_or(method.name.clone()).into()),
@@ -87,7 +92,14 @@ impl ScriptRun {
             ]);
             Ok(Json::object([("type", "function".into()), ("function", function)]))
         };
-        args.to::<TaskRequest>()?.tools.into_iter().map(offer).collect::<Result<_>>().map(Json::Array)
+        let takes = "prompt, input, tools (each with appMethod, description, inputSchema), outputSchema, model, \
+                     temperature, maxTokens, maxTurns";
+        super::run::arguments::<TaskRequest>(args, "runTask", takes)?
+            .tools
+            .into_iter()
+            .map(offer)
+            .collect::<Result<_>>()
+            .map(Json::Array)
     }
 
     /// What a model has a tool write is never committed: no person has seen it.
@@ -100,7 +112,8 @@ impl ScriptRun {
         if self.depth == DEPTH {
             return Err(Error::new(Code::Limit, format!("Tools may use tools {DEPTH} deep, and this goes deeper.")));
         }
-        let mut run = Self::start(&self.engine.0, &self.actor, false)?;
+        let mut run = Self::start_on(&self.engine.0, &self.actor, false, self.model.as_deref())?;
+        run.findings = self.findings.clone();
         run.depth = self.depth + 1;
         run.effects = self.effects.clone();
         mirror.begin_trial();
@@ -109,6 +122,22 @@ impl ScriptRun {
         ran.map(|(output, _)| output)
             .map_err(|thrown| Error::new(Code::MethodFailed, placed(&thrown.message, &thrown.stack)))
     }
+}
+
+/// The schema with which a method is offered as a tool: its own, or else that of its input's type.
+pub fn tool_parameters(core: &Core, method: &Method) -> Result<Option<Json>> {
+    match (&method.schema, &method.script) {
+        (None, Some(entry)) => core.scripts.parameters(&core.root, entry),
+        (schema, _) => Ok(schema.clone().map(Json::from)),
+    }
+}
+
+pub fn unknown_parameters(method: &Method) -> String {
+    format!(
+        "The tool {} is offered with no parameters, since its input's type is not a plain object type in its own file. \
+         Give the method a `schema` in loupe.toml, or the tool an `inputSchema`.",
+        method.id
+    )
 }
 
 /// `{ output }`, or `{ problem }` in words for the model.

@@ -25,7 +25,8 @@ struct Request {
 
 impl ScriptRun {
     pub(super) fn rows(&self, mirror: &mut Mirror, op: &str, args: &Json) -> Result<Json> {
-        let Request { table, id, values, filter, order_by, limit } = args.to()?;
+        let Request { table, id, values, filter, order_by, limit } =
+            super::run::arguments(args, op, "where, orderBy, limit")?;
         let id = || -> Result<RowId> { id.as_ref().map_or("undefined".into(), Json::text).parse() };
         let filter = filter.map(condition).transpose()?.flatten();
         let sort = order_by.map(|order| match order {

@@ -3,10 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use indexmap::IndexSet;
+use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::effects::OutsideEffects;
 use crate::domain::actor::{Actor, REVIEWER};
+use crate::domain::config::chat_model::DEFAULT_MODEL;
 use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::ItemId;
@@ -39,6 +43,33 @@ pub struct ScriptRun {
     pub(super) postponed: Vec<Propose>,
     /// A row that it inserts gets its table and its fields made.
     pub is_seeding: bool,
+    pub(super) model: Option<String>,
+    pub findings: Findings,
+}
+
+/// What loupe noticed as a script ran, whatever the script made of it. Clones share it.
+#[derive(Clone, Default)]
+pub struct Findings(Arc<Mutex<(Option<String>, IndexSet<String>)>>);
+
+impl Findings {
+    /// Keeps the first error that came of how the workspace is set up.
+    fn note(&self, answer: &Result<Json>) {
+        if let Err(Error { code: Code::Disabled, message, .. }) = answer {
+            self.0.lock().0.get_or_insert_with(|| message.clone());
+        }
+    }
+
+    pub fn setup_error(&self) -> Option<String> {
+        self.0.lock().0.clone()
+    }
+
+    pub(super) fn warn(&self, warning: String) {
+        self.0.lock().1.insert(warning);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.0.lock().1.iter().cloned().collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -61,6 +92,11 @@ struct Resolving {
 
 impl ScriptRun {
     pub fn start(core: &Core, actor: &Actor, is_background: bool) -> Result<Self> {
+        Self::start_on(core, actor, is_background, None)
+    }
+
+    /// `model` answers in the place of whichever one the script asks for.
+    pub fn start_on(core: &Core, actor: &Actor, is_background: bool, model: Option<&str>) -> Result<Self> {
         let manifest = core.manifest();
         let env: Vec<(&str, String)> =
             manifest.env.iter().filter_map(|name| Some((&**name, std::env::var(name).ok()?))).collect();
@@ -68,6 +104,7 @@ impl ScriptRun {
         let globals = Json::object([
             ("actor", Json::of(actor)?),
             ("roles", roles.collect()),
+            ("models", manifest.models.iter().map(|it| it.name.as_str()).chain(model.map(|_| DEFAULT_MODEL)).collect()),
             ("env", Json::object(env.iter().map(|(name, value)| (*name, value.as_str().into())))),
         ]);
         let refusals = manifest
@@ -87,6 +124,8 @@ impl ScriptRun {
             effects: OutsideEffects::default(),
             postponed: Vec::new(),
             is_seeding: false,
+            model: model.map(str::to_owned),
+            findings: Findings::default(),
         })
     }
 
@@ -135,11 +174,19 @@ impl ScriptRun {
                 if answer.as_ref().is_err_and(|error| matches!(error.code, Code::Internal | Code::Timeout)) {
                     self.effects.met_fault();
                 }
+                self.findings.note(&answer);
                 return reply.send(answer);
             }
         };
         match slow {
-            Ok(work) => drop(std::thread::spawn(move || reply.send(work()))),
+            Ok(work) => {
+                let findings = self.findings.clone();
+                std::thread::spawn(move || {
+                    let answer = work();
+                    findings.note(&answer);
+                    reply.send(answer);
+                });
+            }
             Err(error) => reply.send(Err(error)),
         }
     }
@@ -150,16 +197,27 @@ impl ScriptRun {
             "task" => self.tools(args),
             "tool" => self.use_tool(mirror, args),
             "check" => super::models::check(args),
-            "decide" => self.door::<With<Decide, DecideOptions>>(mirror, args.to()?),
-            "propose" => self.propose(mirror, args.to()?),
+            "decide" => {
+                let request = arguments(args, "decide", "state, questions, judge")?;
+                self.door::<With<Decide, DecideOptions>>(mirror, request)
+            }
+            "propose" => {
+                self.propose(mirror, arguments(args, "jewels.propose", "a method, a subject, { idempotencyKey }")?)
+            }
             "queue.list" => {
-                let Waiting { method_id: method, limit, after } = args.to()?;
+                if let Some(past) = mirror.past() {
+                    return Err(past.lacks("the queue"));
+                }
+                let Waiting { method_id: method, limit, after } =
+                    arguments(args, "queue.list", "methodId, limit, after")?;
                 self.door(
                     mirror,
                     ListItems { method, paging: Paging { limit, after, offset: None }, ..ListItems::default() },
                 )
             }
-            "queue.resolve" => self.resolve(mirror, args.to()?),
+            "queue.resolve" => {
+                self.resolve(mirror, arguments(args, "queue.resolve", "an id, { action, input, reason }")?)
+            }
             "compare" => {
                 let agrees = args.get("proposed").zip(args.get("actual")).is_some_and(|(a, b)| a.same(b));
                 Ok(Json::object([("verdict", if agrees { "agree" } else { "disagree" }.into())]))
@@ -217,4 +275,13 @@ impl ScriptRun {
         }
         decided
     }
+}
+
+/// Reads what a script passed to `call`. An error names the key, and then all that the call `takes`.
+pub(super) fn arguments<T: DeserializeOwned>(args: &Json, call: &str, takes: &str) -> Result<T> {
+    args.to().map_err(|error: Error| {
+        // serde's own list has the keys that the runtime adds, and which an author does not write.
+        let cause = error.message.split(", expected one of `").next().unwrap_or_default().trim_end_matches('.');
+        Error::invalid(format!("{cause}. `{call}` takes: {takes}."))
+    })
 }

@@ -1,6 +1,6 @@
 //! Scores the answers that the trainer had each candidate give, by the method's own grader.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -10,9 +10,10 @@ use super::folder::{self, CASES, JOB, prompt_id};
 use super::runs;
 use crate::domain::actor::Need;
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::ids::RunId;
+use crate::domain::ids::{ItemId, RunId};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
+use crate::domain::queue::comparison::{Comparison, RunComparison};
 use crate::domain::queue::proposal::Verdict;
 use crate::domain::training::example::{Example, Reading, Split};
 use crate::domain::training::run::{BASE, CandidateScores, RunReport, RunStatus, Score, Selected, TrainingRun};
@@ -63,27 +64,11 @@ impl<'a> Answers<'a> {
     /// An error if the grader fails on any pair, since scores on the rest would not be comparable. `go_on` can end it.
     pub fn graded(&self, core: &Core, go_on: &mut dyn FnMut() -> Result<()>) -> Result<RunReport> {
         let method = core.manifest().method(&self.run.method_id)?;
-        // Candidates often give the same answer, and a grader may pay a model for each.
-        let (mut grader, mut known) = (Grader::of(core, &method), HashMap::new());
-        let mut verdict = |case: &Example, messages: &Messages| -> Result<Option<bool>> {
-            let text = messages.get(&last_prompt(case)).and_then(|message| message.get("content")?.as_str());
-            let proposed = match case.read(text.unwrap_or_default()) {
-                Reading::Settled(agrees) => return Ok(Some(agrees)),
-                Reading::Proposes(input) => input,
-            };
-            let key = (case.pair, proposed.canonical());
-            let verdict = match known.get(&key) {
-                Some(verdict) => *verdict,
-                None => {
-                    go_on().and_then(|()| grader.verdict(&proposed, case.actual.as_ref().unwrap_or(&Json::Null)))?
-                }
-            };
-            known.insert(key, verdict);
-            Ok((verdict != Verdict::Skip).then_some(verdict == Verdict::Agree))
-        };
+        let mut marker = Marker { grader: Grader::of(core, &method), known: HashMap::new(), go_on };
         let mut grading = Vec::new();
         for (candidate, messages) in &self.by_candidate {
-            let mut score = |split| self.of(split).map(|case| verdict(case, messages)).collect::<Result<Vec<_>>>();
+            let mut score =
+                |split| self.of(split).map(|case| marker.agrees(case, messages)).collect::<Result<Vec<_>>>();
             let [validation, held_out] =
                 [score(Split::Validation)?, score(Split::HeldOut)?].map(|all| Score::of(all.into_iter().flatten()));
             grading.push(CandidateScores { candidate: candidate.clone(), validation, held_out });
@@ -94,7 +79,31 @@ impl<'a> Answers<'a> {
         let selected =
             best.map(|best| Selected { candidate: best.candidate.clone(), score: best.held_out }).unwrap_or_default();
         let base = grading.first().map(|base| base.held_out).unwrap_or_default();
-        Ok(RunReport { base, grading, ..self.report(selected) })
+        let comparison = self.compared(core, &mut marker, &selected.candidate)?;
+        Ok(RunReport { base, grading, comparison, ..self.report(selected) })
+    }
+
+    /// The candidate beside the model in use. A pair is held out by its subject, so neither has been trained on these.
+    fn compared(&self, core: &Core, marker: &mut Marker, candidate: &str) -> Result<Option<RunComparison>> {
+        let Some(rival) = core.read(|db| db.run_in_use(&self.run.method_id))?.filter(|it| it.id != self.run.id) else {
+            return Ok(self.run.report.as_ref().and_then(|report| report.comparison));
+        };
+        // A backup has the adapter in use, and not its answers.
+        let (Ok(theirs), Some(report)) = (Answers::read(core, &rival), &rival.report) else { return Ok(None) };
+        let (Some(new), Some(old)) =
+            (self.by_candidate.get(candidate), theirs.by_candidate.get(&report.selected.candidate))
+        else {
+            return Ok(None);
+        };
+        let shared: HashSet<ItemId> = theirs.of(Split::HeldOut).map(|case| case.pair).collect();
+        let mut outcomes = Vec::new();
+        for case in self.of(Split::HeldOut).filter(|case| shared.contains(&case.pair)) {
+            outcomes.extend(marker.agrees(case, old)?.zip(marker.agrees(case, new)?));
+        }
+        let [fixed, broken] =
+            [(false, true), (true, false)].map(|kind| outcomes.iter().filter(|it| **it == kind).count() as u64);
+        let (cases, verdict) = (outcomes.len() as u64, Comparison::of(fixed, broken));
+        Ok(Some(RunComparison { run: rival.id, cases, fixed, broken, verdict }))
     }
 
     pub fn ungraded(&self) -> RunReport {
@@ -119,6 +128,34 @@ impl<'a> Answers<'a> {
             tool_eval: Some(tool_eval).filter(|score| score.pairs > 0),
             ..RunReport::default()
         }
+    }
+}
+
+/// Grades models' answers. They often give the same one, and a grader may pay a model for each.
+struct Marker<'a> {
+    grader: Grader<'a>,
+    known: HashMap<(ItemId, String), Verdict>,
+    go_on: &'a mut dyn FnMut() -> Result<()>,
+}
+
+impl Marker<'_> {
+    /// `None` if the grader skips it.
+    fn agrees(&mut self, case: &Example, messages: &Messages) -> Result<Option<bool>> {
+        let text = messages.get(&last_prompt(case)).and_then(|message| message.get("content")?.as_str());
+        let proposed = match case.read(text.unwrap_or_default()) {
+            Reading::Settled(agrees) => return Ok(Some(agrees)),
+            Reading::Proposes(input) => input,
+        };
+        let key = (case.pair, proposed.canonical());
+        let verdict = match self.known.get(&key) {
+            Some(verdict) => *verdict,
+            None => {
+                (self.go_on)()?;
+                self.grader.verdict(&proposed, case.actual.as_ref().unwrap_or(&Json::Null))?
+            }
+        };
+        self.known.insert(key, verdict);
+        Ok((verdict != Verdict::Skip).then_some(verdict == Verdict::Agree))
     }
 }
 

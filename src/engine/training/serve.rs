@@ -41,7 +41,7 @@ pub fn find_model(
     }
     // Runs are in the live database, and `--dev` is where a tuned model is tried first.
     let live = core.options.dev.then(|| core.live_store()).transpose()?;
-    let run = live.as_ref().unwrap_or(&core.store).read(|db| db.latest_complete_run(&method.id))?;
+    let run = live.as_ref().unwrap_or(&core.store).read(|db| db.run_in_use(&method.id))?;
     let untrained = || {
         Error::new(Code::Disabled, format!("{own} has no complete run yet. Make one: loupe jewels train {}", method.id))
     };

@@ -89,6 +89,8 @@ impl Operation for Train {
             model: serve::tuned_name(cx.core, &cx.manifest, &method.id),
             adapter: None,
             log: Vec::new(),
+            in_use: false,
+            pinned: false,
         };
         cx.write(Topic::Training, |db| {
             check_none_open(db, &method.id).and_then(|()| db.add_run(&mut run))?;

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::folder::{self, JOB, SERVING};
+use super::folder::{self, JOB};
 use super::grade::{self, Answers};
-use super::runs;
+use super::{in_use, runs};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::log::Topic;
@@ -61,18 +61,17 @@ impl Worker<'_> {
         let answers = Answers::read(core, run)?;
         let report = answers.graded(core, &mut || self.hear(None)).or_else(|error| {
             let why = format!(
-                "It is not graded, so its last candidate is served. {} Then: loupe jewels grade {}",
+                "It is not graded, so its last candidate is selected. {} Then: loupe jewels grade {}",
                 error.message, run.id
             );
             self.say("grading", &why).map(|()| answers.ungraded())
         })?;
-        let earlier = core.write(Topic::Training, |db| {
-            let (mut run, earlier) = (self.running(db)?, db.latest_complete_run(&run.method_id)?);
-            runs::close(core, db, &mut run, None).and_then(|()| grade::keep(core, db, run, report)).map(|()| earlier)
+        let replaced = core.write(Topic::Training, |db| {
+            let mut run = self.running(db)?;
+            let replaced = in_use::consider(core, db, &run, &report)?;
+            runs::close(core, db, &mut run, None).and_then(|()| grade::keep(core, db, run, report)).map(|()| replaced)
         })?;
-        // This stops its server, and frees its merged copy of the base.
-        let _never_served =
-            earlier.map(|earlier| std::fs::remove_dir_all(core.root.join(folder::of_run(&earlier)).join(SERVING)));
+        in_use::stop_serving(core, replaced);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! What the built-in judge knows of a column. It is made from the rows when needed, and kept in memory.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -11,6 +12,7 @@ use crate::domain::columns::cell::Counts;
 use crate::domain::config::judge::NO_ENCODER;
 use crate::domain::error::Result;
 use crate::domain::ids::{FieldId, ProofId, RowId};
+use crate::domain::tables::table::Table;
 use crate::engine::Context;
 use crate::engine::columns::loaded::{LoadedColumn, RUNNERS_UP};
 use crate::engine::handle::Core;
@@ -122,6 +124,22 @@ impl<'a> ColumnLearner<'a> {
         )
     }
 
+    fn example_rows(&self, db: &Db) -> Result<Vec<RowId>> {
+        let field = self.loaded.field.id;
+        db.examples_then(&self.loaded.table, field, db.example_rows(field, EXAMPLES)?)
+    }
+
+    /// An earlier moment has no stored version. It gets a negative one, from the rows that were examples then.
+    fn training_version(&self, db: &Db) -> Result<i64> {
+        let version = db.progress(self.loaded.field.id)?.training_version;
+        if db.past().is_none() {
+            return Ok(version);
+        }
+        let mut hasher = DefaultHasher::new();
+        (version, self.example_rows(db)?).hash(&mut hasher);
+        Ok(hasher.finish().cast_signed() | i64::MIN)
+    }
+
     pub fn examples(&self) -> Result<Vec<Example>> {
         let loaded = self.loaded;
         let example = |db: &Db, id: RowId| -> Result<Option<Example>> {
@@ -130,10 +148,7 @@ impl<'a> ColumnLearner<'a> {
             Ok(Some(Example { row: id, input: loaded.input(db, &row)?, label }))
         };
         let examples: Vec<Example> = self.core.read_as_of(self.as_of, |db| {
-            db.example_rows(loaded.field.id, EXAMPLES)?
-                .into_iter()
-                .filter_map(|id| example(db, id).transpose())
-                .collect()
+            self.example_rows(db)?.into_iter().filter_map(|id| example(db, id).transpose()).collect()
         })?;
         Ok(examples.into_iter().filter(|it| loaded.question().labels().any(|label| label == it.label)).collect())
     }
@@ -189,8 +204,7 @@ impl<'a> ColumnLearner<'a> {
     /// What the examples teach, as they are now.
     pub fn model(&self) -> Result<Arc<Model>> {
         let mut kept = self.cache.model.lock();
-        let training_version =
-            self.core.read_as_of(self.as_of, |db| db.progress(self.loaded.field.id))?.training_version;
+        let training_version = self.core.read_as_of(self.as_of, |db| self.training_version(db))?;
         let is_current = |(learned, model): &&(i64, Arc<Model>)| {
             *learned == training_version && model.labels().iter().eq(self.loaded.question().labels())
         };
@@ -229,13 +243,20 @@ fn pairs(examples: &[Example]) -> Vec<(&Input, &str)> {
     examples.iter().map(|example| (&example.input, example.label.as_str())).collect()
 }
 
+fn has_examples(db: &Db, table: &Table, field: FieldId) -> Result<bool> {
+    match db.past() {
+        Some(_) => Ok(!db.examples_then(table, field, db.example_rows(field, EXAMPLES)?)?.is_empty()),
+        None => db.has_examples(field),
+    }
+}
+
 /// What a column that asks `question` has learned from texts alone, and whether it is advisory. If several do, the most taught.
 pub fn learned(cx: &Context, judge: &Arc<Local>, question: &Question) -> Result<Option<(Arc<Model>, bool)>> {
     let (core, fingerprint) = (cx.core, question.fingerprint());
     let taught: Vec<LoadedColumn> = cx.read(|db| {
         let (tables, mut taught) = (db.tables()?, Vec::new());
         for (table, (field, column)) in tables.iter().flat_map(|table| table.ai_columns().map(move |it| (table, it))) {
-            if column.question.fingerprint() == fingerprint && db.has_examples(field.id)? {
+            if column.question.fingerprint() == fingerprint && has_examples(db, table, field.id)? {
                 taught
                     .extend(Some(LoadedColumn::of(core, table, field, column)).filter(|it| !it.has_outside_answers()));
             }

@@ -19,7 +19,7 @@ use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::Table;
 use crate::engine::Engine;
-use crate::store::{Db, Overlay, Snapshot, StoredRow};
+use crate::store::{Db, Overlay, Past, Snapshot, StoredRow};
 
 /// What one run may have read and written, all of which is held in memory.
 const BYTES: usize = 128 * limits::MIB;
@@ -108,6 +108,11 @@ impl Mirror {
     pub fn snapshot(&mut self) -> Result<&Snapshot> {
         let snapshot = self.snapshot.take().map_or_else(|| self.engine.0.store.snapshot(), Ok)?;
         Ok(self.snapshot.insert(snapshot))
+    }
+
+    /// The moment that it shows, in a back-test.
+    pub fn past(&self) -> Option<&Past> {
+        self.snapshot.as_ref()?.past()
     }
 
     fn base<T>(&mut self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {

@@ -133,17 +133,21 @@ impl Mirror {
         Ok(Json::Array(rows))
     }
 
-    pub fn count(&mut self, table: &str, filter: Option<Filter>) -> Result<u64> {
-        let table = self.table(table)?;
+    /// By the table's kept count, which is of the present.
+    fn total(&self, table: &Table) -> u64 {
         let own = self.writes.iter().filter(|write| write.table.id == table.id);
-        let total = own.fold(table.rows, |rows, write| match &write.change {
+        own.fold(table.rows, |rows, write| match &write.change {
             Change::Insert(_, added) => rows + added.len() as u64,
             Change::Update(..) => rows,
             Change::Delete(_) => rows - 1,
-        });
-        let counted = match &filter {
-            Some(filter) => self.through(&table, |db, overlay| count(db, &table, overlay, Some(filter)))?,
-            None => total,
+        })
+    }
+
+    pub fn count(&mut self, table: &str, filter: Option<Filter>) -> Result<u64> {
+        let table = self.table(table)?;
+        let counted = match filter.is_some() || self.past().is_some() {
+            true => self.through(&table, |db, overlay| count(db, &table, overlay, filter.as_ref()))?,
+            false => self.total(&table),
         };
         self.note(&table, Question::Count(filter)).map(|()| counted)
     }
