@@ -2,7 +2,7 @@
 //!
 //! Open a workspace with [`Engine`], take a [`Session`] for an actor, and [`run`](Session::run) the typed
 //! operations of [`queue`], [`jewels`], [`backtests`], [`ledger`], [`tables`], [`columns`], [`decisions`], [`guardrail`], [`apps`],
-//! [`training`] and [`admin`]. [`Session::remote`] runs the same operations on a [`Server`].
+//! [`team`], [`training`] and [`admin`]. [`Session::remote`] runs the same operations on a [`Server`].
 //!
 //! Requests may gain fields, so finish each with `..Default::default()`, or start from its `new`. Later releases keep
 //! such programs working. That promise leaves out hidden items, and the traits of `rusqlite`, `axum` and `schemars`
@@ -60,7 +60,8 @@ pub use engine::{
     About, Background, Cover, Engine, Identity, Operation, Options, Session, Subscription, With, operations,
 };
 pub use engine::{
-    admin, apps, backtests, columns, decisions, guardrail, jewels, ledger, queue, tables, training, webhooks, workspace,
+    admin, apps, backtests, columns, decisions, guardrail, jewels, ledger, queue, tables, team, training, webhooks,
+    workspace,
 };
 pub use indexmap;
 pub use server::{Listen, Protection, Server};
@@ -91,7 +92,8 @@ pub mod types {
     pub use crate::domain::guardrail::risk::Mandate;
     pub use crate::domain::guardrail::task::Task;
     pub use crate::domain::ids::{
-        AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
+        AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, OpinionId, ProofId, ReviewId, RowId, RunId, TableId,
+        TaskId,
     };
     pub use crate::domain::json::{Number, Object};
     pub use crate::domain::log::{Activity, HumanOutcome, LogEntry, Topic};
@@ -115,6 +117,12 @@ pub mod types {
     pub use crate::domain::queue::withheld::{Withheld, WithheldKind};
     pub use crate::domain::tables::filter::{Filter, Op, Sort};
     pub use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Row, Table};
+    pub use crate::domain::team::audit::{AuditEntry, AuditKind};
+    pub use crate::domain::team::opinion::{Opinion, OpinionAnswer, OpinionState};
+    pub use crate::domain::team::people::{PeopleAgreement, ReviewerPair};
+    pub use crate::domain::team::report::{Counted, ReviewerFigures, TeamReport};
+    pub use crate::domain::team::rule::{Priority, Rule};
+    pub use crate::domain::team::teamwork::{Approval, Revises};
     pub use crate::domain::time::{Clock, ManualClock, Span, Timestamp};
     pub use crate::domain::training::run::{
         CandidateScores, DatasetReport, LeftOutCounts, RunLine, RunProgress, RunReport, RunStatus, Score, Selected,

@@ -110,9 +110,9 @@ const entries: Record<string, (args: any) => Promise<unknown>> = {
     });
   },
 
-  async propose({ entry, subject }) {
+  async propose({ entry, subject, revision }) {
     const jewel = await jewelAt(entry);
-    const { trace, ...proposal } = await proposalOf(jewel, subject);
+    const { trace, ...proposal } = await proposalOf(jewel, subject, revision ?? undefined);
     return { ...proposal, traces: attached(trace, 'propose') };
   },
 

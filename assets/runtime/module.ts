@@ -105,7 +105,7 @@ interface Grade {
 
 export interface Jewel {
   subject(input: unknown): unknown;
-  propose(subject: unknown): Promise<Partial<Proposal> | undefined>;
+  propose(subject: unknown, revision?: unknown): Promise<Partial<Proposal> | undefined>;
   grade?(pair: { proposed: unknown; actual: unknown }): Promise<Partial<Grade> | undefined>;
 }
 
@@ -117,8 +117,8 @@ export async function subjectOf(jewel: Jewel, input: unknown): Promise<unknown> 
   return subject;
 }
 
-export async function proposalOf(jewel: Jewel, subject: unknown): Promise<Proposal> {
-  const made = await jewel.propose(subject);
+export async function proposalOf(jewel: Jewel, subject: unknown, revision?: unknown): Promise<Proposal> {
+  const made = await jewel.propose(subject, revision);
   if (made?.input === undefined) {
     throw new TypeError('`propose` must return { input, reasoning }. To abstain, give `input: null`.');
   }

@@ -75,7 +75,8 @@ declare module 'loupe' {
   export interface JewelParts<Input, Subject, Proposed = Partial<Input>> {
     /** What identifies the work, and nothing of the decision. */
     subject(input: Input): Subject;
-    propose(subject: Subject): Proposal<Proposed> | Promise<Proposal<Proposed>>;
+    /** `revision` is set when a reviewer has returned the `previous` proposal for changes. */
+    propose(subject: Subject, revision?: { comment: string; previous: unknown }): Proposal<Proposed> | Promise<Proposal<Proposed>>;
     /** Deep equality, if left out. `proposed` is `null` after an abstention. */
     grade?(pair: { proposed: Partial<Input> | null; actual: Input }): Grade | Promise<Grade>;
   }

@@ -34,6 +34,8 @@ class Bridge:
     def __init__(self, url: str, token: str) -> None:
         self.api = url.rstrip("/") + "/api"
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        # By thread and tool: the item that a reviewer returned for changes, which the next call revises.
+        self.returned: dict[tuple[str, str], int] = {}
 
     def invoke(self, graph: Graph, state: Json, config: RunnableConfig) -> Json:
         """Runs the graph to its end, waiting for reviewers on the way. Returns its last state."""
@@ -49,7 +51,8 @@ class Bridge:
             graph.invoke(Command(resume=answers), config)
             for _, items in queued:
                 for item in items:
-                    self.call(f"/queue/{item}/ack", {})
+                    if (ended := self.call(f"/queue/{item}/ack", {})).get("changesRequested"):
+                        self.returned[config["configurable"]["thread_id"], ended["methodId"]] = item
         return dict(snapshot.values)
 
     def propose(self, interrupt: Interrupt, config: RunnableConfig) -> list[int]:
@@ -58,7 +61,15 @@ class Bridge:
         for place, action in enumerate(actions(interrupt)):
             key = f"langchain/{config['configurable']['thread_id']}/{interrupt.id}/{place}"
             body = {"input": action["args"], "reasoning": action.get("description"), "idempotencyKey": key}
-            reply = self.call(f"/methods/{quote(action['name'], safe='')}/proposals", body)
+            returned = self.returned.pop((config["configurable"]["thread_id"], action["name"]), None)
+            path = f"/methods/{quote(action['name'], safe='')}/proposals"
+            try:
+                reply = self.call(path, {**body, "revises": returned})
+            except LoupeError:
+                if returned is None:
+                    raise
+                # The model has gone on to another subject, so this is no revision.
+                reply = self.call(path, body)
             if reply["queueItemId"] is None:
                 raise LoupeError(f"{action['name']} was {reply['outcome']}, not queued. Set its autonomy to approve.")
             items.append(reply["queueItemId"])
@@ -104,4 +115,6 @@ def decision(item: Json, may_edit: bool) -> Json:
         return {"type": "edit", "edited_action": {"name": item["methodId"], "args": item["final"]}}
     if item["status"] == "edited":
         return {"type": "reject", "message": f"The reviewer wants these arguments: {json.dumps(item['final'])}"}
+    if item.get("changesRequested"):
+        return {"type": "reject", "message": f"The reviewer asks you to try again, with changes: {item['reason']}"}
     return {"type": "reject", "message": item["reason"] or f"The proposal was {item['status']}."}

@@ -163,9 +163,26 @@ pub enum Actors {
         /// reviewer, admin, or a role that a method names. Repeat it for more
         #[arg(long = "role", value_delimiter = ',', value_name = "ROLE")]
         roles: Vec<String>,
-        /// read, write or schema. By default write, or schema for an admin
+        /// propose, read, write or schema. By default write, or schema for an admin
         #[arg(long, value_name = "LEVEL")]
         access: Option<Access>,
+        #[command(flatten)]
+        scope: ScopeArgs,
+    },
+    /// Change an actor's roles, access or scope. Its token stays
+    Set {
+        name: String,
+        /// All of its roles. Repeat it for more, or give '' for none
+        #[arg(long = "role", value_delimiter = ',', value_name = "ROLE")]
+        roles: Option<Vec<String>>,
+        /// propose, read, write or schema
+        #[arg(long, value_name = "LEVEL")]
+        access: Option<Access>,
+        #[command(flatten)]
+        scope: ScopeArgs,
+        /// Let it see every method and table again
+        #[arg(long, conflicts_with_all = ["methods", "tables"])]
+        no_scope: bool,
     },
     /// List the declared actors
     List,
@@ -173,13 +190,26 @@ pub enum Actors {
     Revoke { name: String },
 }
 
+#[derive(clap::Args)]
+pub struct ScopeArgs {
+    /// Keep it to this method. Repeat it for more. With a scope, it sees only the methods and tables that are named
+    #[arg(long = "method", value_delimiter = ',', value_name = "METHOD")]
+    methods: Option<Vec<String>>,
+    /// Keep it to this table. Repeat it for more
+    #[arg(long = "table", value_name = "TABLE")]
+    tables: Option<Vec<String>>,
+}
+
 impl Actors {
     pub fn run(self, globals: &Globals) -> Result<()> {
         let (session, out) = (globals.session()?, globals.output());
         match self {
-            Self::Add { name, kind, roles, access } => {
+            Self::Add { name, kind, roles, access, scope } => {
                 let is_onlooker = kind == ActorKind::Person && roles.is_empty();
-                let added = session.run(admin::AddActor { name, kind, roles, access })?;
+                let added = session.run(admin::AddActor { name, kind, roles, access }.with(admin::Scope {
+                    methods: scope.methods.unwrap_or_default(),
+                    tables: scope.tables.unwrap_or_default(),
+                }))?;
                 if is_onlooker {
                     super::output::note(format!(
                         "{} has no role, so cannot review. That takes --role reviewer.",
@@ -188,10 +218,22 @@ impl Actors {
                 }
                 out.emit(&added, |_| format!("Added {}. Its token is shown this once:\n{}", added.name, added.token))
             }
+            Self::Set { name, roles, access, scope, no_scope } => {
+                let roles = roles.map(|roles| roles.into_iter().filter(|role| !role.is_empty()).collect());
+                let [methods, tables] = [scope.methods, scope.tables].map(|names| names.or(no_scope.then(Vec::new)));
+                let actor = session.run(admin::SetActor { name, roles, access, methods, tables })?;
+                let scope = actor.scope_words().map_or("no scope".into(), |scope| format!("only the {scope}"));
+                let (name, access, roles) = (&actor.name, actor.access, actor.roles.join(", "));
+                out.say(&actor, format!("{name} has {access} access, the roles [{roles}], and {scope}."))
+            }
             Self::List => {
                 let if_empty =
                     "No actors are declared, so you act as yourself. Add one: loupe actors add NAME --kind person";
-                out.list(&session.run(admin::ListActors::default())?, &["name", "kind", "roles", "access"], if_empty)
+                out.list(
+                    &session.run(admin::ListActors::default())?,
+                    &["name", "kind", "roles", "access", "methods", "tables"],
+                    if_empty,
+                )
             }
             Self::Revoke { name } => {
                 out.say(&session.run(admin::RevokeActor { name: name.clone() })?, format!("Revoked {name}."))

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::Globals;
 use super::arguments::{JsonLines, PagingArgs};
 use super::output::{Exit, Stdout, note, record, unwritten};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::ids::BacktestId;
 use crate::domain::json::Json;
 use crate::domain::limits;
@@ -19,7 +19,7 @@ use crate::domain::queue::comparison::Comparison;
 use crate::domain::text::words::{self, count};
 use crate::engine::Session;
 use crate::engine::backtests::{ContinueBacktest, ListBacktestCases, ListBacktests, ListPastWork, StartBacktest};
-use crate::sys::Partial;
+use crate::files::write_whole;
 
 #[derive(Subcommand)]
 pub enum Backtests {
@@ -140,18 +140,13 @@ impl Trial {
         if path == Path::new("-") {
             return self.write_work(session, &mut Stdout).map(drop);
         }
-        let failed = |cause: std::io::Error| Error::file("write", path, &cause);
-        let partial =
-            Partial::new_in(path.parent().filter(|it| it.is_dir()).unwrap_or(Path::new("."))).map_err(failed)?;
-        let file = crate::sys::modes::create_private_file(&partial.path().join("work")).map_err(failed)?;
-        let cases = self.write_work(session, &mut BufWriter::new(file))?;
-        partial.publish_entry("work", path).map_err(failed)?;
+        let cases = write_whole(path, |file| self.write_work(session, &mut BufWriter::new(file)))?;
         let next = format!("Add an `input` to each line, then: loupe jewels backtest {} --answers FILE", self.method);
-        let said = format!("Wrote {} to {}. {next}", count(cases as u64, "case"), path.display());
+        let said = format!("Wrote {} to {}. {next}", count(cases, "case"), path.display());
         globals.output().say(&Json::object([("cases", cases.into())]), said)
     }
 
-    fn write_work(&self, session: &Session, out: &mut dyn Write) -> Result<usize> {
+    fn write_work(&self, session: &Session, out: &mut dyn Write) -> Result<u64> {
         let (limit, mut written, mut after) = (self.limit.unwrap_or(StartBacktest::DEFAULT_LIMIT), 0, None);
         limits::check_count("cases in a back-test", limit, limits::IDS)?;
         loop {
@@ -162,7 +157,7 @@ impl Trial {
             }
             (written, after) = (written + page.items.len(), page.next);
             if after.is_none() || written == limit {
-                return out.flush().map_err(unwritten).map(|()| written);
+                return out.flush().map_err(unwritten).map(|()| written as u64);
             }
         }
     }

@@ -217,6 +217,11 @@ pub fn warn_of(warnings: &[Warning]) {
 }
 
 pub fn describe(column: &Column) -> String {
+    let people = column.people.iter().flat_map(|people| people.lines());
+    [describe_progress(column)].into_iter().chain(people).collect::<Vec<_>>().join("\n")
+}
+
+fn describe_progress(column: &Column) -> String {
     let Counts { pending, auto, review, manual, error } = column.counts;
     let (named, standing) = (quoted(column), &column.standing);
     let next = match &column.problem {

@@ -12,9 +12,10 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::tables::table::Kind;
 use crate::domain::text::{safe, words};
+use crate::engine::Session;
 use crate::engine::tables::{self, Repeat};
+use crate::files::write_whole;
 use crate::files::{Format, ReadOptions};
-use crate::sys::Partial;
 
 /// A file, and how to read it.
 #[derive(Args)]
@@ -113,15 +114,72 @@ impl Import {
     }
 }
 
+/// Where rows are written, and in which format.
 #[derive(Args)]
-pub struct Export {
-    table: String,
+pub struct Destination {
     /// csv, tsv, json, jsonl or xlsx. By default what --out is named, or csv
     #[arg(long)]
     format: Option<Format>,
     /// The file to write, whole or not at all. By default, standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Leave text that a spreadsheet would run as a formula as it is
+    #[arg(long)]
+    pub raw: bool,
+}
+
+impl Destination {
+    fn path(&self) -> Option<&Path> {
+        self.out.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// With `--json`, what goes to standard output is JSON unless it is told otherwise.
+    pub fn or_json(self, globals: &Globals) -> Self {
+        Self {
+            format: self.format.or((globals.output().json && self.path().is_none()).then_some(Format::Json)),
+            ..self
+        }
+    }
+
+    pub fn format(&self) -> Result<Format> {
+        match (self.format.or(self.path().and_then(Format::of_path)), self.path().and_then(Path::extension)) {
+            (None, Some(extension)) if extension != "txt" => Err(Error::invalid(format!(
+                "loupe writes no .{} files. Pass --format, or name a .csv, .tsv, .json, .jsonl or .xlsx.",
+                extension.display()
+            ))),
+            (format, _) => Ok(format.unwrap_or(Format::Csv)),
+        }
+    }
+
+    /// `export` returns how many rows it wrote, and `noun` says what each is.
+    pub fn write(
+        &self,
+        globals: &Globals,
+        session: &Session,
+        noun: &str,
+        export: impl FnOnce(&mut dyn Write) -> Result<u64>,
+    ) -> Result<()> {
+        match self.path() {
+            Some(path) => {
+                crate::sys::Partial::remove_on_signals();
+                let rows = progress::show(session, "Exporting", None, || write_whole(path, export))?;
+                let reply = Json::object([("rows", rows.into()), ("file", path.display().to_string().into())]);
+                globals.output().say(&reply, format!("Wrote {} to {}.", words::count(rows, noun), path.display()))
+            }
+            None if !std::io::stdout().is_terminal() => export(&mut Stdout).map(drop),
+            None if self.format()? == Format::Xlsx => {
+                Err(Error::invalid("A workbook cannot be shown here. Name a file with --out."))
+            }
+            None => export(&mut Shown(Vec::new())).map(drop),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    table: String,
+    #[command(flatten)]
+    destination: Destination,
     /// Only the rows that match a filter
     #[arg(long = "where", value_name = "JSON")]
     filter: Option<String>,
@@ -131,60 +189,17 @@ pub struct Export {
     /// Add each AI cell's status, suggestion, confidence and reviewer
     #[arg(long)]
     details: bool,
-    /// Leave text that a spreadsheet would run as a formula as it is
-    #[arg(long)]
-    raw: bool,
 }
 
 impl Export {
     pub fn run(self, globals: &Globals) -> Result<()> {
-        let (session, path) = (globals.session()?, self.out.as_deref().filter(|path| *path != Path::new("-")));
-        let format = match (self.format.or(path.and_then(Format::of_path)), path.and_then(Path::extension)) {
-            (None, Some(extension)) if extension != "txt" => {
-                let extension = extension.display();
-                return Err(Error::invalid(format!(
-                    "loupe writes no .{extension} files. Pass --format, or name a .csv, .tsv, .json, .jsonl or .xlsx."
-                )));
-            }
-            (format, _) => format.unwrap_or(Format::Csv),
-        };
-        let filter = optional_json("--where", self.filter.as_ref())?;
-        let (table, ids, details, raw) = (self.table, self.ids, self.details, self.raw);
-        let export = |out: &mut dyn Write| {
+        let Self { table, destination, filter, ids, details } = self;
+        let (session, format, raw) = (globals.session()?, destination.format()?, destination.raw);
+        let filter = optional_json("--where", filter.as_ref())?;
+        destination.write(globals, &session, "row", |out| {
             session.run(tables::Export { table, format, filter, ids, details, raw, out }).map(|done| done.rows)
-        };
-        match path {
-            Some(path) => {
-                let rows = progress::show(&session, "Exporting", None, || write_whole(path, export))?;
-                let reply = Json::object([("rows", rows.into()), ("file", path.display().to_string().into())]);
-                globals.output().say(&reply, format!("Wrote {} to {}.", words::count(rows, "row"), path.display()))
-            }
-            None if !std::io::stdout().is_terminal() => export(&mut Stdout).map(drop),
-            None if format == Format::Xlsx => {
-                Err(Error::invalid("A workbook cannot be shown here. Name a file with --out."))
-            }
-            None => export(&mut Shown(Vec::new())).map(drop),
-        }
+        })
     }
-}
-
-/// Puts the file in place once it is whole, so that a failure leaves what was there. A device or a pipe is written to.
-fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {
-    let failed = |cause: std::io::Error| Error::file("write", path, &cause);
-    let existing = path.metadata().ok();
-    if existing.as_ref().is_some_and(|meta| !meta.is_file()) {
-        return write(&mut std::fs::File::create(path).map_err(failed)?);
-    }
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
-    Partial::remove_on_signals();
-    let draft = Partial::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
-    let mut file = std::fs::File::create(draft.path().join("export")).map_err(failed)?;
-    if let Some(existing) = existing {
-        file.set_permissions(existing.permissions()).map_err(failed)?;
-    }
-    let rows = write(&mut file)?;
-    file.sync_all().and_then(|()| draft.publish_entry("export", &target)).map_err(failed)?;
-    Ok(rows)
 }
 
 /// An export to a terminal, where control characters in the data have to be marks.

@@ -117,7 +117,12 @@ fn advice(figures: &Agreement) -> impl Iterator<Item = String> {
             it.agree + it.disagree
         )
     });
-    versions.chain(readiness).chain(statuses).chain(alerts.map(|alert| format!("warning: {}", alert.with_next_step())))
+    let people = figures.people.iter().flat_map(|people| people.lines()).map(move |line| format!("{method}: {line}"));
+    versions
+        .chain(people)
+        .chain(readiness)
+        .chain(statuses)
+        .chain(alerts.map(|alert| format!("warning: {}", alert.with_next_step())))
 }
 
 impl Jewels {

@@ -24,6 +24,7 @@ mod review;
 mod serve;
 mod submit;
 mod tables;
+mod team;
 mod training;
 mod triage;
 
@@ -131,6 +132,15 @@ enum Command {
     Actors(admin::Actors),
     /// Show who changed what, the latest first
     Activity(arguments::PagingArgs),
+    /// Give second opinions, and settle disagreements
+    #[command(subcommand)]
+    Opinions(team::Opinions),
+    /// Write every decision on items, cells and cards: who, when, proposed, edited and final
+    Audit(team::Audit),
+    /// Show the team's figures: volume, waits, reviewers and time saved. Of 30 days, by default
+    Report(team::Period),
+    /// Erase the text of some rows or a subject from everywhere that loupe put it
+    Forget(team::Forget),
     /// Copy the database and the tuned models to a new folder, even while loupe runs
     Backup(maintenance::Backup),
     /// Put a backup in the place of the database, which is kept aside
@@ -155,6 +165,10 @@ impl Command {
             Self::Guard(command) => return command.run(globals),
             Self::Hook(command) => return command.run(globals),
             Self::Doctor => return maintenance::doctor(globals),
+            Self::Forget(command) => return command.run(globals),
+            Self::Opinions(command) => command.run(globals),
+            Self::Audit(command) => command.run(globals),
+            Self::Report(period) => team::report(globals, period),
             Self::Backup(command) => command.run(globals),
             Self::Restore(command) => command.run(globals),
             Self::Withheld(command) => command.run(globals),

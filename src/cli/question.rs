@@ -37,6 +37,9 @@ pub struct QuestionArgs {
     /// Or prove that at least the share X of the rows that belong to OPTION end up with it
     #[arg(long, value_name = "OPTION=X", conflicts_with_all = ["review", "max_error", "accuracy"])]
     recall: Option<String>,
+    /// Ask a second person about this share of the reviewed cells, as in 0.1
+    #[arg(long, value_name = "X")]
+    second_opinion: Option<f64>,
     /// A judge under [judges] in loupe.toml, or `default` for [judge]
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
@@ -52,7 +55,15 @@ impl QuestionArgs {
     pub fn options(&self) -> ColumnOptions {
         let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
         let (accuracy, recall) = (self.accuracy, self.recall.clone());
-        ColumnOptions { judge, predictions, confidence, accuracy, recall, keep_proof: false }
+        ColumnOptions {
+            judge,
+            predictions,
+            confidence,
+            accuracy,
+            recall,
+            keep_proof: false,
+            second_opinion: self.second_opinion,
+        }
     }
 
     pub fn parts(&self) -> Result<QuestionParts> {

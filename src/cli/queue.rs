@@ -13,6 +13,7 @@ use crate::domain::json::Json;
 use crate::domain::page::Page;
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
+use crate::domain::team::rule::Priority;
 use crate::domain::text::{safe, words};
 use crate::domain::time::Span;
 use crate::engine::queue::BulkAction;
@@ -20,7 +21,7 @@ use crate::engine::{Session, ledger, queue};
 
 #[derive(Subcommand)]
 pub enum Queue {
-    /// List the pending items, oldest first
+    /// List the pending items, by priority, due time and age
     List {
         /// Only this method's
         #[arg(long)]
@@ -34,6 +35,9 @@ pub enum Queue {
         /// The verdicts that their proposer has not acknowledged
         #[arg(long)]
         unacked: bool,
+        /// Only those that are assigned to you
+        #[arg(long)]
+        mine: bool,
         /// Only those that contain this text
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
@@ -52,7 +56,7 @@ pub enum Queue {
     },
     /// List the past decisions that are most like an item
     Similar { id: ItemId },
-    /// Apply an item's method as yourself
+    /// Apply an item's method as yourself, or give one of the approvals that it takes
     Approve {
         /// Several are decided in bulk, each by itself
         #[arg(required = true, value_name = "ID")]
@@ -70,6 +74,27 @@ pub enum Queue {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: Option<String>,
     },
+    /// Ask an item's proposer for changes. It ends as a dismissal, and `submit --revises` answers it
+    Return {
+        id: ItemId,
+        /// What should change
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        comment: String,
+    },
+    /// Change whom a pending item is meant for, its priority or its due time
+    Assign {
+        id: ItemId,
+        /// A reviewer's name, me, or none
+        assignee: Option<String>,
+        /// low, normal, high or urgent
+        #[arg(long)]
+        priority: Option<Priority>,
+        /// A time from now such as 4h, a date, a date with a time, or none
+        #[arg(long, value_name = "TIME")]
+        due: Option<String>,
+    },
+    /// Take back your approval of an item that waits for more
+    Undo { id: ItemId },
     /// Take back a pending item that you proposed
     Withdraw { id: ItemId },
     /// Say that you have acted on the verdict of a caller-applied method
@@ -102,17 +127,22 @@ impl Queue {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let (session, out) = (globals.session()?, globals.output());
         let item = match self {
-            Self::List { method, status, resolved, unacked, search, paging } => {
-                let waiting = !resolved && !unacked && status.is_none() && search.is_none();
-                let page = session.run(queue::ListItems {
-                    method,
-                    status,
-                    resolved,
-                    unacked,
-                    search,
-                    paging: paging.into(),
-                })?;
-                let columns = ["id", "method=methodId", "status", "subject", "proposer=proposedBy", "proposed"];
+            Self::List { method, status, resolved, unacked, mine, search, paging } => {
+                let waiting = !resolved && !unacked && status.is_none() && search.is_none() && !mine;
+                let page = session.run(
+                    queue::ListItems { method, status, resolved, unacked, search, paging: paging.into() }
+                        .with(queue::QueueOptions::mine(mine)),
+                )?;
+                let has = |is_so: fn(&Item) -> bool| page.items.iter().any(is_so);
+                let more = [
+                    ("priority", has(|item| item.priority != Priority::Normal)),
+                    ("due", has(|item| item.due.is_some())),
+                    ("assignee", has(|item| item.assignee.is_some())),
+                    ("takes=approvalsNeeded", has(|item| item.approvals_needed > Some(1))),
+                ];
+                let more = more.into_iter().filter(|(_, is_used)| *is_used).map(|(column, _)| column);
+                let columns = ["id", "method=methodId", "status"].into_iter().chain(more);
+                let columns: Vec<&str> = columns.chain(["subject", "proposer=proposedBy", "proposed"]).collect();
                 out.list(&page, &columns, if waiting { "Nothing waits." } else { "No item matches." })?;
                 let warned = page.items.iter().filter(|item| item.status == Status::Pending && item.warning.is_some());
                 let warned: Vec<String> = warned.map(|item| item.id.to_string()).collect();
@@ -146,6 +176,9 @@ impl Queue {
                 session.run(queue::Approve { id: ids[0], input, ..Default::default() })
             }
             Self::Dismiss { ids, reason } => session.run(queue::Dismiss { id: ids[0], reason, ..Default::default() }),
+            Self::Return { id, comment } => session.run(queue::RequestChanges { id, comment, ..Default::default() }),
+            Self::Assign { id, assignee, priority, due } => session.run(queue::Assign { id, assignee, priority, due }),
+            Self::Undo { id } => session.run(queue::UndoResolution { id }),
             Self::Withdraw { id } => session.run(queue::Withdraw { id }),
             Self::Ack { id, failed } => session.run(queue::Acknowledge { id, failed }),
             Self::Rerun { id } => session.run(queue::Rerun { id }),
@@ -173,7 +206,9 @@ impl Queue {
 fn sentence(item: &Item) -> String {
     let output =
         item.output.as_ref().filter(|output| !output.is_null()).map(|output| format!(" Its output: {}", output.text()));
-    format!("Item {} ({}) is {}.{}", item.id, item.method_id, item.status, output.unwrap_or_default())
+    let state = if item.changes_requested { "returned for changes" } else { item.status.as_str() };
+    let wanted = item.wanted(None).filter(|_| item.status == Status::Pending).map(|wanted| format!(" {wanted}"));
+    format!("Item {} ({}) is {state}.{}", item.id, item.method_id, output.or(wanted).unwrap_or_default())
 }
 
 /// Prints a list of each item or its error, and fails if any did.
@@ -202,6 +237,13 @@ pub fn wait(globals: &Globals, session: &Session, id: ItemId, timeout: Option<Sp
             Exit::Failed
         }
         Status::Approved | Status::Edited => Exit::Done,
+        Status::Dismissed if item.changes_requested => {
+            note(format!(
+                "A reviewer asks for changes. Answer with: loupe submit {} --revises {id} --input …",
+                item.method_id
+            ));
+            Exit::SaidNo
+        }
         Status::Dismissed => Exit::SaidNo,
         Status::Expired => Exit::NoAnswer,
         Status::Superseded | Status::Withdrawn | Status::Interrupted => Exit::Failed,

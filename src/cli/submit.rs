@@ -9,8 +9,10 @@ use super::arguments::{JsonLines, json, optional_json};
 use super::output::{Exit, note};
 use super::{Globals, queue::wait};
 use crate::domain::error::Result;
+use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::queue::proposal::Outcome;
+use crate::domain::team::rule::Priority;
 use crate::domain::time::Span;
 use crate::engine::queue::{self, NewProposal, ProposalLine, ProposalOptions, Submitted};
 
@@ -35,9 +37,21 @@ pub struct Submit {
     /// How sure you are, from 0 to 1, for a method with auto_approve
     #[arg(long, value_name = "SHARE", conflicts_with = "batch")]
     confidence: Option<f64>,
-    /// Your version, such as that of your prompt. Auto-approval checks a new one more often
+    /// Your version, such as that of your prompt. Agreement goes by it
     #[arg(long, value_name = "TEXT")]
     version: Option<String>,
+    /// low, normal, high or urgent. A rule can raise it
+    #[arg(long)]
+    priority: Option<Priority>,
+    /// When it should be decided by: a time from now such as 4h, a date, or a date with a time
+    #[arg(long, value_name = "TIME")]
+    due: Option<String>,
+    /// The reviewer that it is meant for
+    #[arg(long, alias = "assign", value_name = "REVIEWER")]
+    assignee: Option<String>,
+    /// Your item that was returned for changes. This one takes its place
+    #[arg(long, value_name = "ID", conflicts_with = "batch")]
+    revises: Option<ItemId>,
     /// An idempotency key: a repeat gets the first outcome, and does nothing more
     #[arg(long, value_name = "KEY")]
     key: Option<String>,
@@ -50,7 +64,7 @@ pub struct Submit {
     /// Give up waiting after this long, as in 10m. The item stays in the queue
     #[arg(long, requires = "wait", value_name = "TIME")]
     timeout: Option<Span>,
-    /// JSON Lines of {input, subject, reasoning, context, trace, confidence, version, idempotencyKey}, all or none. `-` is standard input
+    /// JSON Lines of {input, subject, reasoning, context, trace, confidence, version, priority, due, assignee, revises, idempotencyKey}, all or none. `-` is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "subject", "reasoning", "context", "trace", "key", "wait"])]
     batch: Option<PathBuf>,
 }
@@ -70,7 +84,8 @@ impl Submit {
             replace: self.replace,
         };
         let session = globals.script_session()?;
-        let options = ProposalOptions { confidence: self.confidence, version: self.version };
+        let Self { confidence, version, priority, due, assignee, revises, .. } = self;
+        let options = ProposalOptions { confidence, version, priority, due, assignee, revises };
         let (submit, started) = (queue::Submit { method: self.method, proposal }.with(options), Instant::now());
         let mut submitted = session.run(submit.clone())?;
         // An earlier submission with the same key is still running, and a repeat does nothing but ask.
@@ -102,6 +117,9 @@ impl Submit {
         let complete = |line: ProposalLine| {
             let (new, mut options) = line.split();
             options.version = options.version.or(self.version.clone());
+            options.priority = options.priority.or(self.priority);
+            options.due = options.due.or(self.due.clone());
+            options.assignee = options.assignee.or(self.assignee.clone());
             (NewProposal { replace: new.replace || self.replace, ..new }, options)
         };
         let (proposals, options): (_, Vec<_>) = lines.parsed()?.into_iter().map(complete).unzip();

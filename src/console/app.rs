@@ -12,11 +12,12 @@ use super::keys::{Action, Key, Mode, Offer};
 use super::paint::{Click, Text, Tone};
 use super::undo::Undo;
 use super::widgets::Stroke;
-use super::{agreement, apps, cards, data, queue, settings};
+use super::{agreement, apps, cards, data, opinions, queue, settings};
 use crate::domain::error::{Code, Error};
 use crate::domain::guardrail::card::CardStatus;
-use crate::domain::ids::{CardId, FieldId, ItemId, RowId};
+use crate::domain::ids::{CardId, FieldId, ItemId, OpinionId, RowId};
 use crate::domain::log::Topic;
+use crate::domain::team::opinion::OpinionState;
 use crate::domain::time::Timestamp;
 use crate::engine::admin::{Describe, Workspace};
 use crate::engine::columns::Seen;
@@ -42,16 +43,18 @@ pub enum Screen {
     Agreement,
     Settings,
     Apps,
+    Opinions,
 }
 
 impl Screen {
-    pub const ALL: [(Self, Action); 6] = [
+    pub const ALL: [(Self, Action); 7] = [
         (Self::Queue, Action::Queue),
         (Self::Data, Action::Data),
         (Self::Cards, Action::Cards),
         (Self::Agreement, Action::Agreement),
         (Self::Settings, Action::Settings),
         (Self::Apps, Action::Apps),
+        (Self::Opinions, Action::Opinions),
     ];
 }
 
@@ -60,6 +63,7 @@ impl Screen {
 pub enum Target {
     Item { id: ItemId, revision: i64 },
     Card { id: CardId, status: CardStatus },
+    Opinion { id: OpinionId, state: OpinionState },
     Cell { field: FieldId, row: RowId, seen: Seen, lettered: Vec<String> },
 }
 
@@ -93,6 +97,7 @@ pub struct App {
     pub agreement: agreement::State,
     pub settings: settings::State,
     pub apps: apps::State,
+    pub opinions: opinions::State,
     /// The last is on top.
     pub dialogs: Vec<Dialog>,
     pub notice: Option<Notice>,
@@ -112,7 +117,7 @@ impl App {
         let screen = if has_only_data || matches!(start, Start::Triage { .. }) { Screen::Data } else { Screen::Queue };
         let data = data::State::new(&workspace, start);
         let (queue, cards, agreement, settings, dialogs, notice, undo, drawn, loads, effects) = Default::default();
-        let (apps, guarded_until, last_key) = Default::default();
+        let (apps, opinions, guarded_until, last_key) = Default::default();
         Self {
             config,
             now,
@@ -124,6 +129,7 @@ impl App {
             agreement,
             settings,
             apps,
+            opinions,
             dialogs,
             notice,
             outage: None,
@@ -149,6 +155,7 @@ impl App {
             Screen::Agreement => agreement::start_loads(self),
             Screen::Settings => settings::start_loads(self),
             Screen::Apps => apps::start_loads(self),
+            Screen::Opinions => opinions::start_loads(self),
         }
         self.notice.iter().map(|notice| notice.until).fold(self.loads.wake, Timestamp::min)
     }
@@ -214,7 +221,8 @@ impl App {
     }
 
     pub fn act(&mut self, action: Action) {
-        let (at, screens) = (self.screen as usize, self.screens());
+        let screens = self.screens();
+        let at = screens.iter().position(|(screen, _)| *screen == self.screen).unwrap_or(0);
         let step = |by: usize| screens[(at + by) % screens.len()].0;
         self.config.is_first_run &= !matches!(action, Action::Approve | Action::Submit | Action::Help | Action::Back);
         match action {
@@ -247,14 +255,20 @@ impl App {
                 (_, Screen::Agreement) => agreement::act(self, action),
                 (_, Screen::Settings) => settings::act(self, action),
                 (_, Screen::Apps) => apps::act(self, action),
+                (_, Screen::Opinions) => opinions::act(self, action),
             },
         }
     }
 
-    /// Those that have a tab. Apps gets one once there is an app.
-    pub fn screens(&self) -> &'static [(Screen, Action)] {
-        let has_apps = self.workspace.apps > 0 || self.screen == Screen::Apps;
-        &Screen::ALL[..Screen::Apps as usize + usize::from(has_apps)]
+    /// Those that have a tab. Apps and Opinions get one once they have something to show.
+    pub fn screens(&self) -> Vec<(Screen, Action)> {
+        let has_tab = |(screen, _): &(Screen, Action)| match screen {
+            _ if *screen == self.screen => true,
+            Screen::Apps => self.workspace.apps > 0,
+            Screen::Opinions => self.workspace.open_opinions > 0,
+            _ => true,
+        };
+        Screen::ALL.into_iter().filter(has_tab).collect()
     }
 
     pub fn go(&mut self, screen: Screen) {
@@ -295,6 +309,7 @@ impl App {
                     (Click::Select { row, column }, Screen::Agreement) => self.agreement.select(row, column),
                     (Click::Select { row, .. }, Screen::Settings) => self.settings.cursor = row,
                     (Click::Select { row, .. }, Screen::Apps) => self.apps.cursor = row,
+                    (Click::Select { row, .. }, Screen::Opinions) => self.opinions.cursor = row,
                     (Click::Detail | Click::Button(_) | Click::Choice(_) | Click::Field { .. }, _) => {}
                 }
             }
@@ -311,6 +326,7 @@ impl App {
             Screen::Agreement => agreement::offers(self),
             Screen::Settings => settings::offers(),
             Screen::Apps => apps::offers(self),
+            Screen::Opinions => opinions::offers(self),
         }
     }
 
@@ -319,6 +335,7 @@ impl App {
             Screen::Queue => self.queue.list().target(),
             Screen::Cards => self.cards.target(),
             Screen::Data => data::target(self),
+            Screen::Opinions => self.opinions.target(),
             Screen::Agreement | Screen::Settings | Screen::Apps => None,
         }
     }

@@ -55,6 +55,7 @@ pub enum Part {
     Behind,
     Settings,
     Apps,
+    Opinions,
 }
 
 #[derive(Default)]
@@ -72,7 +73,7 @@ struct Load {
 
 #[derive(Default)]
 pub struct Loads {
-    parts: [Load; 10],
+    parts: [Load; 11],
     next_tick: Timestamp,
     /// The hour at the last tick.
     hour: i64,
@@ -83,12 +84,20 @@ pub struct Loads {
 impl Loads {
     pub fn changed(&mut self, topic: Topic) {
         let parts: &[Part] = match topic {
-            Topic::Queue => &[Part::Workspace, Part::Queue, Part::Rates, Part::Cards, Part::Agreement, Part::Settings],
+            Topic::Queue => &[
+                Part::Workspace,
+                Part::Queue,
+                Part::Rates,
+                Part::Cards,
+                Part::Agreement,
+                Part::Settings,
+                Part::Opinions,
+            ],
             Topic::Presence => &[Part::Queue],
             Topic::Cards => &[Part::Workspace, Part::Cards, Part::Agreement, Part::Settings],
             Topic::Webhooks => &[],
             Topic::Training => &[Part::Agreement],
-            Topic::Data => &[Part::Workspace, Part::Data, Part::Cards, Part::Agreement, Part::Settings],
+            Topic::Data => &[Part::Workspace, Part::Data, Part::Cards, Part::Agreement, Part::Settings, Part::Opinions],
             Topic::Settings | Topic::Judge | Topic::Manifest => {
                 &[Part::Workspace, Part::Agreement, Part::Settings, Part::Apps]
             }
@@ -108,9 +117,18 @@ impl Loads {
     }
 
     pub fn reload_all(&mut self) {
-        [Part::Queue, Part::Data, Part::Cards, Part::Agreement, Part::Behind, Part::Settings, Part::Apps]
-            .into_iter()
-            .for_each(|part| self.reload(part));
+        [
+            Part::Queue,
+            Part::Data,
+            Part::Cards,
+            Part::Agreement,
+            Part::Behind,
+            Part::Settings,
+            Part::Apps,
+            Part::Opinions,
+        ]
+        .into_iter()
+        .for_each(|part| self.reload(part));
     }
 
     pub fn tick(&mut self, now: Timestamp) {

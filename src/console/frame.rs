@@ -7,7 +7,7 @@ use super::app::{App, Drawn, Screen};
 use super::glossary::{self, Term};
 use super::keys::{Action, Mode};
 use super::paint::{Canvas, Click, Row, Scroll, Text, Tone};
-use super::{agreement, apps, cards, data, queue, settings};
+use super::{agreement, apps, cards, data, opinions, queue, settings};
 use crate::domain::error::Code;
 use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
@@ -79,6 +79,7 @@ fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         Screen::Agreement => agreement::draw(app, canvas, body),
         Screen::Settings => settings::draw(app, canvas, body),
         Screen::Apps => apps::draw(app, canvas, body),
+        Screen::Opinions => opinions::draw(app, canvas, body),
     }
     canvas.scrolled(notice_area.inner(Margin::new(1, 0)), &notice, &Scroll::default());
     footer(app, canvas, bottom.inner(Margin::new(1, 0)));
@@ -143,10 +144,22 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
     let workspace = &app.workspace;
     let to_review =
         workspace.tables.iter().flat_map(|table| table.ai_columns()).map(|(_, column)| column.counts.review).sum();
-    let counts = [workspace.pending_items, to_review, workspace.pending_cards + workspace.interrupted_items, 0, 0, 0];
-    let tab = |((screen, action), count): (&(Screen, Action), u64)| {
+    let counts = [
+        workspace.pending_items,
+        to_review,
+        workspace.pending_cards + workspace.interrupted_items,
+        0,
+        0,
+        0,
+        workspace.open_opinions,
+    ];
+    let tab = |(screen, action): &(Screen, Action)| {
+        let count = counts[*screen as usize];
         let (name, count) =
             (action.entry().label, if count > 0 { format!(" {}", words::thousands(count)) } else { String::new() });
+        // With every tab there, 80 columns have no room for all of their names.
+        let is_crowded = area.width < 100 && app.screens().len() == Screen::ALL.len() && *screen != app.screen;
+        let name = if is_crowded { &name[..name.len().min(5)] } else { name };
         let text = match *screen == app.screen {
             true => Tone::Selected.of(format!(" {} {name}{count} ", app.key_of(*action))),
             false => Tone::Quiet
@@ -156,7 +169,7 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
         };
         (text.fit(24), *action)
     };
-    let tabs: Vec<(Row, Action)> = app.screens().iter().zip(counts).map(tab).collect();
+    let tabs: Vec<(Row, Action)> = app.screens().iter().map(tab).collect();
     let (width, me) = (usize::from(area.width), Tone::Quiet.of(&workspace.actor.name));
     let left = width.saturating_sub(tabs.iter().map(|(tab, _)| tab.width()).sum::<usize>() + me.width(12) + 2);
     let name = Tone::Strong.of(&workspace.name);

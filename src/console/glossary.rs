@@ -16,7 +16,7 @@ const fn term(name: &'static str, also: &'static [&'static str], meaning: &'stat
 #[rustfmt::skip]
 const TERMS: &[Term] = &[
     term("acceptance", &[], "The share of the cells reviewed one by one in which a person kept the suggestion. People mostly review the hard cells, so the judge does better on the whole table."),
-    term("access", &["may edit rows", "may change tables", "may only read"], "What an actor may do to tables: `read`, `write` (rows and proposals) or `schema` (tables, fields and AI columns too)."),
+    term("access", &["may edit rows", "may change tables", "may only read", "may only propose"], "What an actor may do: `propose` (only submit, and read its own items), `read`, `write` (rows and proposals) or `schema` (tables, fields and AI columns too)."),
     term("accuracy", &[], "The share of a finished column that is right. As a goal, it counts the rows that people reviewed one at a time as right."),
     term("actor", &[], "A person or an agent that loupe knows by name."),
     term("admin", &[], "A person who may change settings and actors, answer cards, and review."),
@@ -24,6 +24,7 @@ const TERMS: &[Term] = &[
     term("agent", &[], "A program or a model that acts in loupe. It can propose, and can never approve."),
     term("agreement", &["agreed", "agrees"], "The share of graded proposals that matched what a person did."),
     term("AI column", &[], "A field that the judge fills by answering one question about each row."),
+    term("alpha", &[], "Krippendorff's alpha: how far all reviewers agree beyond chance. 1 is full agreement, and 0 is chance."),
     term("app", &[], "A program of yours that may ask the judge only the questions that it has declared."),
     term("auto", &["runs by itself"], "The autonomy level at which a method's proposals run with no person."),
     term("auto-approval", &["auto-approve", "auto-approved", "auto-approves", "let through"], "Letting the proposals that people would approve unchanged run with no person, within an error budget."),
@@ -51,6 +52,7 @@ const TERMS: &[Term] = &[
     term("item", &[], "A proposal in the queue."),
     term("jewel", &[], "A TypeScript file that proposes inputs for one method. `jewel:refund` is the jewel of the method `refund`."),
     term("judge", &[], "The model that answers closed questions, such as those of AI columns. The built-in one learns from reviews."),
+    term("kappa", &[], "Cohen's kappa: how far two reviewers agree beyond chance. 1 is full agreement, and 0 is chance."),
     term("method", &[], "An action that your team has declared, such as sending a reply or paying a refund."),
     term("ngrams", &[], "The built-in judge with no encoder. It compares texts by their spelling, and not by their meaning."),
     term("pair", &[], "A proposal together with what people did about it. A pair is graded once a person has decided."),
@@ -59,6 +61,7 @@ const TERMS: &[Term] = &[
     term("recall", &[], "The share of the rows that belong to an option that end up with it."),
     term("reviewer", &[], "A person who may decide items, and with `write` access cells too."),
     term("second look", &[], "The decided cells that the judge now believes to be wrong."),
+    term("second opinion", &[], "Another person's answer to work that has been decided, given without seeing that decision. It changes nothing."),
     term("shadow", &["graded, not run"], "The autonomy level at which proposals are graded against what people did, and are never queued or run."),
     term("spot check", &[], "A cell that is drawn at random and shown without its suggestion, so that your answer measures the judge. Under auto-approval, a proposal that could have gone through, and is queued like any other."),
     term("subject", &[], "What a proposal is about, such as one ticket."),

@@ -14,10 +14,12 @@ mod frame;
 mod glossary;
 mod items;
 mod keys;
+mod opinions;
 mod paint;
 mod queue;
 mod settings;
 mod shell;
+mod team;
 #[cfg(test)]
 mod tests;
 mod trace;

@@ -152,11 +152,13 @@ fn judge(app: &App) -> Vec<Entry> {
 fn actor_words(actor: &Actor) -> String {
     let roles = if actor.roles.is_empty() { String::new() } else { format!(" ({})", actor.roles.join(", ")) };
     let access = match actor.access {
+        Access::Propose => "may only propose",
         Access::Read => "may only read",
         Access::Write => "may edit rows",
         Access::Schema => "may change tables",
     };
-    format!("{}{roles}, {access}", actor.kind)
+    let scope = actor.scope_words().map(|scope| format!(", only {scope}")).unwrap_or_default();
+    format!("{}{roles}, {access}{scope}", actor.kind)
 }
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
+use super::text::words;
 
 pub const ADMIN: &str = "admin";
 pub const REVIEWER: &str = "reviewer";
@@ -16,12 +17,25 @@ names! {
 }
 
 names! {
-    /// What an actor may do to tables. Each level includes the ones before it.
+    /// What an actor may do. `read`, `write` and `schema` each include the ones before.
     #[non_exhaustive]
     pub enum Access {
         Read = "read",
         Write = "write",
         Schema = "schema",
+        /// It can submit, and read its own items, and nothing else. Compare levels with [`Access::includes`].
+        Propose = "propose",
+    }
+}
+
+impl Access {
+    /// Whether it allows all that `other` does.
+    pub fn includes(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Propose, _) => other == Self::Propose,
+            (_, Self::Propose) => self >= Self::Write,
+            _ => self >= other,
+        }
     }
 }
 
@@ -37,6 +51,12 @@ pub struct Actor {
     pub roles: Vec<String>,
     /// What it may do to tables.
     pub access: Access,
+    /// If this or `tables` names any, they are its scope, and nothing outside the two lists exists for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub methods: Vec<String>,
+    /// The tables of its scope.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<String>,
 }
 
 /// What an operation asks of its actor.
@@ -78,12 +98,62 @@ impl Actor {
 
     /// The built-in agent that scripts act as when they name no actor.
     pub(crate) fn cli() -> Self {
-        Self { name: Self::CLI.into(), kind: ActorKind::Agent, roles: Vec::new(), access: Access::Write }
+        let (roles, methods, tables) = Default::default();
+        Self { name: Self::CLI.into(), kind: ActorKind::Agent, roles, access: Access::Write, methods, tables }
     }
 
     /// Whoever can write the workspace's folder.
     pub(crate) fn owner(name: &str) -> Self {
-        Self { name: name.into(), kind: ActorKind::Person, roles: vec![ADMIN.into()], access: Access::Schema }
+        Self {
+            name: name.into(),
+            kind: ActorKind::Person,
+            roles: vec![ADMIN.into()],
+            access: Access::Schema,
+            ..Self::cli()
+        }
+    }
+
+    pub(crate) fn is_scoped(&self) -> bool {
+        !self.methods.is_empty() || !self.tables.is_empty()
+    }
+
+    pub(crate) fn only_proposes(&self) -> bool {
+        self.access == Access::Propose
+    }
+
+    /// Whether anything in the workspace is kept from it.
+    pub(crate) fn is_narrow(&self) -> bool {
+        self.is_scoped() || self.only_proposes()
+    }
+
+    /// `None` if it has no scope.
+    pub(crate) fn method_scope(&self) -> Option<&[String]> {
+        self.is_scoped().then_some(&self.methods)
+    }
+
+    pub(crate) fn sees_method(&self, id: &str) -> bool {
+        !self.is_scoped() || self.methods.iter().any(|method| method == id)
+    }
+
+    pub(crate) fn sees_table(&self, name: &str) -> bool {
+        let is_named = || self.tables.iter().any(|table| words::fold(table) == words::fold(name));
+        !self.only_proposes() && (!self.is_scoped() || is_named())
+    }
+
+    pub(crate) fn sees_item(&self, method: &str, proposer: &str) -> bool {
+        self.sees_method(method) && (!self.only_proposes() || proposer == self.name)
+    }
+
+    /// As a method's own code acts for it. That code is its author's, and uses whichever tables they chose.
+    pub(crate) fn inside_method(&self) -> Self {
+        let access = if self.only_proposes() { Access::Write } else { self.access };
+        Self { access, methods: Vec::new(), tables: Vec::new(), ..self.clone() }
+    }
+
+    /// As `methods refund; tables orders`.
+    pub(crate) fn scope_words(&self) -> Option<String> {
+        let lists = [("methods", &self.methods), ("tables", &self.tables)].into_iter().filter(|(_, it)| !it.is_empty());
+        lists.map(|(kind, names)| format!("{kind} {}", names.join(", "))).reduce(|all, more| format!("{all}; {more}"))
     }
 
     /// Whether it is a person, and not an agent.
@@ -100,7 +170,12 @@ impl Actor {
     pub(crate) fn check(&self, need: Need, doing: &str) -> Result<()> {
         let name = &self.name;
         let role = match need {
-            Need::Access(level) if self.access >= level => return Ok(()),
+            Need::Access(level) if self.access.includes(level) => return Ok(()),
+            Need::Access(Access::Read) => {
+                return Err(Error::not_found(format!(
+                    "{name} cannot {doing}: it can only propose, and read its own items."
+                )));
+            }
             Need::Access(level) => {
                 return Err(Error::forbidden(format!(
                     "{name} cannot {doing}: that takes {level} access, and {name} has {}. Ask an admin.",
@@ -129,6 +204,6 @@ pub fn check_identifier(what: &str, name: &str) -> Result<()> {
     }
     Err(Error::invalid(format!(
         "'{}' cannot be {what}. Use up to 100 letters, digits and - _ . @, starting with a letter or a digit.",
-        crate::domain::text::words::excerpt(name)
+        words::excerpt(name)
     )))
 }

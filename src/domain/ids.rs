@@ -105,6 +105,9 @@ ids! {
     /// A back-test.
     #[derive(JsonSchema)]
     BacktestId,
+    /// A piece of decided work that a second person is asked about.
+    #[derive(JsonSchema)]
+    OpinionId,
 }
 
 /// These are plain integers in the released schema. Deriving theirs would turn each into a reference, for its description.

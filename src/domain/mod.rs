@@ -22,6 +22,7 @@ pub mod page;
 mod parsing_tests;
 pub mod queue;
 pub mod tables;
+pub mod team;
 pub mod text;
 pub mod time;
 pub mod training;

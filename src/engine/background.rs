@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::handle::Core;
-use super::{Engine, Subscription, columns, guardrail, jewels, judges, queue, webhooks};
+use super::{Engine, Subscription, columns, guardrail, jewels, judges, queue, team, webhooks};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 
@@ -44,6 +44,7 @@ impl Background {
                 core.write_lazily(Topic::Data, |db| db.clear_problems())?;
             }
             judges::purge(core)?;
+            team::apply_retention(core)?;
             columns::prune_vectors(core)?;
             fills.tend(core, stop)
         });

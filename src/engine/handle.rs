@@ -16,7 +16,7 @@ use super::judges::BuiltIn;
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
 use super::queue::Lanes;
-use super::{Background, Identity, Session, webhooks, workspace};
+use super::{Background, Identity, Session, team, webhooks, workspace};
 use crate::chat::Dialects;
 use crate::domain::config::manifest::{Manifest, PRIVATE};
 use crate::domain::error::{Error, Result};
@@ -335,17 +335,23 @@ impl Core {
 
     fn commit<T>(&self, topic: Topic, durability: Durability, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let announced = |db: &Db| {
-            let is_time_to_prune = history::note_hour(self, db)?;
+            let is_new_hour = self.history_clock.is_new_hour(self.now());
+            let is_time_to_prune =
+                is_new_hour && db.note_history_hour(self.now().hour(), self.manifest().has_jewel())?;
             let value = work(db)?;
+            team::consider_items(self, db)?;
             auto_approval::record_endings(self, db)?;
             webhooks::store(self, db)?;
-            Ok((value, db.take_jobs(), is_time_to_prune))
+            Ok((value, db.take_jobs(), is_new_hour, is_time_to_prune))
         };
-        let (value, jobs, is_time_to_prune) = self.store.write(topic, durability, announced)?;
+        let (value, jobs, is_new_hour, is_time_to_prune) = self.store.write(topic, durability, announced)?;
         self.changes.look_now();
         jobs.into_iter().for_each(|job| self.pool.push(self, PoolJob::job(job)));
+        // If either of these fails, the next hour's makes up for it.
+        if is_new_hour && self.manifest().retention.is_some() {
+            self.pool.push(self, PoolJob::Other(Box::new(|core| drop(team::apply_retention(core)))));
+        }
         if is_time_to_prune {
-            // If it fails, the next hour's makes up for it.
             self.pool.push(self, PoolJob::Other(Box::new(|core| drop(history::prune(core)))));
         }
         Ok(value)

@@ -6,11 +6,18 @@ use super::handle::Core;
 use crate::domain::error::Result;
 use crate::domain::limits::MIB;
 use crate::domain::log::Topic;
+use crate::domain::time::Timestamp;
 use crate::store::Db;
 
 /// The hour of this engine's last write.
 #[derive(Default)]
 pub struct HistoryClock(AtomicI64);
+
+impl HistoryClock {
+    pub fn is_new_hour(&self, now: Timestamp) -> bool {
+        self.0.swap(now.hour(), Ordering::Relaxed) != now.hour()
+    }
+}
 
 /// Makes sure that the tables can later be read as they are now. It comes before any work that a jewel could be tested on.
 pub fn keep(core: &Core, db: &Db) -> Result<()> {
@@ -19,15 +26,6 @@ pub fn keep(core: &Core, db: &Db) -> Result<()> {
         db.start_history(core.now().hour())?;
     }
     Ok(())
-}
-
-/// Comes before each write. Returns whether it is time to [`prune`].
-pub fn note_hour(core: &Core, db: &Db) -> Result<bool> {
-    let hour = core.now().hour();
-    if core.history_clock.0.swap(hour, Ordering::Relaxed) == hour {
-        return Ok(false);
-    }
-    db.note_history_hour(hour, core.manifest().has_jewel())
 }
 
 /// Drops what is too old, and then the oldest of the rest until it fits.

@@ -10,6 +10,7 @@ pub mod jewels;
 pub mod ledger;
 pub mod queue;
 pub mod tables;
+pub mod team;
 pub mod training;
 pub mod webhooks;
 
@@ -30,8 +31,8 @@ pub mod workspace;
 
 pub use background::Background;
 pub use changes::Subscription;
-use door::takes_options;
 pub use door::{About, Answered, Context, Cover, Identity, Operation, Session, Watched, With, operations};
+use door::{no_table, sees_app, sees_card, takes_options};
 pub use handle::{Engine, Options};
 
 /// The server's way to bound one call's wait for the write lock, and what one read loads.

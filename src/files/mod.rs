@@ -7,6 +7,7 @@ mod json;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod whole;
 mod workbook;
 mod write;
 
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use input::{Input, read_text};
+pub use whole::write_whole;
 pub use write::{Writer, inert};
 
 use crate::domain::error::Result;

@@ -13,11 +13,14 @@ use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::domain::tables::filter::{Filter, Sort};
 use crate::domain::tables::table::{Field, Kind, NewField};
+use crate::domain::team::rule::Priority;
+use crate::engine::admin::{AddActor, Scope};
 use crate::engine::columns::{AddColumn, CellChoice, Column, ColumnOptions, ReviewCell, Seen, SetColumn, question_for};
 use crate::engine::decisions::{Decide, DecideOptions, DecideRows, Decision, RowDecision};
 use crate::engine::queue::{
     Approve, BatchOptions, Dismiss, NewProposal, ProposalLine, ProposalOptions, Submit, SubmitBatch,
 };
+use crate::engine::queue::{ListItems, QueueOptions};
 use crate::engine::tables::{AddField, DeleteRows, ListRows, Rows, UpdateRows};
 use crate::engine::{Session, With, admin};
 
@@ -53,13 +56,21 @@ pub struct Proposing {
     confidence: Option<f64>,
     /// The caller's version, such as that of its prompt.
     version: Option<String>,
+    /// How soon it should be looked at. A rule can raise it.
+    priority: Option<Priority>,
+    /// When it should be decided by: a time from now such as `4h`, a date, or a date with a time.
+    due: Option<String>,
+    /// The reviewer that it is meant for.
+    assignee: Option<String>,
+    /// The caller's item that was returned for changes, which this one answers.
+    revises: Option<ItemId>,
 }
 
 pub fn submit(body: Proposing) -> Result<With<Submit, ProposalOptions>> {
-    let Proposing { method, input, subject, reasoning, context, trace, idempotency_key, replace, confidence, version } =
-        body;
+    let Proposing { method, input, subject, reasoning, context, trace, idempotency_key, replace, .. } = body;
+    let Proposing { confidence, version, priority, due, assignee, revises, .. } = body;
     let proposal = NewProposal { input, subject, reasoning, context, trace, idempotency_key, replace };
-    Ok(Submit { method, proposal }.with(ProposalOptions { confidence, version }))
+    Ok(Submit { method, proposal }.with(ProposalOptions { confidence, version, priority, due, assignee, revises }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -202,6 +213,8 @@ pub struct Shaping {
     recall: Option<String>,
     /// For a change: refuse it if it would reopen written cells, and say how many.
     keep_proof: Option<bool>,
+    /// The share of reviewed cells that a second person is asked about.
+    second_opinion: Option<f64>,
     /// Write nothing without a person.
     advisory: Option<bool>,
     /// A judge of the workspace's, by name, in place of the default one.
@@ -233,7 +246,15 @@ impl Shaping {
     fn column_options(&self) -> ColumnOptions {
         let (judge, predictions, confidence) = (self.judge.clone(), self.predictions.clone(), self.confidence.clone());
         let (accuracy, recall, keep_proof) = (self.accuracy, self.recall.clone(), self.keep_proof.unwrap_or(false));
-        ColumnOptions { judge, predictions, confidence, accuracy, recall, keep_proof }
+        ColumnOptions {
+            judge,
+            predictions,
+            confidence,
+            accuracy,
+            recall,
+            keep_proof,
+            second_opinion: self.second_opinion,
+        }
     }
 
     fn is_plain(&self) -> bool {
@@ -365,4 +386,28 @@ pub struct Setting {
 
 pub fn set_setting(Setting { name, value }: Setting) -> Result<admin::SetSetting> {
     Ok(admin::SetSetting { name, value: value.text() })
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ListingItems {
+    #[serde(flatten)]
+    request: ListItems,
+    #[serde(flatten)]
+    options: QueueOptions,
+}
+
+pub fn list_items(ListingItems { request, options }: ListingItems) -> Result<With<ListItems, QueueOptions>> {
+    Ok(request.with(options))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AddingActor {
+    #[serde(flatten)]
+    request: AddActor,
+    #[serde(flatten)]
+    scope: Scope,
+}
+
+pub fn add_actor(AddingActor { request, scope }: AddingActor) -> Result<With<AddActor, Scope>> {
+    Ok(request.with(scope))
 }

@@ -33,7 +33,7 @@ impl Served {
         let session = self.engine.session(Identity::Token(token.1.trim().into())).served();
         let (actor, session) = self.capacity.lookups.run(move || Ok((session.actor()?, session))).await?;
         if let Some(about) = about {
-            actor.check(about.need, about.doing)?;
+            about.check(&actor)?;
         }
         let (capacity, share) = (self.capacity.clone(), self.capacity.share_of(&actor));
         Ok(Caller { session, capacity, share, wait_left: self.engine.lock_wait() })

@@ -6,11 +6,12 @@ use super::bodies;
 use super::endpoint::{Endpoint, adapted, awaited, custom, direct};
 use crate::engine::{
     Operation, admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*,
-    tables::*, training::*, webhooks::*,
+    tables::*, team::*, training::*, webhooks::*,
 };
 
-pub static ENDPOINTS: LazyLock<Vec<Endpoint>> =
-    LazyLock::new(|| [queue(), tables(), decisions(), guardrail(), apps(), admin()].into_iter().flatten().collect());
+pub static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
+    [queue(), tables(), decisions(), guardrail(), apps(), admin(), team()].into_iter().flatten().collect()
+});
 
 #[rustfmt::skip]
 fn queue() -> Vec<Endpoint> {
@@ -26,12 +27,15 @@ fn queue() -> Vec<Endpoint> {
         direct::<Propose>(("POST /methods/{method}/moments", "Hand a moment to the method's jewel.")).alias("key", "idempotencyKey"),
         direct::<TryJewel>(("POST /methods/{method}/dryrun", "Run the method's jewel on a mirror, and record nothing.")),
         direct::<Call>(("POST /methods/{method}/calls", "Run a method as the caller.")),
-        direct::<ListItems>(("GET /queue", "List the pending items, oldest first.")),
-        direct::<ClaimNext>(("POST /queue/next", "Claim the oldest item that no colleague has open, for 30 seconds.")),
-        awaited::<ShowItem>(("GET /queue/{id}", "Show an item, or wait for its verdict. Act only on approved or edited with no `warning`, and with `final`."))
+        adapted(("GET /queue", "List the pending items, by priority, due time and age."), bodies::list_items),
+        direct::<ClaimNext>(("POST /queue/next", "Claim the first item that the caller may approve and no colleague has, for 30 seconds.")),
+        awaited::<ShowItem>(("GET /queue/{id}", "Show an item, or wait for its verdict. Act only on approved or edited with no `warning`, and with `final`. If it has `changesRequested`, do what `reason` asks, and submit that with `revises`."))
             .tool("queue_wait"),
         direct::<ListSimilar>(("GET /queue/{id}/similar", "List the past decisions that are most like an item.")),
         custom(("POST /queue/{id}/resolve", "Approve or dismiss an item."), Approve::ABOUT, bodies::resolve),
+        direct::<RequestChanges>(("POST /queue/{id}/return", "Ask an item's proposer for changes.")),
+        direct::<Assign>(("POST /queue/{id}/assign", "Change a pending item's assignee, priority or due time.")),
+        direct::<UndoResolution>(("POST /queue/{id}/undo", "Take back one's approval of an item that waits for more.")),
         direct::<Withdraw>(("POST /queue/{id}/withdraw", "Take back one's own pending item.")),
         direct::<Acknowledge>(("POST /queue/{id}/ack", "Say that one has acted on a verdict, or why one could not."))
             .tool("queue_ack"),
@@ -151,12 +155,27 @@ fn admin() -> Vec<Endpoint> {
         direct::<ShowSettings>(("GET /settings", "Show the switches and the daily cap.")),
         adapted(("POST /settings", "Turn a switch on or off, or set the daily cap."), bodies::set_setting),
         direct::<ListActors>(("GET /actors", "List the declared actors.")),
-        direct::<AddActor>(("POST /actors", "Declare an actor, and show its token once.")).alias("role", "roles"),
+        adapted(("POST /actors", "Declare an actor, and show its token once."), bodies::add_actor)
+            .alias("role", "roles").alias("method", "methods").alias("table", "tables"),
+        direct::<SetActor>(("PATCH /actors/{name}", "Change an actor's roles, access or scope."))
+            .alias("role", "roles").alias("method", "methods").alias("table", "tables"),
         direct::<RevokeActor>(("DELETE /actors/{name}", "Remove an actor and its token.")),
         direct::<ListActivity>(("GET /activity", "List who changed what, the latest first.")),
         direct::<ListWebhooks>(("GET /webhooks", "Show what waits for each webhook.")),
         direct::<ListWithheld>(("GET /withheld", "List the verdicts and webhook messages that a restore holds back.")).new_page(),
         direct::<ReleaseWithheld>(("POST /withheld/release", "Hand withheld verdicts to their proposers, and send withheld messages.")),
         direct::<DiscardWithheld>(("POST /withheld/discard", "Record that withheld verdicts and messages were acted on already.")),
+    ]
+}
+
+#[rustfmt::skip]
+fn team() -> Vec<Endpoint> {
+    vec![
+        direct::<ListOpinions>(("GET /opinions", "List the second opinions and disagreements that wait for the caller.")).new_page(),
+        direct::<GiveOpinion>(("POST /opinions/{id}/answer", "Give a second opinion.")),
+        direct::<SettleOpinion>(("POST /opinions/{id}/settle", "Settle a disagreement.")),
+        direct::<ListAudit>(("GET /audit", "List every decision on items, cells and cards.")).new_page(),
+        direct::<ReportTeam>(("GET /report", "Show the team's figures for a period.")),
+        direct::<Forget>(("POST /forget", "Say what erasing some rows or a subject would remove, or with `confirm` erase it.")),
     ]
 }

@@ -62,7 +62,8 @@ impl Follower {
             topics.extend(std::iter::from_fn(|| self.topics.try_recv().ok()));
         }
         let Events { items, last, has_gap } = read(&self.caller, Some(self.last)).await.ok()?;
-        (self.last, self.is_behind) = (last, items.len() == limits::PAGE);
+        // A page may be short of the events that are outside the caller's scope.
+        (self.last, self.is_behind) = (last, !has_gap && last - self.last >= limits::PAGE as i64);
         let stored = items.iter().map(|event| {
             let name = event.happening.map_or("changed", |happening| happening.as_str());
             Event::default().event(name).id(event.id.to_string()).data(Json::of(event).unwrap_or_default().to_string())

@@ -5,7 +5,7 @@ use super::convert::{Packed, unpack};
 use crate::domain::actor::Actor;
 use crate::domain::config::settings::Settings;
 use crate::domain::error::Result;
-use crate::domain::text::words::sha256;
+use crate::domain::text::words::{fold, sha256};
 use crate::domain::time::Timestamp;
 
 impl Db<'_> {
@@ -19,6 +19,22 @@ impl Db<'_> {
 
     pub fn add_actor(&self, actor: &Actor) -> Result<()> {
         self.run("INSERT INTO actors VALUES (?, ?)", (&actor.name, Packed(actor))).map(drop)
+    }
+
+    /// Its tokens act as it is now.
+    pub fn save_actor(&self, actor: &Actor) -> Result<()> {
+        self.run("UPDATE tokens SET actor = ? WHERE name = ? AND owner ISNULL", (Packed(actor), &actor.name))?;
+        self.run("UPDATE actors SET json = ? WHERE name = ?", (Packed(actor), &actor.name)).map(drop)
+    }
+
+    /// A scope follows its table, and does not pass to a later one of the old name.
+    pub fn rename_in_scopes(&self, old: &str, new: &str) -> Result<()> {
+        for mut actor in self.actors()?.into_iter().filter(|actor| actor.is_scoped() && actor.sees_table(old)) {
+            actor.tables.retain(|table| fold(table) != fold(old));
+            actor.tables.push(new.to_owned());
+            self.save_actor(&actor)?;
+        }
+        Ok(())
     }
 
     pub fn remove_actor(&self, name: &str) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Back-tests and their cases.
 
-use super::Db;
 use super::convert::{Packed, unpack};
+use super::{Db, Within};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{BacktestId, ItemId};
 use crate::domain::page::{Page, Slice};
@@ -13,6 +13,7 @@ impl Db<'_> {
         let sql = "SELECT id FROM proposals INDEXED BY proposals_by_method
                    WHERE method_id = ? AND id < ? AND proposed_by = coalesce(?, proposed_by)
                        AND verdict IN ('agree', 'disagree') AND NOT (is_bulk AND actual NOTNULL)
+                       AND first_id ISNULL AND NOT is_erased
                    ORDER BY id DESC LIMIT ? OFFSET ?";
         let values = (method, slice.after.unwrap_or(i64::MAX), by, slice.limit + 1, slice.offset);
         Ok(Page::of(self.all(sql, values, |row| row.get(0))?, slice, None, |id: &ItemId| id.0))
@@ -41,10 +42,11 @@ impl Db<'_> {
     }
 
     /// The latest first.
-    pub fn backtests(&self, method: Option<&str>, slice: Slice) -> Result<Page<Backtest>> {
-        let sql = "SELECT json FROM backtests WHERE method_id = coalesce(?, method_id) AND id < ?
+    pub fn backtests(&self, method: Option<&str>, within: Within, slice: Slice) -> Result<Page<Backtest>> {
+        let sql = "SELECT json FROM backtests WHERE method_id = coalesce(?, method_id)
+                   AND (?2 IS NULL OR method_id IN (SELECT value FROM json_each(?2))) AND id < ?
                    ORDER BY id DESC LIMIT ? OFFSET ?";
-        let values = (method, slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset);
+        let values = (method, within.map(Packed), slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset);
         Ok(Page::of(self.all(sql, values, |row| unpack(row, 0))?, slice, None, |test: &Backtest| test.id.0))
     }
 

@@ -4,6 +4,7 @@ use rusqlite::Params;
 
 use super::Db;
 use super::convert::{Packed, unpack};
+use crate::domain::actor::Actor;
 use crate::domain::error::Result;
 use crate::domain::event::Happening;
 use crate::domain::guardrail::card::{Card, CardStatus, Hold};
@@ -13,7 +14,8 @@ use crate::domain::time::Timestamp;
 
 pub struct CardQuery<'a> {
     pub statuses: &'a [CardStatus],
-    pub agent: Option<&'a str>,
+    /// An agent gets its own cards, and a person with a scope those on its tables.
+    pub actor: &'a Actor,
     pub since: Timestamp,
     pub is_latest_first: bool,
 }
@@ -83,14 +85,18 @@ impl Db<'_> {
     }
 
     pub fn cards(&self, query: &CardQuery, slice: Slice) -> Result<Page<CardId>> {
-        const WHERE: &str =
-            "WHERE status IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR agent = ?2) AND raised_at >= ?3";
+        const WHERE: &str = "WHERE status IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR agent = ?2)
+                             AND raised_at >= ?3 AND (?4 IS NULL OR table_id IN (SELECT value FROM json_each(?4)))";
         let (beyond, direction) = if query.is_latest_first { ("<", "DESC") } else { (">", "ASC") };
-        let rest = format!("{WHERE} AND (?4 IS NULL OR id {beyond} ?4) ORDER BY id {direction} LIMIT ?5 OFFSET ?6");
-        let (statuses, agent, since) = (&Packed(query.statuses), query.agent, query.since);
-        let values = (statuses, agent, since, slice.after, slice.limit + 1, slice.offset);
+        let rest = format!("{WHERE} AND (?5 IS NULL OR id {beyond} ?5) ORDER BY id {direction} LIMIT ?6 OFFSET ?7");
+        let (statuses, since, actor) = (&Packed(query.statuses), query.since, query.actor);
+        let (agent, tables) = match actor.is_person() {
+            true => (None, self.table_scope(actor)?.map(Packed)),
+            false => (Some(&actor.name), None),
+        };
+        let values = (statuses, agent, since, &tables, slice.after, slice.limit + 1, slice.offset);
         let ids = self.all(&format!("SELECT id FROM cards {rest}"), values, |row| row.get(0))?;
-        let total = self.count(&format!("SELECT count(*) FROM cards {WHERE}"), (statuses, agent, since))?;
+        let total = self.count(&format!("SELECT count(*) FROM cards {WHERE}"), (statuses, agent, since, &tables))?;
         Ok(Page::of(ids, slice, Some(total), |id: &CardId| id.0))
     }
 

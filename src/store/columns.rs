@@ -38,7 +38,7 @@ pub struct Progress {
 impl Db<'_> {
     pub(super) fn ai_column(&self, field: FieldId) -> Result<Option<AiColumn>> {
         let sql = "SELECT question, sources, advisory, problem, max_error, judge, predictions, confidence, renamed,
-                       predates_learning, requests, input_tokens, output_tokens, goal
+                       predates_learning, requests, input_tokens, output_tokens, goal, second_opinion
                    FROM ai_columns WHERE field_id = ?";
         let column = self.first(sql, [field], |row| {
             let (question, source_fields) = (unpack(row, 0)?, unpack(row, 1)?);
@@ -48,6 +48,7 @@ impl Db<'_> {
                 advisory: row.get(2)?,
                 max_error: row.get(4)?,
                 goal: unpack(row, 13)?,
+                second_opinion: row.get(14)?,
                 judge: row.get(5)?,
                 predictions: unpack(row, 6)?,
                 confidence: row.get(7)?,
@@ -79,15 +80,16 @@ impl Db<'_> {
 
     pub(super) fn save_ai_column(&self, field: FieldId, column: &AiColumn) -> Result<()> {
         let sql = "INSERT INTO ai_columns (field_id, question, sources, advisory, max_error, judge, predictions,
-                       confidence, renamed, predates_learning, goal) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                       confidence, renamed, predates_learning, goal, second_opinion) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET question = ?2, sources = ?3, advisory = ?4, max_error = ?5, judge = ?6,
                        predictions = ?7, confidence = ?8, renamed = ?9, predates_learning = ?10, goal = ?11,
+                       second_opinion = ?12,
                        lesson = lesson + 1, problem = NULL, retry_at = NULL";
         #[rustfmt::skip]
         let values = (
             field, Packed(&column.question), Packed(&column.source_fields), column.advisory, column.max_error,
             &column.judge, Packed(&column.predictions), &column.confidence, Packed(&column.renamed),
-            column.predates_learning, column.goal.as_ref().map(Packed),
+            column.predates_learning, column.goal.as_ref().map(Packed), column.second_opinion,
         );
         self.run(sql, values)?;
         let count = |status| self.run("INSERT OR IGNORE INTO cell_counts VALUES (?, ?, 0)", (field, status)).map(drop);

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use super::open::{self, Access};
 use super::writer::{Durability, Writer};
 use super::{Db, Past, Watcher};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::log::Topic;
 use crate::sys::disk;
 
@@ -163,6 +163,16 @@ impl Store {
             path.as_os_str().as_encoded_bytes(),
         ));
         Ok(self.reader()?.execute("VACUUM INTO ?", [name]).map(drop)?)
+    }
+
+    /// Rebuilds the database and empties its log, so that nothing deleted is left in either. Writers wait meanwhile.
+    pub fn compact(&self) -> Result<()> {
+        let connection = self.connect()?;
+        connection.execute_batch("VACUUM")?;
+        match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            0 => Ok(()),
+            _ => Err(Error::new(Code::Timeout, "A long read kept the database's log from being emptied.")),
+        }
     }
 
     pub fn watcher(&self) -> Result<Watcher> {

@@ -15,7 +15,7 @@ use crate::domain::error::{Code, Error};
 use crate::domain::event::Happening;
 use crate::domain::guardrail::card::CardStatus;
 use crate::domain::ids::{
-    AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
+    AppId, BacktestId, CardId, DecisionId, FieldId, ItemId, OpinionId, ProofId, ReviewId, RowId, RunId, TableId, TaskId,
 };
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
@@ -58,7 +58,7 @@ macro_rules! as_text {
     )+};
 }
 
-as_integer!(BacktestId);
+as_integer!(BacktestId, OpinionId);
 as_integer!(AppId, CardId, TaskId, DecisionId, FieldId, ItemId, ProofId, ReviewId, RowId, RunId, TableId, Timestamp);
 as_text!(AnswerStatus, CellStatus, HumanOutcome, Kind, Mode, Outcome, QuestionType, Resolution, Status);
 as_text!(CardStatus, CaseOutcome, Happening, How, ProofState, ReviewKind, Topic, Use, Verdict, WithheldKind);

@@ -9,7 +9,7 @@ use const_format::formatcp;
 use rusqlite::ToSql;
 
 use super::convert::{Packed, unpack};
-use super::{Db, PairQuery};
+use super::{Db, PairQuery, Within};
 use crate::domain::error::Result;
 use crate::domain::queue::proposal::{Proposal, Status, Verdict};
 use crate::domain::queue::sums::{Histograms, Sums, Tally};
@@ -107,10 +107,11 @@ impl Db<'_> {
     }
 
     /// Items with this status, or with none given, all resolved items.
-    pub fn item_count(&self, method: Option<&str>, status: Option<Status>) -> Result<u64> {
+    pub fn item_count(&self, method: Option<&str>, within: Within, status: Option<Status>) -> Result<u64> {
         let sql = "SELECT sum(n) FROM queue_counts WHERE (?1 IS NULL OR method_id = ?1)
+                   AND (?3 IS NULL OR method_id IN (SELECT value FROM json_each(?3)))
                    AND iif(?2 IS NULL, status NOT IN ('pending', 'scheduled', 'applying', 'interrupted'), status = ?2)";
-        self.count(sql, (method, status))
+        self.count(sql, (method, status, within.map(Packed)))
     }
 
     pub(super) fn pair_count(&self, query: &PairQuery) -> Result<u64> {
@@ -126,6 +127,9 @@ impl Db<'_> {
                 Some(Some(Verdict::Expired)) => tally.expired,
             })
         };
-        self.counted_methods()?.iter().filter(|method| query.method.is_none_or(|it| it == *method)).map(count).sum()
+        let is_listed = |method: &&String| {
+            query.method.is_none_or(|it| it == *method) && query.within.is_none_or(|all| all.contains(method))
+        };
+        self.counted_methods()?.iter().filter(is_listed).map(count).sum()
     }
 }

@@ -153,14 +153,15 @@ impl Db<'_> {
         let sql = "SELECT id FROM (
                        SELECT id FROM proposals INDEXED BY proposals_graded
                        WHERE method_id = ? AND verdict IN ('agree', 'disagree') AND proposed <> 'null'
-                           AND NOT (is_bulk AND actual NOTNULL)
+                           AND NOT (is_bulk AND actual NOTNULL) AND first_id ISNULL AND NOT is_erased
                        ORDER BY resolved_at DESC, id DESC LIMIT ?) ORDER BY id";
         self.all(sql, (method, most), |row| row.get(0))
     }
 
     /// The latest auto-approved proposals that people have marked as wrong.
     pub fn marked_ids(&self, method: &str, most: usize) -> Result<Vec<ItemId>> {
-        let sql = "SELECT id FROM proposals WHERE method_id = ? AND marked_wrong IS NOT NULL ORDER BY id DESC LIMIT ?";
+        let sql = "SELECT id FROM proposals WHERE method_id = ? AND marked_wrong IS NOT NULL AND NOT is_erased
+                   ORDER BY id DESC LIMIT ?";
         self.all(sql, (method, most), |row| row.get(0))
     }
 }

@@ -14,7 +14,7 @@ use crate::domain::error::{Error, Result};
 const JSON_COLUMNS: &[&str] = &[
     "json", "work", "intent", "subject", "proposed", "context", "trace", "edited", "edited_fields", "final", "actual",
     "output", "input", "histograms", "patches", "options", "question", "sources", "body", "cell_before",
-    "marked_wrong",
+    "marked_wrong", "teamwork",
 ];
 
 /// What a kept count has to equal. Each query finds the places where it does not.

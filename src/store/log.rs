@@ -53,12 +53,13 @@ impl Db<'_> {
     }
 
     /// The latest first. For an agent, the lines about other agents' cards are left out.
-    pub fn activity(&self, for_agent: Option<&str>, slice: Slice) -> Result<Page<Activity>> {
+    pub fn activity(&self, for_agent: Option<&str>, by: Option<&String>, slice: Slice) -> Result<Page<Activity>> {
         // A hold's actor is its agent. An admin's answer starts as in "refused card 7 of bot: ".
-        let sql = "SELECT * FROM activity WHERE id < ?1 AND (?4 IS NULL OR action NOT LIKE 'cards.%' OR iif(
+        let sql = "SELECT * FROM activity WHERE id < ?1 AND actor = coalesce(?5, actor)
+                   AND (?4 IS NULL OR action NOT LIKE 'cards.%' OR iif(
                        action = 'cards.hold', actor = ?4, instr(summary, concat(' of ', ?4, ': ')) = instr(summary, ' of ')))
                    ORDER BY id DESC LIMIT ?2 OFFSET ?3";
-        let values = (slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset, for_agent);
+        let values = (slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset, for_agent, by);
         let lines = self.all(sql, values, |row| {
             let (id, at, actor, action, summary) = row.try_into()?;
             Ok(Activity { id, at, actor, action, summary })

@@ -17,15 +17,6 @@ impl Db<'_> {
         self.run("REPLACE INTO claims VALUES (?, ?, ?)", (actor, item, until)).map(drop)
     }
 
-    /// The oldest pending item that nobody has claimed.
-    pub fn first_unclaimed(&self, method: Option<&str>, now: Timestamp) -> Result<Option<ItemId>> {
-        let sql = "SELECT id FROM proposals INDEXED BY proposals_by_status
-                   WHERE status = 'pending' AND (?1 IS NULL OR method_id = ?1)
-                       AND NOT EXISTS (SELECT 1 FROM claims WHERE item_id = id AND until > ?2)
-                   ORDER BY id LIMIT 1";
-        self.value(sql, (method, now))
-    }
-
     pub fn release_claim(&self, actor: &str) -> Result<()> {
         self.run("DELETE FROM claims WHERE actor = ?", [actor]).map(drop)
     }

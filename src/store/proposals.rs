@@ -5,36 +5,32 @@ use std::ops::Range;
 
 use const_format::formatcp;
 use rusqlite::types::ValueRef;
-use rusqlite::{Params, Row, ToSql, named_params, params, params_from_iter};
+use rusqlite::{Params, Row, ToSql, params, params_from_iter};
 
-use super::Db;
 use super::convert::{Packed, unpack};
 use super::counts::Way;
 use super::read_limit;
+use super::{Db, Within};
 use crate::domain::error::{Error, Result};
 use crate::domain::event::Happening;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::page::{Page, Slice};
 use crate::domain::queue::agreement::{PairFilter, hour_start};
-use crate::domain::queue::proposal::{Action, Ending, Intent, Proposal, State, Status, Verdict};
+use crate::domain::queue::proposal::{Action, Ending, Intent, Proposal, State, Verdict};
+use crate::domain::team::rule::Priority;
+use crate::domain::team::teamwork::Teamwork;
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
 
+/// The due time of an item that has none, so that it sorts last.
+const NEVER: Timestamp = Timestamp(i64::MAX);
 const GRADED: &str = "verdict IN ('agree', 'disagree')";
-
-#[derive(Debug)]
-pub struct ItemQuery<'a> {
-    pub method: Option<&'a str>,
-    /// `None` lists every resolved item, the latest first. A status lists its items oldest first.
-    pub status: Option<Status>,
-    pub unacked: bool,
-    pub search: Option<&'a str>,
-}
 
 #[derive(Debug)]
 pub struct PairQuery<'a> {
     pub method: Option<&'a str>,
+    pub within: Within<'a>,
     /// `Some(None)` lists the pairs that have no verdict.
     pub verdict: Option<Option<Verdict>>,
     pub hours: Option<Range<i64>>,
@@ -54,13 +50,14 @@ pub struct Ended {
 /// are read and written.
 const MADE: &str =
     "method_id, mode, key, subject, reasoning, context, trace, proposed_by, is_control, proposed_at, expires_at,
-    confidence, version, tables_at";
+    confidence, version, tables_at, first_id, is_erased";
 const STATE: &str = formatcp!("{PROGRESS}, resolution");
 /// The state but for its resolution. To name that in an update rewrites two indexes, even if it stays as it was.
 const PROGRESS: &str =
     "revision, status, intent, owner, due_at, edited, edited_fields, final, actual, output, reason, error,
-    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error, warning, marked_wrong";
-const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
+    verdict, notes, resolved_by, resolved_at, is_bulk, unacked, ack_error, warning, marked_wrong, rank, late_at,
+    assignee, teamwork";
+const PROGRESS_VALUES: &str = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?";
 
 /// By place, since finding each column by its name takes longer than all the rest.
 fn read(row: &Row) -> rusqlite::Result<Proposal> {
@@ -87,6 +84,8 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
         confidence: row.get(next())?,
         version: row.get(next())?,
         tables_at: row.get(next())?,
+        first_id: row.get(next())?,
+        is_erased: row.get(next())?,
         state: State {
             revision: row.get(next())?,
             status: row.get(next())?,
@@ -111,6 +110,10 @@ fn read(row: &Row) -> rusqlite::Result<Proposal> {
             ack_error: row.get(next())?,
             warning: row.get(next())?,
             marked_wrong: unpack(row, next())?,
+            priority: Priority::of_rank(row.get(next())?),
+            due: Some(row.get(next())?).filter(|due| *due != NEVER),
+            assignee: row.get(next())?,
+            teamwork: unpack::<Option<_>>(row, next())?.unwrap_or_default(),
             resolution: row.get(next())?,
         },
         proposed,
@@ -127,7 +130,7 @@ impl Db<'_> {
         self.all(&format!("SELECT proposed, id, {MADE}, {STATE} FROM proposals {rest}"), params, read)
     }
 
-    fn proposal_ids(&self, rest: &str, params: impl Params) -> Result<Vec<ItemId>> {
+    pub(super) fn proposal_ids(&self, rest: &str, params: impl Params) -> Result<Vec<ItemId>> {
         self.all(&format!("SELECT id FROM proposals {rest}"), params, |row| row.get(0))
     }
 
@@ -144,14 +147,14 @@ impl Db<'_> {
     pub fn add_proposal(&self, new: &mut Proposal) -> Result<()> {
         let sql = formatcp!(
             "INSERT INTO proposals ({STATE}, {MADE}, proposed, subject_hash)
-             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+             VALUES ({PROGRESS_VALUES}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         );
         let (resolution, hash) = (new.state.resolution, new.subject.as_ref().map(subject_hash));
         #[rustfmt::skip]
         let made = params![
             resolution, new.method_id, new.mode, new.key, new.subject, new.reasoning, new.context, new.trace,
             new.proposed_by, new.is_control, new.proposed_at, new.expires_at, new.confidence, new.version, new.tables_at,
-            new.proposed, hash,
+            new.first_id, new.is_erased, new.proposed, hash,
         ];
         self.write_state(sql, &mut new.state, &new.proposed, made)?;
         new.id = ItemId(self.0.last_insert_rowid());
@@ -186,7 +189,8 @@ impl Db<'_> {
                      NULL AS intent, NULL AS edited, NULL AS final, NULL AS output, iif(actual ISNULL, NULL, '') AS actual,
                      id, method_id, mode, key, proposed_by, is_control, proposed_at, expires_at, revision, status, owner,
                      due_at, edited_fields, reason, error, verdict, notes, resolved_by, resolved_at, is_bulk, unacked,
-                     ack_error, warning, resolution, confidence, NULL AS marked_wrong, version, tables_at
+                     ack_error, warning, resolution, confidence, NULL AS marked_wrong, version, tables_at, first_id, is_erased,
+                     rank, late_at, assignee, NULL AS teamwork
                  FROM proposals WHERE id = ?)"
         );
         self.first(sql, [id], read)
@@ -225,11 +229,13 @@ impl Db<'_> {
             Some(_) => Packed(intent),
         });
         let marked_wrong = s.marked_wrong.as_ref().map(Packed);
+        let teamwork = (s.teamwork != Teamwork::default()).then_some(Packed(&s.teamwork));
         #[rustfmt::skip]
         let values = params![
             s.revision, s.status, intent, owner, due_at,
             s.edited, Packed(&s.edited_fields), final_input, actual, s.output, s.reason, s.error,
             s.verdict, s.notes, s.resolved_by, s.resolved_at, s.is_bulk, s.unacked, s.ack_error, s.warning, marked_wrong,
+            s.priority.rank(), s.due.unwrap_or(NEVER), s.assignee, teamwork,
         ];
         self.run(sql, params_from_iter(values.iter().chain(rest))).map(drop)
     }
@@ -260,9 +266,18 @@ impl Db<'_> {
     pub fn decided_texts(&self, method: &str, most: usize, chars: usize) -> Result<Vec<(ItemId, String)>> {
         let sql = format!(
             "SELECT id, concat_ws(' ', substr(context, 1, ?3), substr(proposed, 1, ?3)) FROM proposals INDEXED BY proposals_graded
-             WHERE method_id = ?1 AND {GRADED} AND NOT is_bulk ORDER BY resolved_at DESC LIMIT ?2"
+             WHERE method_id = ?1 AND {GRADED} AND NOT is_bulk AND NOT is_erased ORDER BY resolved_at DESC LIMIT ?2"
         );
         self.all(&sql, (method, most, chars), |row| row.try_into())
+    }
+
+    pub fn method_and_proposer(&self, id: ItemId) -> Result<Option<(String, String)>> {
+        self.first("SELECT method_id, proposed_by FROM proposals WHERE id = ?", [id], |row| row.try_into())
+    }
+
+    /// The proposals that this transaction has ended so far, each with its method.
+    pub fn ended(&self) -> Vec<(ItemId, String)> {
+        self.1.borrow().ended.iter().map(|it| (it.id, it.method.clone())).collect()
     }
 
     pub fn has_proposals(&self, method: &str) -> Result<bool> {
@@ -296,42 +311,6 @@ impl Db<'_> {
         self.value("SELECT min(expires_at) FROM proposals WHERE resolution IS NULL AND intent IS NULL", [])
     }
 
-    pub fn items(&self, query: &ItemQuery, slice: Slice) -> Result<Page<ItemId>> {
-        const UNACKED: &str =
-            "unacked AND (:method IS NULL OR method_id = :method) AND (:status IS NULL OR status = :status)";
-        let (index, scope) = match query.status {
-            _ if query.unacked => ("unacked", format!("{UNACKED} AND id > coalesce(:after, 0)")),
-            Some(_) => ("by_status", "status = :status AND id > coalesce(:after, 0)".into()),
-            None => (
-                "resolved",
-                "status IS NOT NULL AND resolved_at IS NOT NULL AND :status IS NULL AND (resolved_at, id) <
-                     (coalesce((SELECT resolved_at FROM proposals WHERE id = :after), 1e18), coalesce(:after, 0))"
-                    .into(),
-            ),
-        };
-        let order = if index == "resolved" { "resolved_at DESC, id DESC" } else { "id" };
-        let rest = format!(
-            "INDEXED BY proposals_{index} WHERE {scope} AND (:method IS NULL OR method_id = :method)
-             AND (:search IS NULL OR instr(fold(concat_ws(' ', method_id, replace(method_id, '-', ' '), status,
-                 subject, proposed, edited, reasoning, context, proposed_by, resolved_by)), :search))
-             ORDER BY {order} LIMIT :limit OFFSET :offset"
-        );
-        let (search, limit) = (query.search.map(words::fold), slice.limit + 1);
-        let values = named_params! {
-            ":method": query.method, ":status": query.status, ":search": search,
-            ":after": slice.after, ":limit": limit, ":offset": slice.offset,
-        };
-        let total = match query.search {
-            Some(_) => None,
-            None if query.unacked => {
-                let sql = format!("SELECT count(*) FROM proposals WHERE {UNACKED}");
-                Some(self.count(&sql, named_params! { ":method": query.method, ":status": query.status })?)
-            }
-            None => Some(self.item_count(query.method, query.status)?),
-        };
-        Ok(Page::of(self.proposal_ids(&rest, values)?, slice, total, |id| id.0))
-    }
-
     /// The latest first.
     pub fn pairs(&self, query: &PairQuery, slice: Slice) -> Result<Page<ItemId>> {
         const APPROVED: &str = "actual IS NOT NULL AND status IN ('approved', 'edited')";
@@ -356,20 +335,23 @@ impl Db<'_> {
             ),
             Some(PairFilter::GradedBy { proposer, is_control }) => (
                 format!(
-                    "proposed_by = ?9 AND {GRADED} AND is_control >= {is_control} AND NOT (is_bulk AND actual NOTNULL)"
+                    "proposed_by = ?9 AND {GRADED} AND is_control >= {is_control} AND NOT (is_bulk AND actual NOTNULL)
+                     AND first_id ISNULL"
                 ),
                 Some(proposer),
             ),
             Some(PairFilter::Version { proposer, is_control, .. }) => (
                 format!(
                     "proposed_by = ?9 AND version IS ?10 AND {GRADED} AND is_control >= {is_control}
-                     AND NOT (is_bulk AND actual NOTNULL)"
+                     AND NOT (is_bulk AND actual NOTNULL)
+                     AND first_id ISNULL"
                 ),
                 Some(proposer),
             ),
         };
         let rest = format!(
             "WHERE {method} AND (?2 OR verdict IS ?3) AND id < ?4 AND {only} AND ?9 IS ?9 AND ?10 IS ?10
+             AND (?11 IS NULL OR method_id IN (SELECT value FROM json_each(?11)))
              AND (?7 IS NULL OR coalesce(resolved_at, proposed_at) BETWEEN ?7 AND ?8 - 1)
              ORDER BY id DESC LIMIT ?5 OFFSET ?6"
         );
@@ -380,7 +362,19 @@ impl Db<'_> {
             Some(PairFilter::Version { version, .. }) => version.as_ref(),
             _ => None,
         };
-        let values = (query.method, any, verdict, before, slice.limit + 1, slice.offset, from, to, name, version);
+        let values = (
+            query.method,
+            any,
+            verdict,
+            before,
+            slice.limit + 1,
+            slice.offset,
+            from,
+            to,
+            name,
+            version,
+            query.within.map(Packed),
+        );
         let pairs = self.proposal_ids(&rest, values)?;
         let total = if query.only.is_none() { Some(self.pair_count(query)?) } else { None };
         Ok(Page::of(pairs, slice, total, |id| id.0))

@@ -54,6 +54,17 @@ impl Db<'_> {
         Ok(id)
     }
 
+    pub fn add_cell_write(
+        &self,
+        field: FieldId,
+        row: RowId,
+        by: &str,
+        at: Timestamp,
+        value: Option<&str>,
+    ) -> Result<()> {
+        self.run("INSERT INTO cell_writes VALUES (NULL, ?, ?, ?, ?, ?)", (field, row, by, at, value)).map(drop)
+    }
+
     fn reviews_where(&self, rest: &str, params: impl Params) -> Result<Vec<(ReviewId, Review)>> {
         let columns = "id, field_id, actor, at, kind, value, accepted, value_before, upheld_before, cell_before";
         self.all(&format!("SELECT {columns} FROM reviews WHERE {rest}"), params, |row| {

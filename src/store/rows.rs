@@ -243,6 +243,7 @@ impl Db<'_> {
         for id in ids {
             deleted += self.run(&sql, [id])?;
             for (field, _) in table.ai_columns() {
+                self.drop_waiting_opinion(field.id, *id)?;
                 self.run("DELETE FROM cells WHERE field_id = ? AND row_id = ?", (field.id, id))?;
             }
         }

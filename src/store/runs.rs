@@ -1,7 +1,7 @@
 //! Training runs, and their logs.
 
-use super::Db;
 use super::convert::{Packed, unpack};
+use super::{Db, Within};
 use crate::domain::error::Result;
 use crate::domain::ids::RunId;
 use crate::domain::page::{Page, Slice};
@@ -57,14 +57,16 @@ impl Db<'_> {
     }
 
     /// The latest first.
-    pub fn training_runs(&self, method: Option<&str>, slice: Slice) -> Result<Page<TrainingRun>> {
-        let scope = "WHERE (?1 IS NULL OR r.method_id = ?1)";
-        let sql = format!("{RUNS} {scope} AND id < ?2 ORDER BY id DESC LIMIT ?3 OFFSET ?4");
-        let runs = self.all(&sql, (method, slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset), read)?;
+    pub fn training_runs(&self, method: Option<&str>, within: Within, slice: Slice) -> Result<Page<TrainingRun>> {
+        let scope = "WHERE (?1 IS NULL OR r.method_id = ?1) AND (?2 IS NULL OR r.method_id IN (SELECT value FROM json_each(?2)))";
+        let within = within.map(Packed);
+        let sql = format!("{RUNS} {scope} AND id < ?3 ORDER BY id DESC LIMIT ?4 OFFSET ?5");
+        let runs =
+            self.all(&sql, (method, &within, slice.after.unwrap_or(i64::MAX), slice.limit + 1, slice.offset), read)?;
         Ok(Page::of(
             runs,
             slice,
-            Some(self.count(&format!("SELECT count(*) FROM training_runs r {scope}"), [method])?),
+            Some(self.count(&format!("SELECT count(*) FROM training_runs r {scope}"), (method, &within))?),
             |run: &TrainingRun| run.id.0,
         ))
     }

@@ -4,6 +4,7 @@ use rusqlite::Row;
 
 use super::Db;
 use super::convert::{Packed, unpack};
+use crate::domain::actor::Actor;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, TableId};
 use crate::domain::tables::table::{Field, Table};
@@ -19,6 +20,15 @@ impl Db<'_> {
     pub fn tables(&self) -> Result<Vec<Table>> {
         let tables = self.all("SELECT id, name, rows, created_at FROM tables ORDER BY folded", [], read)?;
         tables.into_iter().map(|table| self.with_fields(table)).collect()
+    }
+
+    /// The tables that an actor sees. `None` if it sees them all.
+    pub(super) fn table_scope(&self, actor: &Actor) -> Result<Option<Vec<TableId>>> {
+        if !actor.is_narrow() {
+            return Ok(None);
+        }
+        let tables: Vec<(TableId, String)> = self.all("SELECT id, name FROM tables", [], |row| row.try_into())?;
+        Ok(Some(tables.into_iter().filter(|(_, name)| actor.sees_table(name)).map(|(id, _)| id).collect()))
     }
 
     pub fn find_table(&self, name: &str) -> Result<Option<Table>> {

@@ -25,6 +25,15 @@ const WHO_MAY: &str = r#"
     actors.list         rgva  {}
     actors.add          ...a  {"name":"new","kind":"agent"}
     actors.revoke       ...a  {"name":"new"}
+    actors.set          ...a  {"name":"reader"}
+    queue.return        ..va  {"id":99,"comment":"a"}
+    queue.assign        ..va  {"id":99}
+    opinions.list       ..va  {}
+    opinions.give       ..va  {"id":1}
+    opinions.settle     ..va  {"id":1}
+    audit               rgva  {}
+    report              rgva  {}
+    forget              ...a  {"items":[1]}
     submit              .gva  {"method":"m","proposal":{"input":{}}}
     submit.batch        .gva  {"method":"m","proposals":[]}
     call                .gva  {"method":"m","input":{}}

@@ -261,6 +261,7 @@ impl Line {
         match self {
             Self::Tested(case) => versions::case_entries(case),
             Self::Card(card) => cards::entries(card, now),
+            Self::Pair(pair) if pair.erased => vec![Entry::new("proposed", "Its text has been erased.")],
             Self::Pair(pair) if pair.hidden => vec![Entry::new("proposed", "Withheld until a person has acted.")],
             Self::Pair(pair) => {
                 let changed: Vec<Entry> = changes(pair).collect();

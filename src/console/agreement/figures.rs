@@ -11,6 +11,7 @@ use crate::domain::queue::backtest::Backtest;
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::Verdict;
 use crate::domain::queue::versions::VersionChange;
+use crate::domain::team::people::PeopleAgreement;
 use crate::domain::text::words::{count, fine_percent, percent, thousands};
 use crate::domain::time::Span;
 use crate::domain::training::run::TrainingRun;
@@ -89,6 +90,15 @@ fn share_of(part: Option<f64>, whole: &str) -> Text {
         Some(part) => Text::from(percent(part)).and(Tone::Quiet, format!(" {whole}")),
         None => share(None).into(),
     }
+}
+
+fn people(people: &PeopleAgreement) -> Figure {
+    let warning = people.warning.as_ref().map(|warning| format!("\n{warning}")).unwrap_or_default();
+    Figure::new("people", Text::from(people.words()).and(Tone::Warning, warning), None)
+}
+
+fn reviewer_pairs(people: &PeopleAgreement) -> impl Iterator<Item = Figure> {
+    section("Among people", people.pairs.iter().map(|pair| Figure::new("reviewers", pair.words(), None)))
 }
 
 /// What happens to a method's proposals.
@@ -176,6 +186,7 @@ impl Summary {
             let words = tone.of(readiness.words()).and(Tone::Plain, change.unwrap_or_default());
             Figure::new(if is_control { "control" } else { "for auto" }, words, only(filter))
         }));
+        figures.extend(whole.people.iter().map(people));
         figures.extend(versions::latest_backtest(backtests));
         figures.extend(
             method.into_iter().flat_map(|it| super::auto_approval::figures(it, whole, &app.agreement.what_ifs)),
@@ -210,6 +221,7 @@ impl Summary {
             )
             .titled(format!("edits of {}", edited.field))
         });
+        figures.extend(whole.people.iter().flat_map(reviewer_pairs));
         figures.extend(versions::sections(whole, backtests));
         figures.extend(section("Most edited fields", edited));
         // A proposer's first version is no change.
@@ -234,6 +246,7 @@ impl Summary {
             trend: trend.iter().map(|part| part.agreement_rate).collect(),
             marks: (0..trend.len()).filter(|at| trend[*at].version_changes.iter().any(follows_another)).collect(),
             has_warning: !whole.alerts.is_empty()
+                || whole.people.iter().any(|it| it.warning.is_some())
                 || whole.readiness.iter().any(|readiness| readiness.is_warning())
                 || whole.auto_approval.iter().any(|status| status.is_warning()),
             figures,
@@ -267,6 +280,7 @@ impl Summary {
             cells("to review", counts.review, CellStatus::Review),
             cells("automatic", counts.auto, CellStatus::Auto),
         ];
+        figures.splice(1..1, column.people.iter().map(people));
         let proof = standing
             .words(counts)
             .map(Text::from)
@@ -304,6 +318,7 @@ impl Summary {
             .titled(change)
         });
         figures.extend(section("Commonest confusions", confusions));
+        figures.extend(column.people.iter().flat_map(reviewer_pairs));
         Self {
             name: format!("{table} · {field} (AI column)"),
             rate: whole.rate,
@@ -311,7 +326,7 @@ impl Summary {
             graded,
             trend: column.trend.iter().map(|part| part.rate).collect(),
             marks: Vec::new(),
-            has_warning: standing.setback().is_some(),
+            has_warning: standing.setback().is_some() || column.people.iter().any(|it| it.warning.is_some()),
             figures,
             run: None,
             paused: None,

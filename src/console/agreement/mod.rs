@@ -90,8 +90,10 @@ fn read(session: &Session, window: usize) -> Result<Vec<Subject>> {
         .items
         .into_iter()
         .map(|column| Ok(Subject::Column(column.into())));
-    let guardrail =
-        Some(session.run(GuardrailOverview { window, buckets })?).filter(|figures| figures.counts.total() > 0);
+    let guardrail = match session.run(GuardrailOverview { window, buckets }) {
+        Err(outside_scope) if outside_scope.code == crate::Code::NotFound => None,
+        figures => Some(figures?).filter(|figures| figures.counts.total() > 0),
+    };
     let runs = training::read(session)?.into_iter().map(|run| Ok(Subject::Run(run.into())));
     let rest = runs.chain(columns).chain(guardrail.map(|figures| Ok(Subject::Guardrail(figures))));
     let methods = session.run(MethodOverview { window, brief: false })?.items;
@@ -125,7 +127,13 @@ pub fn offers(app: &App) -> Vec<Offer> {
             vec![Some((Action::Open, "open")), Some(back), wrong, trace, Some((Action::ScrollDown, "scroll"))]
         }
         (None, Some(_)) => vec![Some((Action::Open, "what is behind it")), resume, Some(window), Some(back)],
-        (None, None) => vec![Some((Action::Open, "its figures")), resume, Some(window), Some((Action::Quit, "quit"))],
+        (None, None) => vec![
+            Some((Action::Open, "its figures")),
+            resume,
+            Some(window),
+            Some((Action::Report, "team")),
+            Some((Action::Quit, "quit")),
+        ],
     };
     offers.into_iter().flatten().collect()
 }
@@ -143,6 +151,10 @@ pub fn act(app: &mut App, action: Action) {
         }
         (Action::Open | Action::Right, None) => state.figure = state.chosen().map(|_| 0),
         (Action::Back | Action::Left, _) => state.figure = None,
+        (Action::Report, _) => {
+            let (name, window, _) = WINDOWS[state.window];
+            super::team::choose_report(app, (name, window));
+        }
         (Action::Resume, _) => auto_approval::resume(app),
         (Action::Open, Some(at)) => {
             if let Some(Query::WhatIf(method)) = state.chosen().and_then(|it| it.figures.get(at)?.query.clone()) {

@@ -29,7 +29,11 @@ pub fn act(app: &mut App, action: Action) {
 
 fn answer(app: &mut App, card: Box<Card>, action: Action) {
     let is_open = card.status == CardStatus::Pending || (action == Action::Dismiss && card.allows(app.now));
-    match app.workspace.actor.check(AnswerCard::ABOUT.need, AnswerCard::ABOUT.doing) {
+    match if app.workspace.answers_cards {
+        Ok(())
+    } else {
+        app.workspace.actor.check(AnswerCard::ABOUT.need, AnswerCard::ABOUT.doing)
+    } {
         Err(refusal) => return app.fail(&refusal),
         Ok(()) if !is_open => return app.complain(format!("This card waits no more. {}", card.standing(app.now))),
         Ok(()) if !app.may_decide() => return,

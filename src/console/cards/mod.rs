@@ -11,7 +11,6 @@ use super::app::{App, Target};
 use super::effects::Part;
 use super::keys::{Action, Offer};
 use super::paint::Scroll;
-use crate::domain::actor::Need;
 use crate::domain::error::Result;
 use crate::domain::guardrail::card::{Card, CardKind, CardStatus};
 use crate::domain::page::Paging;
@@ -122,14 +121,14 @@ pub fn start_loads(app: &mut App) {
 }
 
 pub fn offers(app: &App) -> Vec<Offer> {
-    let is_admin = app.workspace.actor.check(Need::Admin, "").is_ok();
+    let may_answer = app.workspace.answers_cards;
     let mut offers = match app.cards.entry() {
-        Some(Entry::Card(card)) if card.status == CardStatus::Pending && is_admin => {
+        Some(Entry::Card(card)) if card.status == CardStatus::Pending && may_answer => {
             let repeats = (card.kind == CardKind::Outside).then_some((Action::AllowRepeats, "8 hours"));
             let answers = [(Action::Approve, "allow once"), (Action::Refuse, "don't allow")];
             answers.into_iter().chain(repeats).chain([(Action::Dismiss, "close unanswered")]).collect()
         }
-        Some(Entry::Card(card)) if card.allows(app.now) && is_admin => vec![(Action::Dismiss, "take back")],
+        Some(Entry::Card(card)) if card.allows(app.now) && may_answer => vec![(Action::Dismiss, "take back")],
         Some(Entry::Interrupted(item)) if item.status == Status::Interrupted => {
             vec![(Action::Approve, "run again"), (Action::MarkDone, "mark done")]
         }

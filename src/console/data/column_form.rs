@@ -113,6 +113,7 @@ impl Filled {
         let judge = self.judge.clone().map(|name| if name == DEFAULT_JUDGE { String::new() } else { name });
         let predictions = self.predictions.split(',').map(|name| name.trim().to_owned()).collect();
         ColumnOptions {
+            second_opinion: None,
             judge: judge.filter(|_| self.judge != opened.judge),
             predictions: Some(predictions).filter(|_| self.predictions != opened.predictions),
             confidence: Some(self.confidence.clone()).filter(|_| self.confidence != opened.confidence),

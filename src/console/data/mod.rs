@@ -193,7 +193,14 @@ pub fn offers(app: &App) -> Vec<Offer> {
         offers.retain(|(action, _)| *action != Action::Approve);
     }
     if !is_triage {
-        offers.extend(keys::offers(&[Action::Sort, Action::Open, Action::Tables, Action::AddRow, Action::DeleteRow]));
+        offers.extend(keys::offers(&[
+            Action::Sort,
+            Action::Open,
+            Action::Tables,
+            Action::AddRow,
+            Action::DeleteRow,
+            Action::Forget,
+        ]));
         offers.extend(is_ai.then_some((Action::AddColumn, "add column")));
     }
     offers
@@ -234,6 +241,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::HandBack => review::hand_back(app),
         Action::AddRow => row_form::add(app),
         Action::DeleteRow => row_form::delete(app),
+        Action::Forget => row_form::forget(app),
         _ => grid::act(app, action),
     }
 }

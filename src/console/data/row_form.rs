@@ -181,3 +181,10 @@ pub fn delete(app: &mut App) {
         });
     });
 }
+
+pub fn forget(app: &mut App) {
+    if let Some((table, id)) = table(app).map(|table| table.name.clone()).zip(app.data.grid.row().map(|row| row.id)) {
+        let row = crate::engine::team::Forget { table: Some(table), ids: vec![id], ..Default::default() };
+        crate::console::team::forget(app, Part::Data, row);
+    }
+}

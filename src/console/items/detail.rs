@@ -9,6 +9,7 @@ use crate::console::paint::{Row, Text, Tone};
 use crate::domain::json::Json;
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
+use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
 
 /// The edit that an approval would run with, if there is one.
@@ -16,9 +17,11 @@ fn working_input(item: &Item) -> Option<&Json> {
     item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref()).filter(|edit| **edit != item.proposed)
 }
 
-/// Typed text that is not a value yet counts too.
+/// One of this reviewer's, and not one that colleagues have approved. Typed text that is not a value yet counts too.
 pub fn has_edit(item: &Item) -> bool {
-    working_input(item).is_some() || item.draft.as_ref().is_some_and(|draft| !draft.unparsed.is_empty())
+    let shown = item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref());
+    shown.is_some_and(|input| input != item.current_input())
+        || item.draft.as_ref().is_some_and(|draft| !draft.unparsed.is_empty())
 }
 
 pub fn tone(status: Status) -> Tone {
@@ -33,6 +36,8 @@ pub fn tone(status: Status) -> Tone {
 /// What has happened to it, and what has gone wrong.
 pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
     let by = item.resolved_by.as_deref().unwrap_or("someone");
+    let approvers =
+        item.approvals.iter().map(|it| it.by.clone()).reduce(|a, b| format!("{a} and {b}")).unwrap_or(by.into());
     let when = item
         .resolved_at
         .map(|at| age(app.now, at))
@@ -45,10 +50,11 @@ pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
             .map(|name| format!("{name} has this open.")),
         Status::Scheduled | Status::Applying => Some(format!("Decided by {by} just now.")),
         Status::Approved if item.auto_approved.is_some() => Some(format!("Auto-approved{when}.")),
-        Status::Approved => Some(format!("Approved by {by}{when}.")),
-        Status::Edited => Some(format!("Edited and approved by {by}{when}.")),
+        Status::Approved => Some(format!("Approved by {approvers}{when}.")),
+        Status::Edited => Some(format!("Edited and approved by {approvers}{when}.")),
         Status::Dismissed => Some(format!(
-            "Dismissed by {by}{when}{}",
+            "{} by {by}{when}{}",
+            if item.changes_requested { "Returned for changes" } else { "Dismissed" },
             item.reason.as_ref().map_or(".".into(), |reason| format!(": {reason}"))
         )),
         Status::Expired => Some(format!("Expired{when}.")),
@@ -66,7 +72,37 @@ pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
     let state = state.map(|state| tone(item.status).of(state));
     let state = state.map(|state| state.and(Tone::Quiet, auto.map(|it| format!(" {}", it.reason)).unwrap_or_default()));
     let marked = auto.and_then(|auto| auto.marked_wrong.as_ref()).map(|mark| trouble(&mark.words(), &String::new()));
-    state.into_iter().chain(marked).chain(warning).chain(error).chain(unmet).collect()
+    state.into_iter().chain(wanted(app, item)).chain(marked).chain(warning).chain(error).chain(unmet).collect()
+}
+
+/// What a waiting item wants of this reviewer, if that is more than a plain decision.
+fn wanted(app: &App, item: &Item) -> Vec<Text> {
+    if item.status != Status::Pending {
+        return Vec::new();
+    }
+    let me = &app.workspace.actor.name;
+    let tone = if item.is_late(app.now) || item.priority == Priority::Urgent { Tone::Warning } else { Tone::Accent };
+    let late = if item.is_late(app.now) { "Late. " } else { "" };
+    let mut lines = Vec::from_iter(item.wanted(Some(me)).map(|words| tone.of(format!("{late}{words}"))));
+    if item.approvals.iter().all(|approval| approval.by != *me) {
+        lines.extend(item.cannot_approve.as_ref().map(|why| Tone::Warning.of(why)));
+    }
+    if item.voided_approvals.iter().any(|it| it.by == *me) && item.cannot_approve.is_none() {
+        lines.push(Tone::Warning.of("It has changed since you approved it, so it needs your approval again."));
+    }
+    if let Some(earlier) = &item.revises {
+        let by = earlier.by.as_ref().filter(|by| *by != me).map_or("You", String::as_str);
+        lines.push(
+            Tone::Accent.of(format!("{by} asked: ")).and(Tone::Plain, earlier.comment.as_deref().unwrap_or_default()),
+        );
+        let changes: Vec<Text> =
+            fields::changes(&earlier.proposed, &item.proposed).map(|change| change.brief()).collect();
+        let changes = changes.into_iter().reduce(|all, more| all.and(Tone::Quiet, " · ").then(more));
+        lines.push(
+            Tone::Accent.of("Revised: ").then(changes.unwrap_or_else(|| Tone::Warning.of("nothing has changed"))),
+        );
+    }
+    lines
 }
 
 /// The context and the reasoning.
@@ -113,7 +149,10 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
             // Nor may a long text hide an amount that follows it, or the reviewer's own edit.
             let rows = if each.iter().map(|(_, rows)| rows.len()).sum::<usize>() >= height - height / 3 {
                 if let Some(edit) = edit {
-                    below.push(fields::heading("your changes", width));
+                    below.push(fields::heading(
+                        if has_edit(item) { "your changes" } else { "a colleague's changes" },
+                        width,
+                    ));
                     below.extend(fields::indented(&changes(app, item, edit, true), indent, width));
                 }
                 fields::crowded(each, width, height / 3)
@@ -121,7 +160,11 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
                 each.into_iter().flat_map(|(_, rows)| rows).collect()
             };
             below.push(fields::heading(
-                &format!("proposed by {}{}", item.proposed_by, if has_edit(item) { ", with edits" } else { "" }),
+                &format!(
+                    "proposed by {}{}",
+                    item.proposed_by,
+                    if has_edit(item) || edit.is_some() { ", with edits" } else { "" }
+                ),
                 width,
             ));
             below.extend(rows);

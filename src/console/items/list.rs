@@ -8,7 +8,7 @@ use crate::domain::ids::ItemId;
 use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::engine::Session;
-use crate::engine::queue::{ListItems, ShowItem};
+use crate::engine::queue::{ListItems, QueueOptions, ShowItem};
 
 const PAGE: usize = 100;
 
@@ -73,12 +73,16 @@ impl ItemList {
     }
 
     /// The job that reads the list, for a page on each side of the cursor.
-    pub fn fetch(&self, query: ListItems) -> impl FnOnce(&Session) -> Result<Fetched> + Send + use<> {
+    pub fn fetch(
+        &self,
+        query: ListItems,
+        options: QueueOptions,
+    ) -> impl FnOnce(&Session) -> Result<Fetched> + Send + use<> {
         let (place, jump, current) = (self.place(), self.jump, self.current);
         move |session| {
             let read = |skipped: usize| {
                 let paging = Paging { offset: skipped.try_into().ok(), ..Paging::first(PAGE + place.min(PAGE)) };
-                session.run(ListItems { paging, ..query.clone() }).map(|page| (skipped, page))
+                session.run(ListItems { paging, ..query.clone() }.with(options)).map(|page| (skipped, page))
             };
             let (mut skipped, mut page) = match read(place.saturating_sub(PAGE))? {
                 (1.., page) if page.items.is_empty() => read(0)?,

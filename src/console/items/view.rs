@@ -7,6 +7,7 @@ use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
 use crate::domain::json::{Json, Path};
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
+use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
 use crate::domain::time::{Span, Timestamp};
 
@@ -55,7 +56,15 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
         )
     });
     let mut marks = Text::default();
+    let (is_pending, approvals) =
+        (item.status == Status::Pending, format!("{}/{}", item.approvals.len(), item.approvals_needed.unwrap_or(1)));
     for (is_so, tone, mark) in [
+        (item.is_late(app.now), Tone::Error, "late"),
+        (is_pending && item.priority == Priority::Urgent, Tone::Error, "urgent"),
+        (is_pending && item.priority == Priority::High, Tone::Warning, "↑"),
+        (is_pending && item.priority == Priority::Low, Tone::Quiet, "↓"),
+        (is_pending && item.approvals_needed > Some(1), Tone::Accent, approvals.as_str()),
+        (is_pending && item.assignee.as_ref() == Some(&app.workspace.actor.name), Tone::Accent, "yours"),
         (item.error.is_some() || item.ack_error.is_some(), Tone::Error, "!"),
         (item.warning.is_some() && item.status == Status::Pending, Tone::Warning, "check"),
         (has_edit(item) && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
@@ -63,14 +72,18 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
         (
             item.status != Status::Pending && item.auto_approved.is_none(),
             detail::tone(item.status),
-            item.status.as_str(),
+            if item.changes_requested { "returned" } else { item.status.as_str() },
         ),
         (item.auto_approved.as_ref().is_some_and(|auto| auto.marked_wrong.is_none()), Tone::Accent, "auto"),
         (item.auto_approved.as_ref().is_some_and(|auto| auto.marked_wrong.is_some()), Tone::Error, "wrong"),
     ] {
         marks = if is_so { marks.and(tone, format!(" {mark}")) } else { marks };
     }
-    let colleague = item.claimed_by.as_ref().filter(|name| **name != app.workspace.actor.name);
+    let colleague = item
+        .claimed_by
+        .iter()
+        .chain(item.assignee.iter().filter(|_| is_pending))
+        .find(|name| **name != app.workspace.actor.name);
     let person = colleague.or(item.resolved_by.as_ref().filter(|_| width > 40 && item.auto_approved.is_none()));
     let marks = marks.and(
         if colleague.is_some() { Tone::Warning } else { Tone::Quiet },

@@ -76,8 +76,19 @@ impl std::fmt::Display for Key {
 }
 
 /// The keys of these were free in version 0.1.0, so a user's own binding of one stays, and the action has no key.
-const YIELDING: [Action; 6] =
-    [Action::Apps, Action::Goal, Action::Finish, Action::Report, Action::MarkWrong, Action::Resume];
+const YIELDING: [Action; 11] = [
+    Action::RequestChanges,
+    Action::Assign,
+    Action::Mine,
+    Action::Forget,
+    Action::Opinions,
+    Action::Apps,
+    Action::Goal,
+    Action::Finish,
+    Action::Report,
+    Action::MarkWrong,
+    Action::Resume,
+];
 
 #[derive(Clone)]
 pub struct Keymap(IndexMap<(Mode, Key), Action>);

@@ -7,12 +7,14 @@ use crate::console::items::{self, has_edit};
 use crate::console::paint::{Text, Tone};
 use crate::console::undo::Step;
 use crate::console::widgets::{Choice, Picker};
-use crate::domain::actor::Need;
+use crate::domain::actor::{Actor, Need};
 use crate::domain::json::Json;
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
+use crate::domain::team::rule::Demand;
+use crate::domain::team::teamwork::JEWEL_ROUNDS;
 use crate::engine::Operation;
-use crate::engine::queue::{Approve, Dismiss};
+use crate::engine::queue::{Approve, Dismiss, RequestChanges};
 
 /// The item under the cursor, if it still waits and this actor may decide on it.
 pub fn open_item(app: &mut App, doing: &str) -> Option<Item> {
@@ -34,11 +36,21 @@ pub fn approve(app: &mut App) {
         edit::open(app);
         return edit::submit(app);
     }
-    send_approval(app, &item, None);
+    match &item.cannot_approve {
+        Some(why) => app.complain(why),
+        None => send_approval(app, &item, None),
+    }
 }
 
 pub fn send_approval(app: &mut App, item: &Item, input: Option<Json>) {
-    let done = if input.is_some() { "Approved with your edits" } else { "Approved" };
+    let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
+    let needed =
+        method.zip(input.as_ref()).map(|(method, edit)| Demand::of(method, &[&item.proposed, edit]).approvals());
+    let done = match (needed.map_or(item.approvals_left(), |needed| needed as usize) - 1, &input) {
+        (0, Some(_)) => "Approved with your edits".into(),
+        (0, None) => "Approved".into(),
+        (more, _) => format!("Approved, and waits for {more} more"),
+    };
     let approve = Approve {
         id: item.id,
         input,
@@ -46,7 +58,7 @@ pub fn send_approval(app: &mut App, item: &Item, input: Option<Json>) {
         undo_window: Some(app.config.undo_window),
         bulk: false,
     };
-    send(app, item, approve, done);
+    send(app, item, approve, &done);
 }
 
 pub fn dismiss(app: &mut App) {
@@ -61,6 +73,24 @@ pub fn dismiss(app: &mut App) {
             Dismiss { id: item.id, reason: Some(reason), revision, undo_window, bulk: false },
             "Dismissed",
         );
+    });
+}
+
+pub fn request_changes(app: &mut App) {
+    let Some(item) = open_item(app, RequestChanges::ABOUT.doing).filter(|_| app.may_decide()) else { return };
+    let is_last_round = item.revises.as_ref().is_some_and(|earlier| earlier.round >= JEWEL_ROUNDS);
+    if is_last_round && item.proposed_by.starts_with(Actor::JEWEL) {
+        return app.complain(format!(
+            "The jewel has revised this {JEWEL_ROUNDS} times, and is not asked again. Edit it, or dismiss it."
+        ));
+    }
+    let hint = format!("What should change? {} receives it, and its revision comes back to you.", item.proposed_by);
+    app.prompt(&format!("Return {}", items::title(app, &item)), &hint, "return it", "", move |app, comment| {
+        if comment.is_empty() {
+            return app.complain("It was not returned. Say what should change.");
+        }
+        let (revision, undo_window) = (Some(item.revision), Some(app.config.undo_window));
+        send(app, &item, RequestChanges { id: item.id, comment, revision, undo_window }, "Returned for changes");
     });
 }
 
@@ -132,5 +162,6 @@ pub fn restore(app: &mut App, item: Item) {
     list.go_to(None);
     list.items.retain(|listed| listed.id != item.id);
     list.go_to(Some(item.id));
-    list.items.insert(list.items.partition_point(|listed| listed.id < item.id), item);
+    let place = |it: &Item| (it.priority.rank(), it.due.is_none(), it.due, it.id);
+    list.items.insert(list.items.partition_point(|listed| place(listed) < place(&item)), item);
 }

@@ -106,13 +106,16 @@ pub fn submit(app: &mut App) {
         _ => Ok(input),
     });
     match checked {
-        Ok(input) => decide::send_approval(app, &item, Some(input).filter(|input| *input != item.proposed)),
+        Ok(input) => decide::send_approval(app, &item, Some(input).filter(|input| input != item.current_input())),
         Err(problem) => app.complain(format!("Not approved. {problem}")),
     }
 }
 
 pub fn discard(app: &mut App) {
     if app.queue.waiting.item().is_some_and(has_edit) {
-        app.confirm("Discard your edit", "The item goes back to what was proposed.", "discard", |app| save(app, None));
+        app.confirm("Discard your edit", "The item goes back to how it was.", "discard", |app| {
+            let approved = app.queue.waiting.item().filter(|item| !item.approvals.is_empty());
+            save(app, approved.map(|item| item.current_input().clone().into()))
+        });
     }
 }

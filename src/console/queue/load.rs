@@ -9,7 +9,7 @@ use crate::domain::ids::ItemId;
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 use crate::engine::ledger::{ListSimilar, MethodOverview};
-use crate::engine::queue::{Claim, ListItems, ShowItem};
+use crate::engine::queue::{Claim, ListItems, QueueOptions, ShowItem};
 
 /// How many decisions are watched for a late failure, such as a proposer's `ack --failed`.
 const WATCHED: usize = 50;
@@ -27,12 +27,10 @@ pub fn start_loads(app: &mut App) {
     if app.screen == Screen::Queue {
         let queue = &app.queue;
         let search = Some(queue.search.clone()).filter(|search| !search.is_empty());
-        let job = queue.list().fetch(ListItems {
-            method: None,
-            resolved: queue.history.is_some(),
-            search,
-            ..ListItems::default()
-        });
+        let job = queue.list().fetch(
+            ListItems { method: None, resolved: queue.history.is_some(), search, ..ListItems::default() },
+            QueueOptions::mine(queue.only_mine && queue.history.is_none()),
+        );
         if queue.list().wants_more() {
             app.loads.refresh(Part::Queue);
         }
@@ -79,13 +77,20 @@ fn take(app: &mut App, fetched: Fetched) {
 }
 
 pub fn is_free(app: &App, item: &Item) -> bool {
-    item.status == Status::Pending && item.claimed_by.as_ref().is_none_or(|name| *name == app.workspace.actor.name)
+    let is_no_colleagues = item.claimed_by.iter().chain(&item.assignee).all(|name| *name == app.workspace.actor.name);
+    item.status == Status::Pending && is_no_colleagues && item.cannot_approve.is_none()
 }
 
-/// The next item that no colleague has open, one that was left for later last.
+/// The next item that this reviewer may approve and that is no colleague's, one that was left for later last.
 pub fn next_free(app: &App) -> Option<ItemId> {
     let is_free = |item: &Item| is_free(app, item);
     let list = &app.queue.waiting;
+    // Whatever has come in above the cursor with a higher priority goes first.
+    let is_more_urgent = |item: &Item| list.item().is_some_and(|current| item.priority > current.priority);
+    let urgent = list.next(|item| is_more_urgent(item) && is_free(item) && !app.queue.later.contains(&item.id));
+    if urgent.is_some() {
+        return urgent;
+    }
     list.next(|item| is_free(item) && !app.queue.later.contains(&item.id)).or_else(|| list.next(is_free))
 }
 

@@ -1,5 +1,6 @@
 //! The Queue screen: the items that wait, their history, and the edit form.
 
+mod assign;
 mod bulk;
 mod decide;
 mod edit;
@@ -26,6 +27,7 @@ use crate::domain::queue::item::Draft;
 use crate::domain::queue::proposal::Status;
 use crate::domain::time::Timestamp;
 use crate::engine::ledger::Similar;
+use crate::engine::team::Forget;
 
 #[derive(Default)]
 pub struct State {
@@ -33,6 +35,7 @@ pub struct State {
     /// Shown in place of `waiting` while there is one.
     history: Option<ItemList>,
     search: String,
+    only_mine: bool,
     /// Where the cursor goes back to after a filter that matched nothing.
     before_filter: Option<ItemId>,
     edit: Option<Form>,
@@ -84,7 +87,12 @@ pub fn offers(app: &App) -> Vec<Offer> {
     match item {
         _ if queue.history.is_some() => {
             let wrong = item.and_then(|item| item.auto_approved.as_ref()).map(super::auto_approval::offer);
-            [(Action::History, "waiting"), (Action::Filter, "filter")].into_iter().chain(wrong).chain(look).collect()
+            [(Action::History, "waiting"), (Action::Filter, "filter")]
+                .into_iter()
+                .chain(wrong)
+                .chain(look)
+                .chain([(Action::Forget, "erase")])
+                .collect()
         }
         _ if !queue.marks.is_empty() => {
             let together =
@@ -102,12 +110,14 @@ pub fn offers(app: &App) -> Vec<Offer> {
             let actions: Vec<Action> = first
                 .into_iter()
                 .chain(discard)
-                .chain([Action::Mark, Action::MarkRange, Action::Later, Action::History])
+                .chain([Action::RequestChanges, Action::Mark, Action::MarkRange, Action::Later, Action::History])
+                .chain([Action::Assign, Action::Mine])
+                .filter(|action| *action != Action::Approve || item.cannot_approve.is_none())
                 .collect();
             keys::offers(&actions).into_iter().chain(look).collect()
         }
         Some(_) => [(Action::Down, "next"), (Action::History, "history")].into_iter().chain(look).collect(),
-        None => keys::offers(&[Action::Undo, Action::History, Action::Filter, Action::Quit]),
+        None => keys::offers(&[Action::Undo, Action::History, Action::Filter, Action::Quit, Action::Mine]),
     }
 }
 
@@ -143,7 +153,18 @@ pub fn act(app: &mut App, action: Action) {
                 super::auto_approval::mark(app, Part::Queue, id, &auto, |_, _| {});
             }
         }
+        Action::Forget => {
+            if let Some(id) = app.queue.list().current {
+                super::team::forget(app, Part::Queue, Forget { items: vec![id], ..Forget::default() });
+            }
+        }
         _ if app.queue.history.is_some() => {}
+        Action::Mine => {
+            app.queue.only_mine = !app.queue.only_mine;
+            filter(app, app.queue.search.clone());
+        }
+        Action::Assign => assign::open(app),
+        Action::RequestChanges => decide::request_changes(app),
         Action::Mark => bulk::mark(app),
         Action::MarkRange => bulk::mark_range(app),
         Action::Approve if !app.queue.marks.is_empty() => bulk::approve(app),

@@ -19,7 +19,12 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let mut panel = Panel::titled(name);
     let marked = (!queue.marks.is_empty()).then(|| format!("{} marked", queue.marks.len()));
     let search = (!queue.search.is_empty()).then(|| format!("/{}", queue.search));
-    panel.bottom = Tone::Accent.of(marked.into_iter().chain(search).collect::<Vec<_>>().join(" · "));
+    panel.bottom = Tone::Accent.of(marked
+        .into_iter()
+        .chain(queue.only_mine.then(|| "only mine".into()))
+        .chain(search)
+        .collect::<Vec<_>>()
+        .join(" · "));
     match queue.edit.as_ref().zip(queue.waiting.item()) {
         Some((form, item)) if area.width < WIDE => draw_edit(app, canvas, area, item, form),
         Some((form, item)) => {
@@ -57,6 +62,13 @@ fn empty_message(app: &App) -> Vec<Text> {
             format!("{}, with {}", words::count(queue.waiting.items.len() as u64, "item"), words::some_of(claimants)),
             format!("{} opens one anyway.", app.key_of(Action::Down)).into(),
         ),
+        _ if queue.history.is_none() && !queue.waiting.items.is_empty() => (
+            "What waits here is for your colleagues.".into(),
+            format!("{} opens one anyway.", app.key_of(Action::Down)).into(),
+        ),
+        _ if queue.only_mine && queue.history.is_none() => {
+            ("Nothing is assigned to you.".into(), format!("{} shows all again.", app.key_of(Action::Mine)).into())
+        }
         _ if !queue.search.is_empty() => (
             format!("No item matches '{}'.", queue.search),
             format!("{} clears the filter.", app.key_of(Action::Back)).into(),

@@ -39,7 +39,7 @@ impl AutoApproveSection {
     }
 }
 
-fn filter(value: &toml::Value) -> Result<Filter> {
+pub(super) fn filter(value: &toml::Value) -> Result<Filter> {
     let example = |_| Error::invalid(r#"Write a filter, as in { field = "amount", op = "lt", value = 50 }."#);
     match value {
         toml::Value::String(text) => text.parse::<Json>().map_err(example)?.try_into(),

@@ -10,6 +10,7 @@ use super::auto_approve::AutoApproveSection;
 use super::backtests::BacktestConfig;
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
 use super::judge::{DEFAULT_ENCODER, DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
+use super::rules::RuleSection;
 use super::webhook::{Webhook, WebhookSection};
 use crate::domain::actor::check_identifier;
 use crate::domain::error::{Code, Error, Result};
@@ -41,6 +42,8 @@ pub struct Manifest {
     pub hook: HookRules,
     pub webhooks: Vec<Webhook>,
     pub backtests: BacktestConfig,
+    /// The age at which the text of decided work is erased.
+    pub retention: Option<Span>,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +67,7 @@ struct Document {
     webhooks: Vec<WebhookSection>,
     #[serde(default)]
     backtests: BacktestConfig,
+    retention: Option<Spanned<Span>>,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +98,10 @@ struct MethodSection {
     attribution_window: Option<Spanned<Span>>,
     auto_approve: Option<Spanned<AutoApproveSection>>,
     fallback: Option<Fallback>,
+    #[serde(default)]
+    rules: Vec<Spanned<RuleSection>>,
+    self_approval: Option<bool>,
+    second_opinion: Option<Spanned<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -166,6 +174,10 @@ impl Manifest {
                 source.mistake(name.span(), "it lists the names of environment variables, such as \"CRM_KEY\".")
             );
         }
+        if let Some(short) = document.retention.as_ref().filter(|it| *it.get_ref() < Span::days(1)) {
+            return Err(source.mistake(short.span(), "it must be a day or more, as in \"180d\"."));
+        }
+        let retention = document.retention.map(Spanned::into_inner);
         let models = document.models.into_iter().map(|(name, model)| model.check(name, source));
         let models: Vec<ChatModel> = models.collect::<Result<_>>()?;
         let mut judges = indexmap::IndexMap::new();
@@ -186,7 +198,11 @@ impl Manifest {
             methods,
             guardrail: document.guardrail,
             hook: document.hook,
-            backtests: document.backtests,
+            backtests: BacktestConfig {
+                keep: document.backtests.keep.min(retention.unwrap_or(document.backtests.keep)),
+                ..document.backtests
+            },
+            retention,
             webhooks: WebhookSection::check_all(document.webhooks, source)?,
         })
     }
@@ -262,7 +278,8 @@ impl MethodSection {
             span => Ok(span.map_or(default, Spanned::into_inner)),
         };
         let command = source.command(self.command)?;
-        if let Some(rate) = self.sample_rate.as_ref().filter(|rate| !(0.0..=1.0).contains(rate.get_ref())) {
+        let mut shares = self.sample_rate.iter().chain(&self.second_opinion);
+        if let Some(rate) = shares.find(|rate| !(0.0..=1.0).contains(rate.get_ref())) {
             return Err(source.mistake(rate.span(), "it must be between 0 and 1."));
         }
         if let Some(bar) = self.auto_bar.as_ref().filter(|bar| !(0.0..=0.99999).contains(bar.get_ref())) {
@@ -292,7 +309,14 @@ impl MethodSection {
             let span = section.span();
             section.into_inner().check(autonomy).map_err(|error| source.mistake(span, error))
         });
+        let rules = self.rules.into_iter().map(|section| {
+            let span = section.span();
+            section.into_inner().check(autonomy).map_err(|error| source.mistake(span, error))
+        });
         Ok(Method {
+            rules: rules.collect::<Result<_>>()?,
+            self_approval: self.self_approval.unwrap_or(true),
+            second_opinion: self.second_opinion.map_or(0.0, Spanned::into_inner),
             name: self.name.unwrap_or_else(|| title(&id)),
             description: self.description,
             kind,

@@ -5,5 +5,6 @@ pub mod backtests;
 pub mod chat_model;
 pub mod judge;
 pub mod manifest;
+mod rules;
 pub mod settings;
 pub mod webhook;

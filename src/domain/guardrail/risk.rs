@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::card::{Card, CardKind, CardStatus, DAY, Hold, Patch};
 use super::task::Task;
+use crate::domain::actor::{Actor, Need};
 use crate::domain::answer::question::{Question, Questions};
 use crate::domain::answer::{Answer, AnswerStatus};
 use crate::domain::error::Result;
@@ -37,11 +38,20 @@ pub struct GuardrailConfig {
     pub hourly_rows: u64,
     /// The names of the outside actions that the judge may let pass.
     pub judge_may_pass: Vec<String>,
+    /// The roles that may answer cards, beside admins.
+    pub roles: Vec<String>,
+}
+
+impl GuardrailConfig {
+    pub fn check_answerer(&self, actor: &Actor, doing: &str) -> Result<()> {
+        let has_role = actor.is_person() && self.roles.iter().any(|role| actor.has_role(role));
+        if has_role { Ok(()) } else { actor.check(Need::Admin, doing) }
+    }
 }
 
 impl Default for GuardrailConfig {
     fn default() -> Self {
-        Self { hourly_rows: 200, judge_may_pass: Vec::new() }
+        Self { hourly_rows: 200, judge_may_pass: Vec::new(), roles: Vec::new() }
     }
 }
 

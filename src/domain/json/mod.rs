@@ -155,6 +155,10 @@ impl Json {
         serde_json::to_string_pretty(self).unwrap_or_default()
     }
 
+    pub(crate) fn strings(&self) -> Vec<String> {
+        self.leaves().into_iter().filter_map(|(_, leaf)| leaf.as_str().map(str::to_owned)).collect()
+    }
+
     pub(crate) fn depth(&self) -> usize {
         match self {
             Self::Array(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),

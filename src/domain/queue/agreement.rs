@@ -12,6 +12,7 @@ use super::sums::Tally;
 use super::versions::{VersionAgreement, VersionChange};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::ItemId;
+use crate::domain::team::people::PeopleAgreement;
 use crate::domain::time::{HOUR_MS, Span, Timestamp};
 
 pub fn share(part: u64, whole: u64) -> Option<f64> {
@@ -125,6 +126,9 @@ pub struct Agreement {
     /// In an overview, whether nothing has ever been proposed for the method.
     #[serde(default)]
     pub never_proposed: bool,
+    /// In an overview, how often people agree with each other, if any have given second opinions.
+    #[serde(default)]
+    pub people: Option<PeopleAgreement>,
 }
 
 /// The pairs behind one of the figures.
@@ -193,6 +197,7 @@ impl Agreement {
             versions: Vec::new(),
             version_changes: Vec::new(),
             never_proposed: false,
+            people: None,
         }
     }
 }

@@ -8,6 +8,8 @@ use super::proposal::{Mode, Proposal, Resolution, Status, Verdict};
 use crate::domain::actor::Actor;
 use crate::domain::ids::ItemId;
 use crate::domain::json::{Json, Path};
+use crate::domain::team::rule::Priority;
+use crate::domain::team::teamwork::{Approval, Revises};
 use crate::domain::time::Timestamp;
 
 /// A proposal in the queue.
@@ -73,6 +75,36 @@ pub struct Item {
     /// Its proposer's version: a hash for a jewel, or what an agent sent. `None` is the unnamed version.
     #[serde(default)]
     pub version: Option<String>,
+    /// The queue goes by this, then by `due`, then by age.
+    #[serde(default)]
+    pub priority: Priority,
+    /// When it should be decided by. Nothing happens to it then, but it is marked as late.
+    #[serde(default)]
+    pub due: Option<Timestamp>,
+    /// The reviewer that it is meant for. Others can still decide it.
+    #[serde(default)]
+    pub assignee: Option<String>,
+    /// The approvals that stand, if it takes several. While it is pending they are of `edited`, if there is one.
+    #[serde(default)]
+    pub approvals: Vec<Approval>,
+    /// The approvals that an edit, or a change of their giver's rights, has voided.
+    #[serde(default)]
+    pub voided_approvals: Vec<Approval>,
+    /// While it is pending, how many people have to approve it.
+    #[serde(default)]
+    pub approvals_needed: Option<u32>,
+    /// While it is pending, why the caller may not approve it as it is, if they are a reviewer and may not.
+    #[serde(default)]
+    pub cannot_approve: Option<String>,
+    /// It was dismissed with a request for changes, which is in `reason`. Answer with `revises`.
+    #[serde(default)]
+    pub changes_requested: bool,
+    /// The item that this one revises.
+    #[serde(default)]
+    pub revises: Option<Revises>,
+    /// The item that revises this one.
+    #[serde(default)]
+    pub revised_by: Option<ItemId>,
 }
 
 /// An edit that has not been approved.
@@ -93,6 +125,39 @@ impl From<Json> for Draft {
 }
 
 impl Item {
+    /// The input that an approval with no edit of its own is of.
+    pub(crate) fn current_input(&self) -> &Json {
+        self.edited.as_ref().filter(|_| !self.approvals.is_empty()).unwrap_or(&self.proposed)
+    }
+
+    pub(crate) fn is_late(&self, now: Timestamp) -> bool {
+        self.status == Status::Pending && self.due.is_some_and(|due| due <= now)
+    }
+
+    /// Its order, whom it is for, and its approvals, if there is anything to say. `me` is called "you".
+    pub(crate) fn wanted(&self, me: Option<&str>) -> Option<String> {
+        let name = |name: &String| if Some(name.as_str()) == me { "you".to_owned() } else { name.clone() };
+        let order = [
+            (self.priority != Priority::Normal).then(|| format!("{} priority", self.priority)),
+            self.due.map(|due| format!("due {} UTC", due.format("%b %-d %H:%M"))),
+            self.assignee.as_ref().map(|assignee| format!("for {}", name(assignee))),
+        ];
+        let order =
+            order.into_iter().flatten().reduce(|all, more| format!("{all}, {more}")).map(|it| format!("It is {it}."));
+        let approvers: Vec<String> = self.approvals.iter().map(|approval| name(&approval.by)).collect();
+        let approvals = match (self.approvals_needed, &approvers[..]) {
+            (Some(needed @ 2..), []) => Some(format!("It takes {needed} approvals, and has none yet.")),
+            (_, []) => None,
+            _ => Some(format!("Approved by {}; it takes {} more.", approvers.join(" and "), self.approvals_left())),
+        };
+        approvals.into_iter().chain(order).reduce(|all, more| format!("{all} {more}"))
+    }
+
+    /// How many more approvals it takes.
+    pub(crate) fn approvals_left(&self) -> usize {
+        (self.approvals_needed.unwrap_or(1) as usize).saturating_sub(self.approvals.len()).max(1)
+    }
+
     pub(crate) fn of(proposal: Proposal, claimed_by: Option<String>, draft: Option<Draft>) -> Option<Self> {
         let resolved_by = proposal.decided_by().map(str::to_owned);
         let (auto_approved, state) = (proposal.auto_approved(), proposal.state);
@@ -124,6 +189,16 @@ impl Item {
             confidence: proposal.confidence,
             auto_approved,
             version: proposal.version,
+            priority: state.priority,
+            due: state.due,
+            assignee: state.assignee,
+            approvals: state.teamwork.approvals(false),
+            voided_approvals: state.teamwork.approvals(true),
+            approvals_needed: None,
+            cannot_approve: None,
+            changes_requested: state.teamwork.changes_requested,
+            revises: None,
+            revised_by: state.teamwork.revised_by,
         })
     }
 }
@@ -189,6 +264,9 @@ pub struct Pair {
     /// Its proposer's version: a hash for a jewel, or what an agent sent. `None` is the unnamed version.
     #[serde(default)]
     pub version: Option<String>,
+    /// Its text has been erased, and only its grade is left.
+    #[serde(default)]
+    pub erased: bool,
 }
 
 impl Pair {
@@ -230,6 +308,7 @@ impl Pair {
             confidence: proposal.confidence.filter(|_| !hidden),
             auto_approved,
             version: proposal.version,
+            erased: proposal.is_erased,
         }
     }
 }

@@ -168,6 +168,8 @@ pub enum Work {
     Follow(Box<Follow>),
     /// New rows, each a moment for the methods whose `on_insert` names the table.
     Arrive(TableId, RangeInclusive<RowId>),
+    /// An item of a jewel's that a reviewer has returned for changes.
+    Revise(ItemId),
 }
 
 /// A method ran for a person.

@@ -13,6 +13,7 @@ use crate::domain::actor::Actor;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Object};
 use crate::domain::limits;
+use crate::domain::team::rule::Rule;
 use crate::domain::text::words;
 use crate::domain::time::Span;
 use crate::domain::training::tuning::Tuning;
@@ -98,12 +99,29 @@ pub struct Method {
     /// At `auto`, where its control group and its failed runs go.
     #[serde(default)]
     pub fallback: Option<Fallback>,
+    /// What is asked of the items whose inputs match.
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+    /// Whether a person may approve an item that they proposed, where no rule says otherwise.
+    #[serde(default = "yes")]
+    pub self_approval: bool,
+    /// The share of decided items that a second person is asked about.
+    #[serde(default)]
+    pub second_opinion: f64,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Method {
     /// Its `auto_approve`, if that is in force.
     pub(crate) fn gate(&self) -> Option<&AutoApprove> {
         self.auto_approve.as_ref().filter(|_| self.autonomy == Autonomy::Approve)
+    }
+
+    pub(crate) fn has_binding_rules(&self) -> bool {
+        self.rules.iter().any(Rule::binds)
     }
 
     pub(crate) fn falls_back(&self) -> bool {

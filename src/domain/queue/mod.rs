@@ -5,6 +5,7 @@ pub mod alert;
 pub mod auto_approval;
 pub mod backtest;
 pub mod comparison;
+mod erasing;
 pub mod item;
 pub mod jewel;
 pub mod likeness;

@@ -8,6 +8,8 @@ use crate::domain::actor::Actor;
 use crate::domain::error::Error;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
+use crate::domain::team::rule::Priority;
+use crate::domain::team::teamwork::Teamwork;
 use crate::domain::time::{Span, Timestamp};
 
 names! {
@@ -119,6 +121,9 @@ pub struct Intent {
     pub at: Timestamp,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_bulk: bool,
+    /// It is a dismissal that asks for a revision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_changes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -139,6 +144,10 @@ pub struct Proposal {
     pub version: Option<String>,
     /// The last event that the tables had seen when the work arrived.
     pub tables_at: Option<i64>,
+    /// For a revision, the item that was first returned for changes.
+    pub first_id: Option<ItemId>,
+    /// Its text has been erased.
+    pub is_erased: bool,
     /// It came while the method was `auto`, and was left to a person.
     pub is_control: bool,
     pub proposed_at: Timestamp,
@@ -173,6 +182,10 @@ pub struct State {
     /// Why the same work may have been done already.
     pub warning: Option<String>,
     pub marked_wrong: Option<WrongMark>,
+    pub priority: Priority,
+    pub due: Option<Timestamp>,
+    pub assignee: Option<String>,
+    pub teamwork: Teamwork,
 }
 
 /// How a proposal ended, as far as auto-approval cares.
@@ -202,6 +215,8 @@ impl Proposal {
             confidence: None,
             version: None,
             tables_at: None,
+            first_id: None,
+            is_erased: false,
             proposed_by: by.to_owned(),
             is_control: method.autonomy == Autonomy::Auto && mode != Mode::Auto,
             proposed_at: at,
@@ -225,6 +240,8 @@ impl Proposal {
             confidence: None,
             version: None,
             tables_at: None,
+            first_id: None,
+            is_erased: false,
             proposed_by: intent.actor.name.clone(),
             is_control: false,
             proposed_at: intent.at,
@@ -241,10 +258,16 @@ impl Proposal {
         self.state.resolution.is_none() && self.state.intent.is_none()
     }
 
-    /// Whether its verdict counts towards `auto`. An approval in bulk may have gone unread.
+    /// Whether its verdict counts towards `auto`. An approval in bulk may have gone unread, and a revision had a hint.
     pub fn is_evidence(&self) -> bool {
         matches!(self.state.verdict, Some(Verdict::Agree | Verdict::Disagree))
             && !(self.state.is_bulk && self.state.actual.is_some())
+            && self.first_id.is_none()
+    }
+
+    /// The input that an approval with no edit of its own is of: the one that colleagues have approved, if any have.
+    pub fn current_input(&self) -> &Json {
+        self.state.edited.as_ref().filter(|_| self.state.teamwork.standing().next().is_some()).unwrap_or(&self.proposed)
     }
 
     pub fn ending(&self) -> Option<Ending> {

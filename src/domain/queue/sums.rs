@@ -60,7 +60,7 @@ impl<K: Ord + Clone> Histogram<K> {
         self.place(value).map_or(0, |at| self.0[at].1)
     }
 
-    fn add_one(&mut self, value: &K, n: i64) {
+    pub fn add_one(&mut self, value: &K, n: i64) {
         match self.place(value) {
             Ok(at) => self.0[at].1 = self.0[at].1.saturating_add_signed(n),
             Err(at) => self.0.insert(at, (value.clone(), n.max(0).cast_unsigned())),
@@ -72,9 +72,18 @@ impl<K: Ord + Clone> Histogram<K> {
         self.0.retain(|(_, n)| *n > 0);
     }
 
+    pub fn total(&self) -> u64 {
+        self.0.iter().map(|(_, n)| n).sum()
+    }
+
     /// The lower one, of an even number.
     pub fn median(&self) -> Option<&K> {
-        let mut left = self.0.iter().map(|(_, n)| n).sum::<u64>().div_ceil(2);
+        self.percentile(50)
+    }
+
+    /// The lowest value that has at least this percentage of all at or below it.
+    pub fn percentile(&self, percent: u64) -> Option<&K> {
+        let mut left = (self.total() * percent).div_ceil(100);
         self.0.iter().find_map(|(value, n)| {
             left = left.saturating_sub(*n);
             (left == 0).then_some(value)

@@ -2,8 +2,11 @@
 
 use super::auto_approval::WrongMark;
 use super::method::{Method, MethodKind};
-use super::proposal::{Action, Intent, Mode, Proposal, Resolution, Status, Verdict};
+use super::proposal::{Action, Intent, Mode, Proposal, Resolution, State, Status, Verdict};
+use crate::domain::actor::Actor;
+use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
+use crate::domain::team::rule::Priority;
 use crate::domain::time::Timestamp;
 
 impl Proposal {
@@ -21,8 +24,50 @@ impl Proposal {
 
     /// Takes a scheduled decision back. Returns the reviewer's edit, for them to keep as a draft.
     pub fn undo(&mut self) -> Option<Json> {
+        let approval = self.state.intent.as_ref().filter(|intent| intent.action == Action::Approve);
+        let reviewer = approval.map(|intent| intent.actor.name.clone()).unwrap_or_default();
         self.reopen();
-        self.state.edited.take()
+        self.retract(&reviewer)
+    }
+
+    /// Records one of several approvals. If it is of another input than those before, it voids them.
+    pub fn vote(&mut self, method: &Method, by: &Actor, input: &Json, at: Timestamp) {
+        if method.difference(self.current_input(), input).is_some() {
+            self.state.teamwork.void(|_| true);
+        }
+        self.edit(method, input);
+        self.state.teamwork.add(by, self.state.edited.clone(), at);
+        self.state.assignee.take_if(|assignee| *assignee == by.name);
+        self.state.error = None;
+    }
+
+    /// Takes a reviewer's approval back. Returns the edit, unless a colleague's approval of it still stands.
+    pub fn retract(&mut self, reviewer: &str) -> Option<Json> {
+        self.state.teamwork.remove(reviewer);
+        self.state.edited.take_if(|_| self.state.teamwork.standing().next().is_none())
+    }
+
+    /// Voids the approval of someone who may no longer give it, and frees what was assigned to them.
+    pub fn exclude(&mut self, reviewer: &str) {
+        self.state.teamwork.void(|vote| vote.by == reviewer);
+        self.state.edited.take_if(|_| self.state.teamwork.standing().next().is_none());
+        self.state.assignee.take_if(|assignee| assignee == reviewer);
+    }
+
+    pub fn set_order(&mut self, priority: Priority, due: Option<Timestamp>, assignee: Option<String>) {
+        (self.state.priority, self.state.due, self.state.assignee) = (priority, due, assignee);
+    }
+
+    /// Takes the place in the queue of an item that was returned for changes, and goes to the reviewer who returned it.
+    pub fn revise(&mut self, earlier: &Self) {
+        let State { priority, due, resolved_by, teamwork, .. } = earlier.state.clone();
+        (self.first_id, self.is_control) = (earlier.first_id.or(Some(earlier.id)), false);
+        (self.state.teamwork.revises, self.state.teamwork.round) = (Some(earlier.id), teamwork.round + 1);
+        self.set_order(priority, due, resolved_by);
+    }
+
+    pub fn mark_revised(&mut self, by: ItemId) {
+        self.state.teamwork.revised_by = Some(by);
     }
 
     /// Keeps it out of the queue, since its method is about to run with no person.
@@ -54,6 +99,7 @@ impl Proposal {
         if action == Action::Commit && (self.mode == Mode::Approve || method.is_some_and(Method::falls_back)) {
             self.fall_back();
         }
+        self.state.teamwork.remove(&actor.name);
         // A direct call that failed says nothing about the proposal that waited.
         if action == Action::Call && self.mode != Mode::Call {
             return None;
@@ -63,7 +109,9 @@ impl Proposal {
             None => !input.same(&self.proposed),
         };
         self.state.error = Some(reason.to_owned());
-        self.state.edited = (differs && action == Action::Approve).then_some(input);
+        if action != Action::Dismiss {
+            self.state.edited = (differs && action == Action::Approve).then_some(input);
+        }
         Some((actor.name, self.state.edited.clone()?))
     }
 
@@ -85,6 +133,7 @@ impl Proposal {
     pub fn dismiss(&mut self, method: Option<&Method>, intent: Intent) {
         self.close(Resolution::Dismissed, Some(Verdict::Disagree), Some(&intent.actor.name), intent.at);
         (self.state.reason, self.state.edited, self.state.is_bulk) = (intent.reason, None, intent.is_bulk);
+        self.state.teamwork.changes_requested = intent.asks_changes;
         self.state.unacked = method.is_some_and(|method| method.kind == MethodKind::CallerApplied);
     }
 

@@ -98,6 +98,9 @@ pub struct AiColumn {
     /// The field that holds the confidence of the first of those.
     #[serde(default)]
     pub confidence: Option<String>,
+    /// The share of reviewed cells that a second person is asked about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_opinion: Option<f64>,
     /// Options that have been renamed since, old to new, for reading those fields.
     #[serde(skip)]
     pub(crate) renamed: IndexMap<String, String>,
@@ -124,6 +127,7 @@ impl AiColumn {
             advisory,
             max_error,
             goal: None,
+            second_opinion: None,
             judge,
             predictions,
             confidence,

@@ -18,7 +18,7 @@ use crate::domain::queue::proposal::Status;
 use crate::domain::tables::table::{AiColumn, Table};
 use crate::domain::text::words;
 use crate::engine::decisions::EncoderState;
-use crate::engine::{About, Context, Operation, auto_approval, columns};
+use crate::engine::{About, Context, Operation, apps, auto_approval, columns, guardrail, queue, team};
 
 /// The console says how many rows a paid fill has, before it starts one of more than this.
 const LARGE_FILL: u64 = 1_000;
@@ -69,6 +69,12 @@ pub struct Workspace {
     /// How many apps there are.
     #[serde(default)]
     pub apps: u64,
+    /// How many second opinions and disagreements wait for this actor, up to 100.
+    #[serde(default)]
+    pub open_opinions: u64,
+    /// Whether this actor may answer cards.
+    #[serde(default)]
+    pub answers_cards: bool,
 }
 
 impl Workspace {
@@ -115,7 +121,7 @@ pub struct JudgeSummary {
 
 impl Operation for Describe {
     type Reply = Workspace;
-    const ABOUT: About = About::new("describe", Need::READ, "see the workspace");
+    const ABOUT: About = About::new("describe", Need::READ, "see the workspace").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Workspace> {
         let summary = |judge: &JudgeConfig| JudgeSummary {
@@ -124,7 +130,7 @@ impl Operation for Describe {
             encoder: judge.encoder().map(|encoder| cx.core.built_in.state(encoder)).unwrap_or_default(),
         };
         cx.read(|db| {
-            let tables = db.tables()?;
+            let (tables, is_narrow) = (cx.tables(db)?, cx.actor.is_narrow());
             let (mut standings, mut warnings) = (BTreeMap::new(), BTreeMap::new());
             for table in &tables {
                 for (field, column) in table.ai_columns() {
@@ -142,13 +148,15 @@ impl Operation for Describe {
                 settings: db.settings()?,
                 judge: cx.manifest.judge.as_ref().map(summary),
                 judges: cx.manifest.judges.iter().map(|(name, judge)| (name.clone(), summary(judge))).collect(),
-                pending_items: db.item_count(None, Some(Status::Pending))?,
-                interrupted_items: db.item_count(None, Some(Status::Interrupted))?,
-                pending_cards: db.pending_cards(cx.now())?,
-                manifest_problem: cx.core.live_manifest.problem(),
-                background_problem: cx.core.trouble.lock().clone(),
+                pending_items: queue::count_items(cx, db, Status::Pending)?,
+                interrupted_items: queue::count_items(cx, db, Status::Interrupted)?,
+                pending_cards: if is_narrow { guardrail::count_pending(cx, db)? } else { db.pending_cards(cx.now())? },
+                manifest_problem: cx.core.live_manifest.problem().filter(|_| !is_narrow),
+                background_problem: cx.core.trouble.lock().clone().filter(|_| !is_narrow),
                 alerts: auto_approval::standing_alerts(cx, db)?,
-                apps: db.apps()?.len() as u64,
+                apps: apps::visible(cx, db)?.len() as u64,
+                open_opinions: team::count_opinions(cx, db)?,
+                answers_cards: cx.manifest.guardrail.check_answerer(&cx.actor, "").is_ok(),
             })
         })
     }

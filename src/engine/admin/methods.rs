@@ -19,10 +19,12 @@ pub struct ListMethods {}
 
 impl Operation for ListMethods {
     type Reply = Page<Method>;
-    const ABOUT: About = About::new("methods.list", Need::READ, "list methods");
+    const ABOUT: About = About::new("methods.list", Need::READ, "list methods").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Page<Method>> {
-        Ok(Page::whole(cx.manifest.methods.iter().map(|method| Method::clone(method)).collect()))
+        Ok(Page::whole(
+            cx.manifest.methods.iter().filter(|it| cx.actor.sees_method(&it.id)).map(|it| Method::clone(it)).collect(),
+        ))
     }
 }
 

@@ -8,7 +8,7 @@ mod settings;
 mod withheld;
 
 pub(super) use actors::new_token;
-pub use actors::{AddActor, ListActors, NewToken, RevokeActor};
+pub use actors::{AddActor, ListActors, NewToken, RevokeActor, Scope, SetActor};
 pub use describe::{Describe, JudgeSummary, Workspace};
 pub use events::{Events, ListEvents};
 pub(super) use methods::edit_manifest;

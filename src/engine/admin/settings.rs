@@ -57,7 +57,8 @@ impl Operation for SetSetting {
     }
 }
 
-/// The activity feed, the latest first. An agent is not shown other agents' cards.
+/// The activity feed, the latest first. An agent is not shown other agents' cards, and an actor with a scope is
+/// shown only its own lines.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListActivity {
     /// Which page to return.
@@ -71,6 +72,6 @@ impl Operation for ListActivity {
 
     fn run(self, cx: &Context) -> Result<Page<Activity>> {
         let for_agent = Some(cx.actor.name.as_str()).filter(|_| !cx.actor.is_person());
-        cx.read(|db| db.activity(for_agent, self.paging.slice()?))
+        cx.read(|db| db.activity(for_agent, cx.actor.is_narrow().then_some(&cx.actor.name), self.paging.slice()?))
     }
 }

@@ -6,6 +6,7 @@ mod versions;
 
 pub use decide::{AppDecide, AppOutcome};
 pub use publish::{ArchiveApp, PublishApp, RollBackApp};
+pub(super) use versions::visible;
 pub use versions::{AddApp, AppDetail, ListApps, ShowApp};
 
 use crate::domain::app::Sources;

@@ -71,7 +71,7 @@ impl Operation for ListApps {
     const ABOUT: About = About::new("apps.list", Need::READ, "list apps");
 
     fn run(self, cx: &Context) -> Result<Page<App>> {
-        cx.read(|db| db.apps()).map(Page::whole)
+        cx.read(|db| visible(cx, db)).map(Page::whole)
     }
 }
 
@@ -95,4 +95,15 @@ impl Operation for ShowApp {
             Ok(AppDetail { app, version })
         })
     }
+}
+
+/// The apps within the actor's scope.
+pub fn visible(cx: &Context, db: &crate::store::Db) -> Result<Vec<App>> {
+    let mut apps = Vec::new();
+    for app in db.apps()?.into_iter().filter(|_| !cx.actor.only_proposes()) {
+        if crate::engine::sees_app(&cx.actor, db, &app)? {
+            apps.push(app);
+        }
+    }
+    Ok(apps)
 }

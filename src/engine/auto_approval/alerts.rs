@@ -18,7 +18,8 @@ const LISTED: usize = 1_000;
 /// Those that matter to the methods as they are set up now.
 pub fn standing_alerts(cx: &Context, db: &Db) -> Result<Vec<Alert>> {
     let mut alerts = Vec::new();
-    for alert in db.standing_alerts()? {
+    let is_seen = |alert: &Alert| cx.actor.sees_item(&alert.method_id, &alert.proposer);
+    for alert in db.standing_alerts()?.into_iter().filter(is_seen) {
         match cx.manifest.method(&alert.method_id).ok().filter(|method| alert.kind.concerns(method)) {
             // The bar or the window may have moved since.
             Some(method) if alert.kind == AlertKind::BelowBar => {
@@ -50,7 +51,7 @@ pub fn announce(
         None => return Ok(()),
     };
     let only = PairFilter::AutoApproved { proposer: Some(proposer.to_owned()), since: Some(after) };
-    let query = PairQuery { method: Some(method), verdict: None, hours: None, only: Some(&only) };
+    let query = PairQuery { method: Some(method), within: None, verdict: None, hours: None, only: Some(&only) };
     let page = db.pairs(&query, Slice { limit: LISTED, after: None, offset: 0 })?;
     let cause = cause.unwrap_or_else(|| {
         format!("{} of its last {} spot checks and marks were errors", verdicts.errors, verdicts.checks)

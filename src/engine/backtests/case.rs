@@ -20,6 +20,7 @@ pub struct Tester<'a> {
 impl Tester<'_> {
     pub fn run(&self, pair: &Proposal) -> Result<(CaseOutcome, Option<NewAnswer>)> {
         let answer = match self.candidate {
+            _ if pair.is_erased => None,
             Some(candidate) => self.propose(candidate, pair)?,
             None => self.core.read(|db| db.case(self.test.id, pair.id))?.1,
         };

@@ -33,7 +33,7 @@ impl Operation for ListBacktests {
             if let Some(method) = &self.method {
                 ledger::check_known(cx, db, method)?;
             }
-            db.backtests(self.method.as_deref(), self.paging.slice()?)
+            db.backtests(self.method.as_deref(), cx.actor.method_scope(), self.paging.slice()?)
         })
     }
 }

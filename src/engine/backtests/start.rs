@@ -103,7 +103,7 @@ impl StartBacktest {
         if self.jewel.is_some() || self.model.is_some() || self.limit.is_some() || self.by.is_some() {
             return Err(Error::invalid("The answers are the cases, so leave out --jewel, --model, --limit and --by."));
         }
-        ProposalOptions { confidence: None, version: self.version.clone() }.check()?;
+        ProposalOptions { version: self.version.clone(), ..ProposalOptions::default() }.check()?;
         limits::check_count("answers", answers.len(), limits::IDS)?;
         let bytes = |it: &PastAnswer| it.input.bytes() + it.reasoning.as_ref().map_or(0, String::len);
         limits::check_bytes("The answers", answers.iter().map(bytes).sum(), ANSWER_BYTES)?;
@@ -169,7 +169,7 @@ fn answered_cases(db: &Db, method: &Method, answers: &[PastAnswer]) -> Result<Ve
     let mut seen = HashSet::new();
     let case = |(index, PastAnswer { id, input, reasoning }): (usize, &PastAnswer)| {
         let refusal = |why: String| Err(Error::invalid(why).with("index", index));
-        if !db.proposal(*id)?.is_some_and(|pair| pair.method_id == method.id && pair.is_evidence()) {
+        if !db.proposal(*id)?.is_some_and(|pair| pair.method_id == method.id && pair.is_evidence() && !pair.is_erased) {
             return refusal(format!("{id} is no graded pair of {}. Use the ids that --export wrote.", method.id));
         }
         if !seen.insert(*id) {
@@ -189,7 +189,7 @@ fn unfinished(db: &Db, new: &Backtest) -> Result<Option<Backtest>> {
     let is_same =
         |test: &Backtest| test.remaining > 0 && test.candidate.jewel.is_some() && options(test) == options(new);
     Ok(db
-        .backtests(Some(&new.method_id), Slice { limit: KEPT, after: None, offset: 0 })?
+        .backtests(Some(&new.method_id), None, Slice { limit: KEPT, after: None, offset: 0 })?
         .items
         .into_iter()
         .find(is_same))

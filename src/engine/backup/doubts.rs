@@ -153,7 +153,19 @@ fn interrupt_by(proposal: &mut Proposal, run: LaterRun) -> Result<()> {
             // The ledger keeps a reviewer's name alone, and no call id. A rerun has its own caller's roles.
             let actor = Actor { roles: Vec::new(), ..Actor::owner(&by) };
             let call_id = random_hex::<16>()?;
-            (Intent { action: Action::Approve, actor, input, reason: None, call_id, at, is_bulk: false }, "was applied")
+            (
+                Intent {
+                    action: Action::Approve,
+                    actor,
+                    input,
+                    reason: None,
+                    call_id,
+                    at,
+                    is_bulk: false,
+                    asks_changes: false,
+                },
+                "was applied",
+            )
         }
     };
     let why = format!("It {did} for {} at {}, after the restored backup was made.", intent.actor.name, intent.at);

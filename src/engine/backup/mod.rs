@@ -48,7 +48,11 @@ impl Engine {
         }
         checksums::write(draft.path()).map_err(failed)?;
         workspace::ignore_in_git(draft.path()).map_err(failed)?;
-        draft.publish(&target).map_err(failed)
+        draft.publish(&target).map_err(failed)?;
+        // A backup is wanted most when the database can no longer be written.
+        let note = |db: &Db| db.note_backup(&target.to_string_lossy(), self.now());
+        self.0.before_reading(|| self.0.write_lazily(crate::domain::log::Topic::Presence, note));
+        Ok(())
     }
 }
 

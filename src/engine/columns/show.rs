@@ -13,8 +13,9 @@ use crate::domain::config::judge::{JudgeConfig, Provider};
 use crate::domain::config::settings::Use;
 use crate::domain::error::{Error, Result};
 use crate::domain::page::Slice;
+use crate::domain::queue::agreement;
 use crate::domain::tables::table::Kind;
-use crate::engine::{About, Context, Operation};
+use crate::engine::{About, Context, Operation, team};
 use crate::store::Db;
 
 /// Shows an AI column, with its counts and where its proof stands.
@@ -79,6 +80,12 @@ pub struct Column {
     pub problem: Option<Error>,
     /// One of the cells in `error`, with its reason.
     pub failure: Option<String>,
+    /// The share of reviewed cells that a second person is asked about.
+    #[serde(default)]
+    pub second_opinion: Option<f64>,
+    /// How often people agreed with each other in the last 30 days, if any gave second opinions.
+    #[serde(default)]
+    pub people: Option<crate::domain::team::people::PeopleAgreement>,
 }
 
 impl Operation for ShowColumn {
@@ -98,6 +105,8 @@ pub(super) fn show(cx: &Context, db: &Db, table: &str, field: &str) -> Result<Co
     let failed = db.cells_with(field.id, CellStatus::Error, Slice { limit: 1, after: None, offset: 0 })?.pop();
     let progress = db.progress(field.id)?;
     Ok(Column {
+        second_opinion: column.second_opinion,
+        people: team::people_on_column(db, field.id, column, &agreement::hours(cx.now(), None))?,
         table: table.name.clone(),
         name: field.name.clone(),
         kind: field.kind,

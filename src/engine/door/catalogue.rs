@@ -10,7 +10,7 @@ use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::text::words;
 use crate::engine::{
     admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
-    training::*, webhooks::*,
+    team::*, training::*, webhooks::*,
 };
 
 pub trait Listed: super::resource::Touches {}
@@ -76,11 +76,12 @@ macro_rules! catalogue {
 
 catalogue! {
     json:
-        Describe, ListMethods, AddMethod, ShowSettings, SetSetting, ListActivity, AddActor, ListActors, RevokeActor,
+        Describe, ListMethods, AddMethod, ShowSettings, SetSetting, ListActivity, With<AddActor, Scope>, SetActor, ListActors, RevokeActor,
         ListEvents, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
         With<Submit, ProposalOptions>, With<SubmitBatch, BatchOptions>, AskWhatIf, ResumeAutoApproval, MarkWrong,
-        Call, ListItems, ShowItem, Approve, Dismiss, UndoResolution, EndUndoWindows, Withdraw,
+        Call, With<ListItems, QueueOptions>, ShowItem, Approve, Dismiss, RequestChanges, Assign, UndoResolution, EndUndoWindows, Withdraw,
         Acknowledge, Rerun, MarkDone, Claim, ClaimNext, SaveDraft,
+        ListOpinions, GiveOpinion, SettleOpinion, ListAudit, ReportTeam, Forget,
         Propose, TryJewel, AddJewel, RunScenario,
         ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun, UseRun, ListRunFiles, ReadRunFile,
         StartBacktest, ContinueBacktest, ListBacktests, ShowBacktest, ListBacktestCases, ListPastWork,
@@ -95,5 +96,5 @@ catalogue! {
         ShowHookRules,
         AddApp, ListApps, ShowApp, PublishApp, RollBackApp, ArchiveApp, AppDecide, AppOutcome;
     streamed: Import, Export<'_>;
-    without options: Submit, SubmitBatch, AddColumn, SetColumn, Decide, DecideRows
+    without options: AddActor, ListItems, Submit, SubmitBatch, AddColumn, SetColumn, Decide, DecideRows
 }

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{About, Cover, Operation};
-use crate::domain::actor::Actor;
+use crate::domain::actor::{Actor, Need};
 use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Mandate;
 use crate::domain::log::Topic;
+use crate::domain::tables::table::Table;
 use crate::domain::time::Timestamp;
 use crate::engine::handle::Core;
 use crate::store::{Db, Snapshot};
@@ -31,7 +32,9 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Refuses an actor who may not do what `about` describes.
     pub(in crate::engine) fn admit(core: &'a Core, actor: Actor, about: About, is_in_method: bool) -> Result<Self> {
-        actor.check(about.need, about.doing)?;
+        // A method's code keeps its actor's scope only where it decides items.
+        let actor = if is_in_method && about.need != Need::Reviewer { actor.inside_method() } else { actor };
+        about.check(&actor)?;
         let (manifest, mandate) = (core.manifest(), Mandate::default());
         let audit = Cell::default();
         Ok(Self { core, actor, manifest, about, mandate, is_in_method, is_served: false, as_of: None, audit })
@@ -52,9 +55,14 @@ impl<'a> Context<'a> {
         let _span =
             tracing::warn_span!("operation", name = O::ABOUT.name, on = operation.resource().for_log()).entered();
         let started = Instant::now();
-        let reply = operation.run(&self);
+        let reply = super::scope::check(&self, operation.resource()).and_then(|()| operation.run(&self));
         tracing::debug!(error = reply.as_ref().err().map(Error::for_log), took = ?started.elapsed(), "it ended");
         reply
+    }
+
+    /// Those within the actor's scope.
+    pub(in crate::engine) fn tables(&self, db: &Db) -> Result<Vec<Table>> {
+        Ok(db.tables()?.into_iter().filter(|table| self.actor.sees_table(&table.name)).collect())
     }
 
     pub(in crate::engine) fn now(&self) -> Timestamp {

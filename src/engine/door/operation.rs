@@ -2,7 +2,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::Context;
 use super::catalogue::Listed;
-use crate::domain::actor::Need;
+use crate::domain::actor::{Actor, Need};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 use crate::remote::Request;
@@ -21,6 +21,10 @@ pub struct About {
     pub cover: Cover,
     /// It has no effect and asks no model, so a server may repeat it, and never makes it wait behind writers.
     pub(crate) is_read: bool,
+    /// An actor with `propose` access may run it, whatever its `need`.
+    admits_proposers: bool,
+    /// Any person gets as far as the operation, which goes by `[guardrail] roles`.
+    admits_people: bool,
 }
 
 /// When an agent's call can be held for an admin.
@@ -37,7 +41,30 @@ pub enum Cover {
 
 impl About {
     pub(in crate::engine) const fn new(name: &'static str, need: Need, doing: &'static str) -> Self {
-        Self { name, need, doing, cover: Cover::Never, is_read: matches!(need, Need::READ) }
+        Self {
+            name,
+            need,
+            doing,
+            cover: Cover::Never,
+            is_read: matches!(need, Need::READ),
+            admits_proposers: false,
+            admits_people: false,
+        }
+    }
+
+    pub(in crate::engine) const fn for_proposers(self) -> Self {
+        Self { admits_proposers: true, ..self }
+    }
+
+    pub(in crate::engine) const fn for_card_answerers(self) -> Self {
+        Self { admits_people: true, ..self }
+    }
+
+    /// Refuses an actor who may not run it on anything.
+    pub(crate) fn check(&self, actor: &Actor) -> Result<()> {
+        let is_admitted =
+            if actor.only_proposes() { self.admits_proposers } else { self.admits_people && actor.is_person() };
+        if is_admitted { Ok(()) } else { actor.check(self.need, self.doing) }
     }
 
     /// For an operation whose `need` does not tell whether it is a read.

@@ -1,15 +1,22 @@
-//! What each operation touches. A permission that is narrower than an actor's access level is a test of this.
+//! What each operation touches. `scope.rs` tests that against a narrow actor's scope.
 
-use crate::domain::ids::{BacktestId, CardId, ItemId, ReviewId, RunId, TaskId};
+use crate::domain::ids::{BacktestId, CardId, ItemId, OpinionId, ReviewId, RunId, TaskId};
 use crate::engine::{
     admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
-    training::*, webhooks::*,
+    team::*, training::*, webhooks::*,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource<'a> {
-    /// The workspace's settings, or a list that can span all of its tables or methods.
+    /// All of the workspace, which is closed to a narrow actor.
     Workspace,
+    /// Its reply holds nothing of a table or a method, or only what the operation has checked to be within the scope.
+    Narrowed,
+    /// It gives an agent only what is its own, and a person everything.
+    OwnIfAgent,
+    /// A table that need not exist yet.
+    NewTable(&'a str),
+    Opinion(OpinionId),
     Table(&'a str),
     Method(&'a str),
     App(&'a str),
@@ -27,8 +34,9 @@ impl Resource<'_> {
     /// Names are left out, since users chose them.
     pub fn for_log(self) -> String {
         match self {
-            Self::Workspace => "workspace".into(),
-            Self::Table(_) => "table".into(),
+            Self::Workspace | Self::Narrowed | Self::OwnIfAgent => "workspace".into(),
+            Self::Opinion(id) => format!("second opinion {id}"),
+            Self::Table(_) | Self::NewTable(_) => "table".into(),
             Self::Method(_) => "method".into(),
             Self::App(_) => "app".into(),
             Self::Item(id) => format!("item {id}"),
@@ -64,30 +72,33 @@ macro_rules! touches {
 }
 
 touches! {
-    Describe, ListMethods, ShowSettings, SetSetting, ListActivity, AddActor, ListActors, RevokeActor, ListEvents,
-    ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld, EndUndoWindows, RunScenario, MethodOverview,
-    ColumnOverview, ListTables, Decide, DecisionStatus, DecisionLog, AddTask, ListTasks, ListCards, GuardrailOverview,
-    Guard, ShowHookRules, ListApps
+    SetSetting, AddActor, SetActor, RevokeActor, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
+    RunScenario, DecisionLog, AddTask, GuardrailOverview, AddApp, Forget
         => |_| Resource::Workspace;
+    Describe, ListMethods, ShowSettings, ListActivity, ListActors, ListEvents, EndUndoWindows, MethodOverview,
+    ColumnOverview, ListTables, Decide, DecisionStatus, ListCards, Guard, ShowHookRules, ListApps, ListOpinions
+        => |_| Resource::Narrowed;
+    ListTasks => |_| Resource::OwnIfAgent;
 
     ShowTable, RenameTable, DropTable, AddField, RemoveField, ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows,
-    DeleteRows, Import, Export<'_>, AddColumn, SetColumn, Refill, ShowColumn, FillColumn, ListReview, ReviewCell,
+    DeleteRows, Export<'_>, AddColumn, SetColumn, Refill, ShowColumn, FillColumn, ListReview, ReviewCell,
     AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows, ListValues, ListGoals, ReportColumn,
     UndoColumn, FinishReview
         => |request| Resource::Table(&request.table);
-    CreateTable => |request| Resource::Table(&request.name);
+    CreateTable => |request| Resource::NewTable(&request.name);
+    Import => |request| Resource::NewTable(&request.table);
     UndoReview => |request| Resource::Review(request.id);
 
     Submit, SubmitBatch, Call, Propose, TryJewel, AddJewel, ShowDataset, ListDatasetRows, Train, Timeseries,
     AskWhatIf, ResumeAutoApproval, UseRun, StartBacktest, ListPastWork
         => |request| Resource::Method(&request.method);
-    ListItems, ClaimNext, ListPairs, ListRuns, ListBacktests
-        => |request| request.method.as_deref().map_or(Resource::Workspace, Resource::Method);
+    ListItems, ClaimNext, ListPairs, ListRuns, ListBacktests, ListAudit, ReportTeam
+        => |request| request.method.as_deref().map_or(Resource::Narrowed, Resource::Method);
     AddMethod => |request| Resource::Method(&request.id);
     ShowItem, Approve, Dismiss, UndoResolution, Withdraw, Acknowledge, Rerun, MarkDone, SaveDraft, ShowPair, ListSimilar,
-    MarkWrong
+    MarkWrong, RequestChanges, Assign
         => |request| Resource::Item(request.id);
-    Claim => |request| request.id.map_or(Resource::Workspace, Resource::Item);
+    Claim => |request| request.id.map_or(Resource::Narrowed, Resource::Item);
     ShowRun, CancelRun, GradeRun, ListRunFiles, ReadRunFile => |request| Resource::Run(request.id);
     ContinueBacktest, ShowBacktest, ListBacktestCases => |request| Resource::Backtest(request.id);
 
@@ -95,5 +106,5 @@ touches! {
     CloseTask => |request| Resource::Task(request.id);
 
     ShowApp, PublishApp, RollBackApp, ArchiveApp, AppDecide, AppOutcome => |request| Resource::App(&request.app);
-    AddApp => |request| Resource::App(&request.name);
+    GiveOpinion, SettleOpinion => |request| Resource::Opinion(request.id);
 }

@@ -29,7 +29,7 @@ pub struct AnswerCard {
 
 impl Operation for AnswerCard {
     type Reply = Card;
-    const ABOUT: About = About::new("cards.answer", Need::Admin, "answer a card");
+    const ABOUT: About = About::new("cards.answer", Need::Admin, "answer a card").for_card_answerers();
 
     fn run(self, cx: &Context) -> Result<Card> {
         let reason = self.reason.filter(|reason| !reason.trim().is_empty());
@@ -66,7 +66,7 @@ pub struct CloseCard {
 
 impl Operation for CloseCard {
     type Reply = Card;
-    const ABOUT: About = About::new("cards.close", Need::Admin, "close a card");
+    const ABOUT: About = About::new("cards.close", Need::Admin, "close a card").for_card_answerers();
 
     fn run(self, cx: &Context) -> Result<Card> {
         change(cx, self.id, |db, card| {
@@ -79,7 +79,7 @@ impl Operation for CloseCard {
     }
 }
 
-pub(super) fn close(cx: &Context, db: &Db, card: &mut Card) -> Result<()> {
+pub fn close(cx: &Context, db: &Db, card: &mut Card) -> Result<()> {
     (card.status, card.expires_at) = (CardStatus::Closed, cx.now());
     (card.answered_by, card.answered_at) = (Some(cx.actor.name.clone()), Some(cx.now()));
     db.save_card(card)
@@ -87,6 +87,7 @@ pub(super) fn close(cx: &Context, db: &Db, card: &mut Card) -> Result<()> {
 
 /// An answer is to the very card that was seen, so a replaced one is not followed.
 fn change(cx: &Context, id: CardId, how: impl FnOnce(&Db, &mut Card) -> Result<()>) -> Result<Card> {
+    cx.manifest.guardrail.check_answerer(&cx.actor, cx.about.doing)?;
     cx.write(Topic::Cards, |db| {
         super::expire(cx.core, db)?;
         let mut hold = existing(cx, db, id)?;

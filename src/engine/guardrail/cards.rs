@@ -35,6 +35,8 @@ pub(super) fn shown(cx: &Context, db: &Db, hold: Hold) -> Result<Card> {
         card.answers.clear();
         return Ok(card);
     }
+    // A task is a person's own words, and may name anything.
+    card.task.take_if(|_| cx.actor.is_narrow());
     let is_ahead = card.status == CardStatus::Pending || card.allows(cx.now());
     let Some(table) = table.filter(|_| is_ahead).map(|id| db.table_by_id(id)).transpose()?.flatten() else {
         return Ok(card);
@@ -77,7 +79,7 @@ impl Operation for ListCards {
         };
         let query = CardQuery {
             statuses,
-            agent: Some(cx.actor.name.as_str()).filter(|_| !cx.actor.is_person()),
+            actor: &cx.actor,
             since: self
                 .window
                 .map(|window| hour_start(agreement::hours(cx.now(), Some(window)).start))
@@ -154,4 +156,14 @@ impl Operation for GuardrailOverview {
             Ok(GuardrailFigures { counts: count(&hours)?, trend })
         })
     }
+}
+
+pub fn count_pending(cx: &Context, db: &Db) -> Result<u64> {
+    let query = CardQuery {
+        statuses: &[CardStatus::Pending],
+        actor: &cx.actor,
+        since: Default::default(),
+        is_latest_first: false,
+    };
+    Ok(db.cards(&query, Paging::first(1).slice()?)?.total.unwrap_or(0))
 }

@@ -7,7 +7,9 @@ mod guard;
 mod judge;
 mod tasks;
 
+pub(super) use answer::close as close_card;
 pub use answer::{AnswerCard, CloseCard};
+pub(super) use cards::count_pending;
 pub use cards::{GuardrailFigures, GuardrailOverview, ListCards, ShowCard};
 pub use guard::{Guard, GuardOutcome, Guarded, ShowHookRules};
 pub use tasks::{AddTask, CloseTask, ListTasks};

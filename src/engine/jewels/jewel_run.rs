@@ -29,6 +29,8 @@ pub struct JewelRun<'a> {
     pub limit: Span,
     /// Answers in the place of the models that the jewel names.
     pub model: Option<&'a str>,
+    /// `{ comment, previous }`, if a reviewer has asked for changes.
+    pub revision: Option<Json>,
     pub record: JewelRecord,
     /// That of the code which proposed.
     pub identity: Option<JewelIdentity>,
@@ -64,6 +66,7 @@ impl<'a> JewelRun<'a> {
             record: JewelRecord::begin(core.now()),
             run: None,
             model: None,
+            revision: None,
             identity: None,
             findings: Findings::default(),
             is_background: false,
@@ -131,7 +134,8 @@ impl<'a> JewelRun<'a> {
         let proposed = self.load().and_then(|loaded| {
             self.identity = Some(loaded.identity(self.core, self.model));
             self.record.version = self.identity.as_ref().map(|identity| identity.version.clone());
-            let it: Proposed = self.phase("propose", [("subject", subject)])?.to()?;
+            let it: Proposed =
+                self.phase("propose", [("subject", subject), ("revision", self.revision.clone().into())])?.to()?;
             // An abstention that comes of a missing model says nothing about the jewel.
             if let Some(error) = self.findings.setup_error().filter(|_| it.input.is_null()) {
                 return Err(Error::new(Code::Disabled, error).into());

@@ -29,6 +29,10 @@ pub fn run(core: &Core, Job { id, work, before }: Job, waited: Duration) -> Resu
     match work {
         Work::Follow(call) => follow::run(core, id, *call, before.filter(|_| waited < SNAPSHOT_AGE)),
         Work::Arrive(table, rows) => arrive(core, id, table, rows),
+        Work::Revise(item) => {
+            super::propose::revise(core, item)?;
+            core.write_lazily(Topic::Presence, |db| db.remove_job(id))
+        }
     }
 }
 

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::jewel_run::JewelRun;
-use crate::domain::actor::Need;
-use crate::domain::error::{Error, Result};
+use crate::domain::actor::{Actor, Need};
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::queue::alert::Step;
@@ -16,6 +17,7 @@ use crate::domain::queue::jewel::{JewelError, JewelRecord, Phase, picked};
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::{Mode, Outcome, Proposal, Resolution, Verdict};
 use crate::domain::text::words;
+use crate::engine::handle::Core;
 use crate::engine::queue::{self, Checked, NewProposal, Routed, Submitted};
 use crate::engine::{About, Context, Operation, auto_approval, history};
 use crate::script::Thrown;
@@ -52,6 +54,33 @@ impl Operation for Propose {
         if self.subject.is_null() {
             return Err(Error::invalid("A moment needs a subject, as in {\"ticketId\":12}."));
         }
+        self.hand_over(cx, &method, None)
+    }
+}
+
+/// Asks a jewel again, with the reviewer's comment. If nothing comes of that, the activity feed says why.
+pub(super) fn revise(core: &Core, id: ItemId) -> Result<()> {
+    let earlier = core.read(|db| db.listed_proposal(id))?;
+    let method = core.manifest().method(&earlier.method_id).ok().filter(|method| method.has_active_jewel());
+    let (Some(method), Some(subject), None) = (method, earlier.subject.clone(), earlier.state.teamwork.revised_by)
+    else {
+        return Ok(());
+    };
+    let moment = Propose { method: method.id.clone(), subject, idempotency_key: None };
+    let cx = Context::admit(core, Actor::cli(), Propose::ABOUT, true)?;
+    let outcome = match moment.hand_over(&cx, &method, Some(&earlier)) {
+        Ok(submitted) if submitted.outcome == Outcome::Queued => return Ok(()),
+        Ok(submitted) => submitted.outcome.to_string(),
+        Err(error) if matches!(error.code, Code::Internal | Code::Timeout) => return Err(error),
+        Err(error) => error.code.to_string(),
+    };
+    let line = format!("was asked to revise item {id}, and queued no revision ({outcome})");
+    core.write(Topic::Settings, |db| db.add_activity(core.now(), &earlier.proposed_by, Propose::ABOUT.name, &line))
+}
+
+impl Propose {
+    /// `earlier` is the item that a reviewer has returned for changes.
+    fn hand_over(self, cx: &Context, method: &Arc<Method>, earlier: Option<&Proposal>) -> Result<Submitted> {
         let request_hash = words::sha256(&self.subject.canonical());
         let new = NewProposal {
             subject: Some(self.subject.clone()),
@@ -61,18 +90,20 @@ impl Operation for Propose {
         new.check_limits()?;
         let moment = Checked::new(new, request_hash);
         queue::process_overdue(cx.core)?;
-        let mut jewel = JewelRun::of(cx.core, &method, None)?;
+        let mut jewel = JewelRun::of(cx.core, method, None)?;
         // `propose`, and twice `subject`.
         let time = jewel.limit.0 * 3 + GRACE;
-        if let Some(told) = cx.core.write_lazily(Topic::Presence, |db| claim(cx, db, &method, &moment, time))? {
+        if let Some(told) = cx.core.write_lazily(Topic::Presence, |db| claim(cx, db, method, &moment, time))? {
             return Ok(told);
         }
         let calls_before = cx.read(|db| db.last_invocation())?;
         let as_jewel = Context::admit(cx.core, jewel.actor.clone(), cx.about, true)?;
         jewel.is_background = cx.is_in_method;
         let tables_at = jewel.tables_at();
+        jewel.revision = earlier
+            .map(|it| Json::object([("comment", it.state.reason.clone().into()), ("previous", it.proposed.clone())]));
         jewel.propose(self.subject.clone());
-        if let Err(thrown) = check(&mut jewel, &method, &moment, &self.subject) {
+        if let Err(thrown) = check(&mut jewel, method, &moment, &self.subject) {
             jewel.fail(Phase::Propose, thrown);
         }
         let grader = jewel.identity.take().filter(|_| jewel.record.error.is_none()).map(|identity| identity.grader);
@@ -81,16 +112,19 @@ impl Operation for Propose {
         let new = NewProposal { input: proposed, reasoning, context, ..moment.new };
         let mut moment = Checked { new, traces, tables_at, ..moment };
         (moment.options.confidence, moment.options.version) = (confidence, version);
-        auto_approval::assess(&as_jewel, &method, std::slice::from_mut(&mut moment), || grader);
+        moment.options.revises = earlier.map(|earlier| earlier.id);
+        // A revision stays a rival of what the first proposal was a rival of.
+        moment.rival_key = earlier.and_then(|earlier| earlier.key.clone());
+        auto_approval::assess(&as_jewel, method, std::slice::from_mut(&mut moment), || grader);
         let routed = as_jewel.write(Topic::Queue, |db| {
             let is_on_subject = |input: &Json| picked(input, &self.subject).is_some_and(|it| it.same(&self.subject));
             match db.inputs_after(calls_before, &method.id)?.iter().any(is_on_subject) {
                 // A person did the work while the jewel thought about it, and has a shadow run.
-                true => moment.end(cx, db, &method, Outcome::Skipped, None).map(Routed::from),
-                false => route(&as_jewel, db, &method, moment, error),
+                true => moment.end(cx, db, method, Outcome::Skipped, None).map(Routed::from),
+                false => route(&as_jewel, db, method, moment, error),
             }
         })?;
-        auto_approval::refresh(cx.core, &method);
+        auto_approval::refresh(cx.core, method);
         routed.complete(&as_jewel)
     }
 }

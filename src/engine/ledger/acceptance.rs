@@ -43,6 +43,9 @@ pub struct ColumnAcceptance {
     pub confusions: Vec<Confusion>,
     /// Where its proof stands, and about how many reviews are left.
     pub standing: Standing,
+    /// How often people agree with each other, if any have given second opinions.
+    #[serde(default)]
+    pub people: Option<crate::domain::team::people::PeopleAgreement>,
 }
 
 impl Operation for ColumnOverview {
@@ -54,13 +57,14 @@ impl Operation for ColumnOverview {
         let buckets = agreement::buckets(&hours, self.buckets)?;
         cx.read(|db| {
             let mut items = Vec::new();
-            for table in db.tables()? {
+            for table in cx.tables(db)? {
                 for (field, column) in table.ai_columns() {
                     let over = |hours| Ok(Acceptance::of(hours, db.review_counts(field.id, hours)?));
                     items.push(ColumnAcceptance {
                         table: table.name.clone(),
                         field: field.name.clone(),
                         counts: column.counts,
+                        people: crate::engine::team::people_on_column(db, field.id, column, &hours)?,
                         acceptance: over(&hours)?,
                         by_confidence: Band::all(&db.review_bands(field.id, &hours)?),
                         confusions: db.confusions(field.id, &hours, CONFUSIONS)?,

@@ -13,7 +13,7 @@ use crate::domain::queue::readiness::{Readiness, Record};
 use crate::domain::queue::sums::{Histograms, Sums};
 use crate::domain::queue::versions::VersionAgreement;
 use crate::domain::time::Span;
-use crate::engine::{About, Context, Operation, auto_approval, jewels, queue};
+use crate::engine::{About, Context, Operation, auto_approval, jewels, queue, team};
 use crate::store::Db;
 
 /// An overview has this many of a proposer's earlier versions: those with the most pairs.
@@ -88,8 +88,9 @@ impl Operation for MethodOverview {
         cx.read(|db| {
             let declared = cx.manifest.methods.iter().map(|method| method.id.clone());
             let (mut items, alerts) = (Vec::new(), auto_approval::standing_alerts(cx, db)?);
-            for method in declared.chain(db.counted_methods()?).collect::<indexmap::IndexSet<_>>() {
-                let queued_count = db.item_count(Some(&method), Some(Status::Pending))?;
+            let known = declared.chain(db.counted_methods()?).filter(|method| cx.actor.sees_method(method));
+            for method in known.collect::<indexmap::IndexSet<_>>() {
+                let queued_count = db.item_count(Some(&method), None, Some(Status::Pending))?;
                 let advised = cx.manifest.method(&method).ok().filter(|it| {
                     it.autonomy != Autonomy::Manual && it.gate().is_none() && !cx.core.options.dev && !self.brief
                 });
@@ -105,6 +106,7 @@ impl Operation for MethodOverview {
                     auto_approval,
                     alerts,
                     versions,
+                    people: if self.brief { None } else { team::people_on_method(cx, db, &method, &hours)? },
                     readiness: readiness.transpose()?.unwrap_or_default(),
                     version_changes: db.version_changes(&method, &hours)?,
                     never_proposed: !db.has_proposals(&method)?,

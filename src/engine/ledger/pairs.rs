@@ -40,7 +40,13 @@ impl Operation for ListPairs {
         let verdict = if self.ungraded { Some(None) } else { self.verdict.map(Some) };
         let hours = self.window.map(|window| agreement::hours(cx.now(), Some(window)));
         let hours = super::dev_hours(cx).or(hours);
-        let query = PairQuery { method: self.method.as_deref(), verdict, hours, only: self.only.as_ref() };
+        let query = PairQuery {
+            method: self.method.as_deref(),
+            within: cx.actor.method_scope(),
+            verdict,
+            hours,
+            only: self.only.as_ref(),
+        };
         cx.read(|db| {
             if let Some(method) = &query.method {
                 super::check_known(cx, db, method)?;

@@ -14,6 +14,7 @@ use crate::domain::json::Json;
 use crate::domain::queue::jewel::{Follow, Work};
 use crate::domain::queue::method::{Method, MethodKind};
 use crate::domain::queue::proposal::{Action, Intent, Mode, Proposal, Status};
+use crate::domain::team::rule::Demand;
 use crate::engine::admin::new_token;
 use crate::engine::handle::Core;
 use crate::engine::{history, jewels, random_hex};
@@ -31,6 +32,7 @@ pub fn intent(core: &Core, action: Action, actor: &Actor, input: Json) -> Result
         call_id: random_hex::<16>()?,
         at: core.now(),
         is_bulk: false,
+        asks_changes: false,
     })
 }
 
@@ -121,6 +123,11 @@ impl Application {
         let Self { method, intent, .. } = self;
         let by_person = intent.action != Action::Commit;
         let mut told_a_proposer = false;
+        // A call does not decide an item that a rule keeps from its caller.
+        let is_kept = |it: &Proposal| {
+            it.state.status == Some(Status::Pending) && Demand::on(method, it).check_call(&intent.actor).is_err()
+        };
+        resolved.retain(|proposal| intent.action != Action::Call || !is_kept(proposal));
         for proposal in &mut resolved {
             proposal.applied(method, intent, output);
             // The method ran once, so only one waiting program may be told to go ahead.

@@ -7,6 +7,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::queue::proposal::{Action, Intent, Status};
+use crate::domain::team::rule::Demand;
 use crate::engine::{About, Context, Operation, jewels};
 
 /// Runs a method directly. A person's call grades, and resolves, whatever waits on the same subject.
@@ -52,6 +53,7 @@ impl Operation for Call {
         }
         method.check_roles(&cx.actor)?;
         method.admit(&self.input)?;
+        Demand::of(&method, &[&self.input]).check_call(&cx.actor)?;
         let declared = method.subject_of(&self.input, self.subject.as_ref())?;
         let action = if cx.actor.is_person() { Action::Call } else { Action::Commit };
         super::process_overdue(cx.core)?;
@@ -74,6 +76,15 @@ impl Operation for Call {
                 return Err(decided.taken().at("The same work is in the queue"));
             }
             let queued = waiting.into_iter().find(|proposal| proposal.state.status == Some(Status::Pending));
+            if let Some(item) = &queued {
+                Demand::on(&method, item).check_call(&cx.actor).map_err(|error| {
+                    Error::forbidden(format!(
+                        "Item {} is on the same subject, and is decided in the queue. {}",
+                        item.id,
+                        error.cause()
+                    ))
+                })?;
+            }
             let intent = apply::intent(cx.core, action, &cx.actor, self.input)?;
             let mut application = Application::of(method, intent);
             application.subject = subject;

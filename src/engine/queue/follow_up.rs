@@ -14,7 +14,8 @@ use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::queue::item::Item;
-use crate::domain::queue::proposal::{Mode, Proposal, Resolution, Status};
+use crate::domain::queue::proposal::{Action, Mode, Proposal, Resolution, Status};
+use crate::domain::team::rule::Demand;
 use crate::engine::{About, Context, Operation};
 use crate::store::Db;
 
@@ -36,7 +37,7 @@ pub struct Withdraw {
 
 impl Operation for Withdraw {
     type Reply = Item;
-    const ABOUT: About = About::new("queue.withdraw", Need::WRITE, "withdraw an item");
+    const ABOUT: About = About::new("queue.withdraw", Need::WRITE, "withdraw an item").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Item> {
         process_overdue(cx.core)?;
@@ -63,7 +64,7 @@ pub struct Acknowledge {
 
 impl Operation for Acknowledge {
     type Reply = Item;
-    const ABOUT: About = About::new("queue.ack", Need::WRITE, "acknowledge a verdict");
+    const ABOUT: About = About::new("queue.ack", Need::WRITE, "acknowledge a verdict").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Item> {
         limits::check_bytes("The reason", self.failed.as_ref().map_or(0, String::len), limits::PROPOSAL_BYTES)?;
@@ -90,6 +91,7 @@ fn interrupted(cx: &Context, db: &Db, id: ItemId) -> Result<(Proposal, Applicati
     let intent = intent.ok_or_else(|| proposal.taken().at("This is for interrupted items only"))?;
     let method = cx.manifest.method(&proposal.method_id)?;
     method.check_roles(&cx.actor)?;
+    Demand::of(&method, &[&proposal.proposed, &intent.input]).check_roles(&cx.actor, cx.about.doing)?;
     let mut application = Application::of(method, intent);
     if proposal.mode == Mode::Call {
         application.subject = proposal.subject.clone();
@@ -140,6 +142,10 @@ impl Operation for Rerun {
                 return Err(Error::conflict(format!("Item {} was run again meanwhile. Look at it again.", self.id)));
             }
             application.method.admit(&application.intent.input)?;
+            match application.intent.action {
+                Action::Approve => super::approvals::check_enough(&application.method, &proposal, &application.intent)?,
+                _ => Demand::of(&application.method, &[&application.intent.input]).check_call(&cx.actor)?,
+            }
             application.intent.actor = cx.actor.clone();
             // If this run is rejected, the item waits again, and its next reviewer has to know.
             proposal.warn("An earlier run of it was interrupted, and may have taken effect.");

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{current_item, item, process_overdue_for_read};
-use crate::domain::actor::Need;
+use crate::domain::actor::{Actor, Need};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::log::Topic;
@@ -12,10 +12,10 @@ use crate::domain::page::{Page, Paging};
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 
-use crate::engine::{About, Context, Operation, Watched, ledger};
-use crate::store::ItemQuery;
+use crate::engine::{About, Context, Operation, Watched, With, ledger, takes_options};
+use crate::store::{Db, ItemQuery};
 
-/// Pending items, oldest first, unless a field says otherwise.
+/// Pending items, by priority, due time and age, unless a field says otherwise.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListItems {
@@ -34,20 +34,57 @@ pub struct ListItems {
     pub paging: Paging,
 }
 
-impl Operation for ListItems {
+/// More options for [`ListItems`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct QueueOptions {
+    /// Only those that are assigned to the caller.
+    pub mine: bool,
+}
+
+impl QueueOptions {
+    /// Only those that are assigned to the caller, or else all.
+    pub fn mine(mine: bool) -> Self {
+        Self { mine }
+    }
+}
+
+takes_options!(ListItems, QueueOptions => Page<Item>);
+
+/// The items that an actor sees.
+fn seen_by(actor: &Actor) -> ItemQuery<'_> {
+    ItemQuery {
+        within: actor.method_scope(),
+        proposer: actor.only_proposes().then_some(&actor.name),
+        ..ItemQuery::default()
+    }
+}
+
+pub fn count_items(cx: &Context, db: &Db, status: Status) -> Result<u64> {
+    Ok(db.item_total(&ItemQuery { status: Some(status), ..seen_by(&cx.actor) })?.unwrap_or(0))
+}
+
+impl Operation for With<ListItems, QueueOptions> {
     type Reply = Page<Item>;
-    const ABOUT: About = About::new("queue.list", Need::READ, "read the queue");
+    const ABOUT: About = About::new("queue.list", Need::READ, "read the queue").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Page<Item>> {
         process_overdue_for_read(cx.core);
-        let status = self.status.or((!self.resolved && !self.unacked).then_some(Status::Pending));
-        let query =
-            ItemQuery { method: self.method.as_deref(), status, unacked: self.unacked, search: self.search.as_deref() };
+        let ListItems { method, status, resolved, unacked, search, paging } = self.request;
+        let query = ItemQuery {
+            method: method.as_deref(),
+            status: status.or((!resolved && !unacked).then_some(Status::Pending)),
+            unacked,
+            search: search.as_deref(),
+            assignee: self.options.mine.then_some(&cx.actor.name),
+            ..seen_by(&cx.actor)
+        };
         cx.read(|db| {
             if let Some(method) = &query.method {
                 ledger::check_known(cx, db, method)?;
             }
-            db.items(&query, self.paging.slice()?)?.load(|id| id.0, |id| item(cx, db, db.listed_proposal(id)?))
+            db.items(&query, paging.slice()?)?.load(|id| id.0, |id| item(cx, db, db.listed_proposal(id)?))
         })
     }
 }
@@ -61,7 +98,7 @@ pub struct ShowItem {
 
 impl Operation for ShowItem {
     type Reply = Item;
-    const ABOUT: About = About::new("queue.show", Need::READ, "read the queue");
+    const ABOUT: About = About::new("queue.show", Need::READ, "read the queue").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Item> {
         process_overdue_for_read(cx.core);

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::apply::{self, Application};
 use super::run::Started;
-use super::{NewProposal, ProposalOptions, Submitted};
+use super::{NewProposal, ProposalOptions, Submitted, assign};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::queue::alert::Step;
 use crate::domain::queue::method::{Autonomy, Method};
 use crate::domain::queue::proposal::{Action, Mode, Outcome, Proposal, Resolution, State, Status, how_to_settle};
+use crate::domain::team::period;
+use crate::domain::team::rule::Demand;
 use crate::domain::text::words;
 use crate::domain::time::Span;
 use crate::engine::auto_approval::{self, Admission, Assessment};
@@ -29,6 +31,8 @@ pub struct Checked {
     pub assessment: Option<Assessment>,
     /// The last event that its jewel saw. For a ready-made proposal, the tables count as they are when it is stored.
     pub tables_at: Option<i64>,
+    /// Makes it a rival of the proposals with this key, without being a repeat of one.
+    pub rival_key: Option<String>,
 }
 
 /// A proposal that has been stored. [`complete`](Self::complete) it once that has committed.
@@ -62,6 +66,7 @@ impl Checked {
             options: ProposalOptions::default(),
             assessment: None,
             tables_at: None,
+            rival_key: None,
         }
     }
 
@@ -69,8 +74,9 @@ impl Checked {
     pub fn proposal(&self, blank: Proposal) -> Proposal {
         let NewProposal { input: proposed, subject, reasoning, context, trace, idempotency_key: key, .. } =
             self.new.clone();
-        let (ProposalOptions { confidence, version }, tables_at) = (self.options.clone(), self.tables_at);
+        let (ProposalOptions { confidence, version, .. }, tables_at) = (self.options.clone(), self.tables_at);
         let version = version.filter(|version| !version.trim().is_empty());
+        let key = key.or(self.rival_key.clone());
         Proposal { key, subject, proposed, reasoning, context, trace, confidence, version, tables_at, ..blank }
     }
 
@@ -115,13 +121,56 @@ impl Checked {
         Ok(Submitted::of(outcome, pair))
     }
 
+    /// Finds the mistakes in its options that take the database to find.
+    pub fn check_options(&self, cx: &Context, db: &Db, method: &Method) -> Result<()> {
+        self.options.due.as_ref().map(|due| period::due(due, cx.now())).transpose()?;
+        self.options.assignee.as_ref().map(|name| assign::reviewer(cx, db, &method.id, name)).transpose()?;
+        self.revised(cx, db, method).map(drop)
+    }
+
+    /// The item that it answers.
+    fn revised(&self, cx: &Context, db: &Db, method: &Method) -> Result<Option<Proposal>> {
+        let Some(id) = self.options.revises else { return Ok(None) };
+        let is_own = |earlier: &Proposal| earlier.method_id == method.id && earlier.proposed_by == cx.actor.name;
+        let earlier = db.proposal(id)?.filter(is_own).ok_or_else(|| {
+            Error::not_found(format!("{} proposed no item {id} for {}, so cannot revise it.", cx.actor.name, method.id))
+        })?;
+        let [before, now] = [&earlier.subject, &self.new.subject].map(|subject| subject.as_ref().map(Json::canonical));
+        let mistake = match earlier.state.teamwork.revised_by {
+            Some(later) => format!("Item {id} has been revised already, by item {later}."),
+            None if !earlier.state.teamwork.changes_requested => {
+                format!("Nobody has asked for changes to item {id}. Submit a new proposal, without `revises`.")
+            }
+            None if before != now => format!("Item {id} has another subject. A revision has to keep it."),
+            None => return Ok(Some(earlier)),
+        };
+        Err(Error::conflict(mistake))
+    }
+
+    /// Of what its proposer, the rules and any item that it revises say, the most urgent counts.
+    fn put_in_order(&self, cx: &Context, db: &Db, method: &Method, proposal: &mut Proposal) -> Result<()> {
+        let (ProposalOptions { priority, due, assignee, .. }, demand) = (&self.options, Demand::on(method, proposal));
+        let inherited = proposal.first_id.map(|_| proposal.state.priority);
+        let priority = [*priority, demand.priority(), inherited].into_iter().flatten().max().unwrap_or_default();
+        let asked = due.as_ref().map(|due| period::due(due, cx.now())).transpose()?;
+        let due = [asked, demand.due().map(|span| cx.now() + span.0), proposal.state.due].into_iter().flatten().min();
+        let asked = assignee.as_ref().map(|name| assign::reviewer(cx, db, &method.id, name)).transpose()?;
+        proposal.set_order(priority, due, proposal.state.assignee.clone().or(demand.assignee().cloned()).or(asked));
+        Ok(())
+    }
+
     pub fn route(&self, cx: &Context, db: &Db, method: &Arc<Method>) -> Result<Routed> {
         let (new, now, sampled) = (&self.new, cx.now(), self.is_sampled(method)?);
         let is_doubtful = match &new.idempotency_key {
             Some(key) => db.is_doubtful_key(&method.id, key, now)?,
             None => false,
         };
+        let (revised, is_bound) = (self.revised(cx, db, method)?, Demand::of(method, &[&new.input]).binds());
+        // In shadow a person does the work by a call, and here a rule forbids that.
+        let is_for_people =
+            revised.is_some() || (is_bound && (method.autonomy != Autonomy::Shadow || cx.actor.is_person()));
         let (outcome, mode) = match method.autonomy {
+            _ if is_for_people && !new.input.is_null() => (Outcome::Queued, Some(Mode::Approve)),
             Autonomy::Shadow if !sampled => (Outcome::Skipped, None),
             _ if new.input.is_null() => (Outcome::Abstained, Some(Mode::Arrival)),
             Autonomy::Auto if sampled && method.trusts(&cx.actor) && !is_doubtful => {
@@ -150,7 +199,13 @@ impl Checked {
             proposal.is_control = false;
             proposal.warn(DOUBTFUL);
         }
-        let assessment = self.assessment.as_ref().filter(|_| mode == Mode::Approve);
+        proposal.is_control &= !is_for_people;
+        let revised = revised.filter(|_| mode == Mode::Approve);
+        if let Some(earlier) = &revised {
+            proposal.revise(earlier);
+        }
+        self.put_in_order(cx, db, method, &mut proposal)?;
+        let assessment = self.assessment.as_ref().filter(|_| mode == Mode::Approve && !is_for_people);
         let admission = auto_approval::admit(cx, db, method, &proposal, assessment)?;
         let outcome = match &admission {
             Some(Admission::Through(reason)) => {
@@ -161,6 +216,11 @@ impl Checked {
         };
         db.add_proposal(&mut proposal)?;
         db.add_traces(proposal.id, &self.traces)?;
+        if let Some(mut earlier) = revised {
+            earlier.mark_revised(proposal.id);
+            earlier.acknowledge(None);
+            db.save_proposal(&mut earlier)?;
+        }
         if let Some(Admission::Queued(passage, hash)) = admission {
             db.save_passage(proposal.id, &passage, hash)?;
         }

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::apply::{self, Application};
 use super::run::Started;
+use super::{approvals, resolve};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 use crate::domain::queue::method::MethodKind;
@@ -150,12 +151,11 @@ fn start(core: &Core, db: &Db, decision: &Scheduled) -> Result<Option<Started>> 
     let Some(intent) = proposal.state.intent.clone().filter(|_| is_same) else { return Ok(None) };
     let method = core.manifest().method(&proposal.method_id);
     if intent.action == Action::Dismiss {
-        proposal.dismiss(method.as_deref().ok(), intent);
-        return db.save_proposal(&mut proposal).map(|()| None);
+        return resolve::dismiss(core, db, proposal, method.as_deref().ok(), intent).map(|()| None);
     }
     // The manifest and the queue may have changed during the window.
     let checked = method.clone().and_then(|method| {
-        method.check_roles(&intent.actor)?;
+        approvals::check_enough(&method, &proposal, &intent)?;
         method.admit(&intent.input)?;
         apply::check_not_interrupted(db, &method, proposal.subject.as_ref())?;
         apply::check_no_rival_runs(db, &proposal).map(|()| method)

@@ -12,6 +12,7 @@ use crate::domain::log::Topic;
 use crate::domain::page::{Page, PageBudget};
 use crate::domain::queue::method::{Autonomy, Method, MethodKind};
 use crate::domain::queue::proposal::Outcome;
+use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
 use crate::domain::{limits, memory};
 use crate::engine::jewels::{self, Subjects};
@@ -41,13 +42,21 @@ pub struct NewProposal {
 }
 
 /// What a proposer can say beside a proposal.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ProposalOptions {
     /// How sure the proposer is, from 0 to 1. The gate learns how far to believe it.
     pub confidence: Option<f64>,
     /// The proposer's version. Agreement goes by it, and auto-approval checks a new one more often for a while.
     pub version: Option<String>,
+    /// How soon it should be looked at. A rule can raise it.
+    pub priority: Option<Priority>,
+    /// When it should be decided by: a time from now such as `4h`, a date, or a date with a time.
+    pub due: Option<String>,
+    /// The reviewer that it is meant for.
+    pub assignee: Option<String>,
+    /// The caller's item that was returned for changes, which this one answers.
+    pub revises: Option<ItemId>,
 }
 
 impl ProposalOptions {
@@ -59,6 +68,26 @@ impl ProposalOptions {
     /// With this version.
     pub fn version(self, version: &str) -> Self {
         Self { version: Some(version.to_owned()), ..self }
+    }
+
+    /// With this priority.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority: Some(priority), ..self }
+    }
+
+    /// With this due time, such as `4h`.
+    pub fn due(self, due: &str) -> Self {
+        Self { due: Some(due.to_owned()), ..self }
+    }
+
+    /// Meant for this reviewer.
+    pub fn assignee(self, name: &str) -> Self {
+        Self { assignee: Some(name.to_owned()), ..self }
+    }
+
+    /// As the answer to an item that was returned for changes.
+    pub fn revises(self, item: ItemId) -> Self {
+        Self { revises: Some(item), ..self }
     }
 
     pub(in crate::engine) fn check(&self) -> Result<()> {
@@ -79,7 +108,7 @@ pub struct BatchOptions {
 
 impl From<Vec<ProposalOptions>> for BatchOptions {
     fn from(options: Vec<ProposalOptions>) -> Self {
-        let says_something = options.iter().any(|it| it.confidence.is_some() || it.version.is_some());
+        let says_something = options.iter().any(|it| *it != ProposalOptions::default());
         Self { options: says_something.then_some(options) }
     }
 }
@@ -109,13 +138,22 @@ pub struct ProposalLine {
     confidence: Option<f64>,
     /// The proposer's version.
     version: Option<String>,
+    /// How soon it should be looked at. A rule can raise it.
+    priority: Option<Priority>,
+    /// When it should be decided by: a time from now such as `4h`, a date, or a date with a time.
+    due: Option<String>,
+    /// The reviewer that it is meant for.
+    assignee: Option<String>,
+    /// The caller's item that was returned for changes, which this one answers.
+    revises: Option<ItemId>,
 }
 
 impl ProposalLine {
     pub fn split(self) -> (NewProposal, ProposalOptions) {
-        let Self { input, subject, reasoning, context, trace, idempotency_key, replace, confidence, version } = self;
+        let Self { input, subject, reasoning, context, trace, idempotency_key, replace, .. } = self;
+        let Self { confidence, version, priority, due, assignee, revises, .. } = self;
         let new = NewProposal { input, subject, reasoning, context, trace, idempotency_key, replace };
-        (new, ProposalOptions { confidence, version })
+        (new, ProposalOptions { confidence, version, priority, due, assignee, revises })
     }
 }
 
@@ -150,7 +188,7 @@ takes_options!(Submit, ProposalOptions => Submitted);
 
 impl Operation for With<Submit, ProposalOptions> {
     type Reply = Submitted;
-    const ABOUT: About = About::new("submit", Need::WRITE, "submit a proposal");
+    const ABOUT: About = About::new("submit", Need::WRITE, "submit a proposal").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Submitted> {
         let results = submit(cx, &self.request.method, vec![(self.request.proposal, self.options)], &|error, _| error)?;
@@ -171,7 +209,7 @@ takes_options!(SubmitBatch, BatchOptions => Page<Submitted>);
 
 impl Operation for With<SubmitBatch, BatchOptions> {
     type Reply = Page<Submitted>;
-    const ABOUT: About = About::new("submit.batch", Need::WRITE, "submit proposals");
+    const ABOUT: About = About::new("submit.batch", Need::WRITE, "submit proposals").for_proposers();
 
     fn run(self, cx: &Context) -> Result<Page<Submitted>> {
         let SubmitBatch { method, proposals } = self.request;
@@ -212,7 +250,8 @@ fn submit(
             let key = checked.new.idempotency_key.as_deref();
             let clash = key.filter(|key| *in_batch.entry(*key).or_insert(checked.request_hash) != checked.request_hash);
             let earlier = clash.map_or_else(|| checked.earlier(cx, db, &method), |key| Err(reused(key)));
-            earlier.map(drop).map_err(|error| locate(error, i))
+            let fits = |first: Option<_>| first.map_or_else(|| checked.check_options(cx, db, &method), |_| Ok(()));
+            earlier.and_then(fits).map_err(|error| locate(error, i))
         })
     })?;
     let route = |db: &Db, checked: &Checked| match checked.earlier(cx, db, &method)? {

@@ -92,11 +92,15 @@ struct Resolving {
 
 impl ScriptRun {
     pub fn start(core: &Core, actor: &Actor, is_background: bool) -> Result<Self> {
-        Self::start_on(core, actor, is_background, None)
+        Self::start_with(core, actor, is_background, None, true)
     }
 
-    /// `model` answers in the place of whichever one the script asks for.
+    /// For a script whose writes are dropped. `model` answers in the place of whichever one it asks for.
     pub fn start_on(core: &Core, actor: &Actor, is_background: bool, model: Option<&str>) -> Result<Self> {
+        Self::start_with(core, actor, is_background, model, false)
+    }
+
+    fn start_with(core: &Core, actor: &Actor, is_background: bool, model: Option<&str>, commits: bool) -> Result<Self> {
         let manifest = core.manifest();
         let env: Vec<(&str, String)> =
             manifest.env.iter().filter_map(|name| Some((&**name, std::env::var(name).ok()?))).collect();
@@ -111,7 +115,15 @@ impl ScriptRun {
             .methods
             .iter()
             .filter_map(|method| Some((method.script.clone()?, method.check_roles(actor).err()?.message)));
-        let refused = if actor.is_person() { Vec::new() } else { refusals.collect() };
+        let ruled =
+            manifest.methods.iter().filter(|method| commits && method.has_binding_rules()).filter_map(|method| {
+                let why = format!(
+                    "{} has rules on who approves it, so another method cannot call it. Propose it instead.",
+                    method.id
+                );
+                Some((method.script.clone()?, why))
+            });
+        let refused = refusals.filter(|_| !actor.is_person()).chain(ruled).collect();
         let setup = Setup { root: core.root.clone().into(), globals: globals.to_string(), refused, is_background };
         Ok(Self {
             script: core.scripts.start(setup)?,

@@ -22,6 +22,7 @@ pub(super) use mirror::{Fate, Listing, Mirror};
 pub use read::{Anchor, BrowseRows, ListRows, RowWindow, ShowRow};
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
 pub use values::{ListValues, ValueCount};
+pub(super) use write::delete as delete_rows;
 pub use write::{Affected, DeleteRows, InsertRows, Inserted, Rows, UpdateRows};
 
 use crate::domain::error::{Error, Result};

@@ -25,7 +25,7 @@ impl Operation for ListTables {
     const ABOUT: About = About::new("tables.list", Need::READ, "list tables");
 
     fn run(self, cx: &Context) -> Result<Page<Table>> {
-        cx.read(|db| db.tables()).map(Page::whole)
+        cx.read(|db| cx.tables(db)).map(Page::whole)
     }
 }
 
@@ -110,7 +110,11 @@ impl Operation for RenameTable {
             let table = db.table(&self.table)?;
             match db.find_table(&name)? {
                 Some(other) if other.id != table.id => Err(taken(&other)),
-                _ => db.rename_table(table.id, &name).map(|()| Table { name: name.clone(), ..table }),
+                _ if !cx.actor.sees_table(&name) => Err(crate::engine::no_table(&cx.actor, &name)),
+                _ => {
+                    db.rename_in_scopes(&table.name, &name)?;
+                    db.rename_table(table.id, &name).map(|()| Table { name: name.clone(), ..table })
+                }
             }
         })
     }

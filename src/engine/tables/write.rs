@@ -39,7 +39,7 @@ impl Default for Rows {
 
 impl Rows {
     /// In order, each once. Named rows need not exist.
-    fn ids(&self, db: &Db, table: &Table) -> Result<Vec<RowId>> {
+    pub(in crate::engine) fn ids(&self, db: &Db, table: &Table) -> Result<Vec<RowId>> {
         match self {
             Self::Where(filter) => db.row_ids(table, Selection { filter: Some(filter), ..Selection::default() }),
             Self::Ids(ids) => {
@@ -124,8 +124,20 @@ impl Operation for InsertRows {
 
     fn run(self, cx: &Context) -> Result<Inserted> {
         let rows = listed(&self.values)?;
-        cx.write(Topic::Data, |db| insert(cx, db, &db.table(&self.table)?, rows, None).map(|ids| Inserted { ids }))
+        cx.write(Topic::Data, |db| {
+            let table = db.table(&self.table)?;
+            let ids = insert(cx, db, &table, rows, None)?;
+            if !cx.actor.is_person() {
+                cx.audit(format!("inserted {} into {}", which(&ids), table.name));
+            }
+            Ok(Inserted { ids })
+        })
     }
+}
+
+/// `row 7`, or `12 rows`.
+fn which(ids: &[RowId]) -> String {
+    if let [id] = ids { format!("row {id}") } else { words::count(ids.len() as u64, "row") }
 }
 
 /// One object, or a list of them.
@@ -199,7 +211,7 @@ impl Operation for UpdateRows {
         let assess = |db: &Db| self.rows.risk(cx, db, &self.table, Some(&self.set));
         cx.guarded(Topic::Data, assess, |db| {
             let table = db.table(&self.table)?;
-            let (values, mut affected) = (checked(&table, &self.set)?, 0);
+            let (values, mut written) = (checked(&table, &self.set)?, Vec::new());
             for id in self.rows.ids(db, &table)? {
                 let Some(row) = db.row(&table, id)? else { continue };
                 if self.revision.is_some_and(|seen| seen != row.revision) {
@@ -209,12 +221,12 @@ impl Operation for UpdateRows {
                     )));
                 }
                 write_row(cx, db, &table, &row, &values)?;
-                affected += 1;
+                written.push(id);
             }
-            if affected > 1 {
-                cx.audit(format!("updated {} of {}", words::count(affected, "row"), table.name));
+            if written.len() > usize::from(cx.actor.is_person()) {
+                cx.audit(format!("updated {} of {}", which(&written), table.name));
             }
-            Ok(Affected { affected })
+            Ok(Affected { affected: written.len() as u64 })
         })
     }
 }
@@ -244,7 +256,7 @@ impl Operation for DeleteRows {
 }
 
 /// Returns how many of the rows there were.
-pub(super) fn delete(db: &Db, table: &Table, ids: &[RowId]) -> Result<u64> {
+pub fn delete(db: &Db, table: &Table, ids: &[RowId]) -> Result<u64> {
     let deleted = db.delete_rows(table, ids)?;
     check_nothing_points_to(db, table, ids)?;
     table.ai_columns().try_for_each(|(field, _)| db.advance_training_version(field.id)).map(|()| deleted)

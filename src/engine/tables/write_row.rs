@@ -73,6 +73,12 @@ pub fn write_row(
                 None => (cell.next(CellStatus::Pending, cx.now()), None),
             };
         db.save_cell(field.id, &next, None)?;
+        if sources_changed {
+            db.drop_waiting_opinion(field.id, row.id)?;
+        }
+        if cx.actor.is_person() && written.is_some() && value != held && how(cx) == How::Written {
+            db.add_cell_write(field.id, row.id, &cx.actor.name, cx.now(), value)?;
+        }
         if value != held || next.status != cell.status {
             columns::record_overwrite(cx.core, db, (table, field), (&cell, &next), value)?;
         }

@@ -20,7 +20,7 @@ use crate::store::{Db, PairQuery};
 fn page(cx: &Context, db: &Db, method: &Method, paging: &Paging) -> Result<Page<Result<Example, LeftOut>>> {
     let window = method.tuning.as_ref().and_then(|tuning| tuning.window_days).map(Span::days);
     let hours = ledger::dev_hours(cx).or(window.map(|window| agreement::hours(cx.now(), Some(window))));
-    let query = PairQuery { method: Some(&method.id), verdict: None, hours, only: None };
+    let query = PairQuery { within: None, method: Some(&method.id), verdict: None, hours, only: None };
     db.pairs(&query, paging.slice()?)?.load_sized(
         |id| id.0,
         |id| {

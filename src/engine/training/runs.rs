@@ -79,7 +79,7 @@ impl Operation for ListRuns {
             if let Some(method) = &self.method {
                 crate::engine::ledger::check_known(cx, db, method)?;
             }
-            db.training_runs(self.method.as_deref(), self.paging.slice()?)
+            db.training_runs(self.method.as_deref(), cx.actor.method_scope(), self.paging.slice()?)
         })
     }
 }

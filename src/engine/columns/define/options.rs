@@ -43,9 +43,17 @@ pub struct ColumnOptions {
     /// Makes a `conflict` of a change that would reopen written cells. Its `reopened` says how many.
     #[serde(default, rename = "keepProof", skip_serializing_if = "std::ops::Not::not")]
     pub keep_proof: bool,
+    /// The share of reviewed cells that a second person is asked about. 0 asks about none.
+    #[serde(rename = "secondOpinion", skip_serializing_if = "Option::is_none")]
+    pub second_opinion: Option<f64>,
 }
 
 impl ColumnOptions {
+    /// Asks a second person about this share of the reviewed cells.
+    pub fn second_opinion(self, share: f64) -> Self {
+        Self { second_opinion: Some(share), ..self }
+    }
+
     /// Asks the judge that has this name.
     pub fn judge(self, name: &str) -> Self {
         Self { judge: Some(name.into()), ..self }
@@ -95,6 +103,12 @@ impl ColumnOptions {
     /// Checks what is given, and sets it on the column that is to be called `name`.
     pub(super) fn apply(&self, column: &mut AiColumn, name: &str, table: &Table, manifest: &Manifest) -> Result<()> {
         let given = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        if let Some(share) = self.second_opinion {
+            if !(0.0..=1.0).contains(&share) {
+                return Err(Error::invalid("A share of second opinions is from 0 to 1. Write 10% as 0.1."));
+            }
+            column.second_opinion = Some(share).filter(|share| *share > 0.0);
+        }
         if let Some(judge) = &self.judge {
             column.judge = given(judge);
             if column.judge.is_some() {

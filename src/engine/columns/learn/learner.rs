@@ -254,7 +254,7 @@ fn has_examples(db: &Db, table: &Table, field: FieldId) -> Result<bool> {
 pub fn learned(cx: &Context, judge: &Arc<Local>, question: &Question) -> Result<Option<(Arc<Model>, bool)>> {
     let (core, fingerprint) = (cx.core, question.fingerprint());
     let taught: Vec<LoadedColumn> = cx.read(|db| {
-        let (tables, mut taught) = (db.tables()?, Vec::new());
+        let (tables, mut taught) = (cx.tables(db)?, Vec::new());
         for (table, (field, column)) in tables.iter().flat_map(|table| table.ai_columns().map(move |it| (table, it))) {
             if column.question.fingerprint() == fingerprint && has_examples(db, table, field.id)? {
                 taught

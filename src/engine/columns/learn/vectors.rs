@@ -41,11 +41,13 @@ pub fn vectors(core: &Core, judge: &Local, field: FieldId, texts: &[&str]) -> Re
 /// Deletes the vectors that no column needs. That reads every text, so it waits until there are a tenth more vectors
 /// than all columns could need.
 pub fn prune_vectors(core: &Core) -> Result<()> {
+    let is_due = core.read(|db| Ok(db.vector_count()? * 10 > most_needed(&encoded_columns(core, db)?) * 11))?;
+    if is_due { delete_unused_vectors(core) } else { Ok(()) }
+}
+
+pub fn delete_unused_vectors(core: &Core) -> Result<()> {
     let unused = core.read(|db| {
-        let (stored, columns) = (db.vector_count()?, encoded_columns(core, db)?);
-        if stored * 10 <= most_needed(&columns) * 11 {
-            return Ok(Vec::new());
-        }
+        let columns = encoded_columns(core, db)?;
         let mut used = HashSet::new();
         for (loaded, encoding) in &columns {
             used.extend(option_texts(loaded.question()).iter().map(|text| vector_key(encoding, text)));

@@ -76,7 +76,13 @@ fn obstacle(db: &Db, loaded: &LoadedColumn, point: &UndoPoint, forgiven: u64) ->
 fn restore(cx: &Context, db: &Db, loaded: &LoadedColumn, point: UndoPoint) -> Result<LoadedColumn> {
     let (table, id) = loaded.ids();
     let (renamed, predates_learning) = (point.renamed.clone(), point.predates_learning);
-    let column = AiColumn { renamed, predates_learning, counts: loaded.column.counts, ..point.column.clone() };
+    let column = AiColumn {
+        renamed,
+        predates_learning,
+        second_opinion: loaded.column.second_opinion,
+        counts: loaded.column.counts,
+        ..point.column.clone()
+    };
     let mut field = Field { ai: Some(column.clone()), ..loaded.field.clone() };
     field.shape_for(&column.question);
     db.save_field(&field)?;

@@ -9,14 +9,14 @@ use crate::domain::columns::acceptance::ReviewKind;
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::provenance::How;
 use crate::domain::error::{Error, Result};
-use crate::domain::ids::{ReviewId, RowId};
+use crate::domain::ids::{FieldId, ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::tables::table::Field;
 use crate::engine::columns::define::withdraw::reopened_words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{SetColumn, proof, update_logged_answer};
-use crate::engine::{About, Context, Operation, tables};
+use crate::engine::{About, Context, Operation, tables, team};
 use crate::store::{Db, Review};
 
 /// What a reviewer makes of a suggestion.
@@ -173,6 +173,9 @@ impl ReviewCell {
             before,
         };
         let (review_id, value) = (db.add_review(&review)?, field.read(review.value.as_deref()));
+        if matches!(kind, ReviewKind::Single | ReviewKind::SpotCheck) {
+            team::consider_cell(cx, db, (field.id, row.id), &loaded.column, &value)?;
+        }
         Ok(Reviewed {
             review_id,
             row_id: row.id,
@@ -238,4 +241,18 @@ impl ReviewCell {
             Some(review),
         )
     }
+}
+
+/// Reviews a cell again with the value on which a disagreement was settled, unless it has that or its row is gone.
+pub fn correct_cell(cx: &Context, db: &Db, field: FieldId, row_id: RowId, value: &Json) -> Result<()> {
+    let Some(loaded) = LoadedColumn::load(cx.core, db, field)? else { return Ok(()) };
+    let Some(row) = db.row(&loaded.table, row_id)? else { return Ok(()) };
+    if loaded.field.read(row.get(&loaded.table, field)).same(value) {
+        return Ok(());
+    }
+    cx.actor.check(Need::WRITE, ReviewCell::ABOUT.doing)?;
+    let choice = if value.is_null() { CellChoice::NoneFits } else { CellChoice::Change(value.clone()) };
+    ReviewCell { row_id, choice, ..ReviewCell::default() }.apply(cx, db, &loaded, false)?;
+    db.touch(Topic::Data);
+    proof::advance(cx.core, db, &loaded)
 }

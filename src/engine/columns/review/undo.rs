@@ -60,6 +60,7 @@ impl Operation for UndoReview {
                 cx.now(),
             )?;
             db.advance_training_version(review.field)?;
+            db.drop_waiting_opinion(review.field, row)?;
             db.remove_review(self.id, &review)?;
             proof::advance(cx.core, db, &loaded).map(|()| before)
         })

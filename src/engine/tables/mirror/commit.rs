@@ -5,6 +5,7 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::Table;
+use crate::domain::text::words;
 use crate::engine::tables::write::{checked, delete, insert};
 use crate::engine::tables::write_row::write_row;
 use crate::engine::tables::{InsertRows, existing_row};
@@ -32,6 +33,11 @@ impl Mirror {
         // A method's own writes are its author's, so the guardrail does not hold them.
         let cx = Context::admit(&self.engine.0, self.actor.clone(), InsertRows::ABOUT, true)?;
         db.touch(Topic::Data);
+        if !self.actor.is_person() {
+            // The tables are not named, since the method may use some that are outside the agent's scope.
+            let line = format!("ran a method that made {}", words::count(self.writes.len() as u64, "write"));
+            db.add_activity(cx.now(), &self.actor.name, "rows.write", &line)?;
+        }
         self.writes.iter().try_for_each(|Write { table, change, .. }| match change {
             Change::Insert(first, rows) => insert(&cx, db, table, rows, Some(*first)).map(drop),
             Change::Update(id, patch) => {

@@ -68,7 +68,7 @@ pub struct Mirror {
 impl Mirror {
     pub fn new(engine: Engine, actor: Actor, fate: Fate, snapshot: Option<Snapshot>) -> Self {
         let (tables, overlays, reads, writes, trials) = Default::default();
-        Self { engine, actor, fate, snapshot, tables, overlays, reads, writes, trials, bytes: 0 }
+        Self { engine, actor: actor.inside_method(), fate, snapshot, tables, overlays, reads, writes, trials, bytes: 0 }
     }
 
     /// Whether a write made now is sure to be thrown away.
