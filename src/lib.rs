@@ -60,8 +60,8 @@ pub use engine::{
     About, Background, Cover, Engine, Identity, Operation, Options, Session, Subscription, With, operations,
 };
 pub use engine::{
-    admin, apps, backtests, columns, decisions, guardrail, jewels, ledger, queue, tables, team, training, webhooks,
-    workspace,
+    admin, apps, backtests, columns, decisions, guardrail, jewels, ledger, notify, queue, tables, team, training,
+    webhooks, workspace,
 };
 pub use indexmap;
 pub use server::{Listen, Protection, Server};
@@ -84,6 +84,7 @@ pub mod types {
     pub use crate::domain::columns::standing::{Stage, Standing};
     pub use crate::domain::columns::warning::Warning;
     pub use crate::domain::config::judge::Provider;
+    pub use crate::domain::config::notify::ChannelKind;
     pub use crate::domain::config::settings::LaterRows;
     pub use crate::domain::config::settings::{Settings, Use};
     pub use crate::domain::event::{Event, Happening};

@@ -118,7 +118,7 @@ export async function subjectOf(jewel: Jewel, input: unknown): Promise<unknown> 
 }
 
 export async function proposalOf(jewel: Jewel, subject: unknown, revision?: unknown): Promise<Proposal> {
-  const made = await jewel.propose(subject, revision);
+  const made = await (revision ? jewel.propose(subject, revision) : jewel.propose(subject));
   if (made?.input === undefined) {
     throw new TypeError('`propose` must return { input, reasoning }. To abstain, give `input: null`.');
   }

@@ -7,9 +7,9 @@ use loupe::columns::{CellChoice, ListReview, ReviewCell, Waiting};
 use loupe::queue::{Approve, EndUndoWindows, ListItems};
 use loupe::types::{Paging, Span};
 
-use crate::support::Desk;
 use crate::support::pty::Pty;
-use crate::{large, median, peak_memory, team, until_shown};
+use crate::support::{Desk, command};
+use crate::{large, measure, median, peak_memory, team, until_shown};
 
 const KEYS: usize = 300;
 const IDLE: Duration = Duration::from_secs(30);
@@ -164,5 +164,7 @@ pub fn run() {
             idle(desk);
         }
         stored_decisions(desk);
+        let (seconds, memory) = measure(command(desk.folder.path(), "audit --out audit.jsonl"));
+        println!("the audit of every pair: {seconds:.1} s, {memory:.0} MiB");
     }
 }

@@ -33,6 +33,10 @@ const COPY: &str = "
         resolution, resolved_by, at, subject, proposed, reasoning, context, edited, edited_fields, final, actual
     FROM timed CROSS JOIN made ON made.id = 1 + i * 7919 % ?3";
 
+/// Gives the waiting items all four priorities, and a third of them a due time within a day of `?1`.
+const MIX: &str = "UPDATE proposals SET rank = id % 4 - 2, late_at = iif(id % 3, late_at, ?1 + id * 7919 % 86400000)
+    WHERE status = 'pending'";
+
 const RECOUNT: &str = "
     DROP TABLE made; DELETE FROM method_counts; DELETE FROM queue_counts;
     INSERT INTO queue_counts SELECT status, method_id, count(*) FROM proposals GROUP BY 1, 2;
@@ -54,7 +58,7 @@ pub fn workspace(size: usize) -> Desk {
     Desk::in_folder(folder)
 }
 
-/// As many pairs as rows, a tenth as many waiting items, and 300 rows with an AI column.
+/// As many pairs as rows, a tenth as many waiting items of mixed priority, and 300 rows with an AI column.
 pub fn build(size: usize, folder: &str) {
     let methods: String =
         METHODS.iter().map(|id| format!("[[methods]]\nid = '{id}'\nsubject = ['ticket']\n")).collect();
@@ -76,6 +80,7 @@ pub fn build(size: usize, folder: &str) {
     db.execute_batch(&format!("{RECOUNT} COMMIT")).unwrap();
     (0..size / 10).step_by(1_000).for_each(|first| drop(submit(MADE + first..MADE + first + 1_000)));
 
+    db.execute(MIX, [desk.now().0]).unwrap();
     let rows: String =
         (0..size).map(|n| format!("{n},Order {n} of the customer {},{}.50\n", n % 977, n % 300)).collect();
     desk.run(Import {

@@ -12,6 +12,7 @@ mod judge;
 mod labelled;
 mod large;
 mod load;
+mod page;
 mod pictures;
 mod replay;
 mod suite;
@@ -36,6 +37,7 @@ fn main() {
         ["team"] => team::run(),
         ["load"] => load::run(),
         ["console"] => console::run(),
+        ["page"] => page::run(),
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
         ["jewels"] => jewels::run(),
@@ -52,7 +54,7 @@ fn main() {
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
             eprintln!(
-                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | pictures | gate | drafts]"
+                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | page | pictures | gate | drafts]"
             );
             eprintln!("       cargo bench -- proposals FILE.csv [ORDERS]");
             eprintln!("       cargo bench -- suite FOLDER [SET]");

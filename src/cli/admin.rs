@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
 
 use super::Globals;
 use super::arguments::PagingArgs;
@@ -184,6 +186,8 @@ pub enum Actors {
         #[arg(long, conflicts_with_all = ["methods", "tables"])]
         no_scope: bool,
     },
+    /// Print a link, and its QR code, with which a person signs in to the page. It works once, for 15 minutes
+    Link { name: String },
     /// List the declared actors
     List,
     /// Remove an actor and its token. Its decisions keep its name
@@ -234,6 +238,21 @@ impl Actors {
                     &["name", "kind", "roles", "access", "methods", "tables"],
                     if_empty,
                 )
+            }
+            Self::Link { name } => {
+                let link = session.run(admin::LinkActor { name: name.clone() })?;
+                // Most terminals draw light on dark, so the blocks are the code's light squares.
+                let code = QrCode::with_error_correction_level(&link.url, EcLevel::L).map(|code| {
+                    code.render::<Dense1x2>().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build()
+                });
+                let lead = format!("This signs {name} in. It works once, for 15 minutes, while `loupe serve` runs:");
+                out.emit(&link, |_| format!("{}\n{lead}\n{}", code.unwrap_or_default(), link.url))?;
+                if link.url.contains("://127.") || link.url.contains("://0.0.0.0") {
+                    super::output::note(
+                        "Only this machine can open that address. For a phone, set public_url in loupe.toml.",
+                    );
+                }
+                Ok(())
             }
             Self::Revoke { name } => {
                 out.say(&session.run(admin::RevokeActor { name: name.clone() })?, format!("Revoked {name}."))

@@ -116,7 +116,7 @@ impl Globals {
         self.require_local().map(|()| Self { dev: true, ..self.clone() })
     }
 
-    /// A command's result is printed first. What it has set jewels to do is finished afterwards.
+    /// A command's result is printed first. What it has set jewels to do is finished afterwards, and notices are sent.
     pub fn wait_for_jewels(&self) {
         for engine in self.opened.lock().drain(..) {
             if !engine.wait_for_jewels(Some(Duration::from_secs(2))) && std::io::stderr().is_terminal() {
@@ -125,6 +125,7 @@ impl Globals {
                 );
             }
             engine.wait_for_jewels(None);
+            engine.deliver_last();
         }
     }
 

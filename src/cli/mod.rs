@@ -14,6 +14,7 @@ mod jewels;
 mod ledger;
 mod maintenance;
 mod manuals;
+mod notify;
 mod output;
 mod progress;
 mod question;
@@ -124,6 +125,9 @@ enum Command {
     Mcp(serve::Mcp),
     /// Show what waits for each of the manifest's webhooks
     Webhooks,
+    /// See and test the channels that tell people of what waits
+    #[command(subcommand)]
+    Notify(notify::Notify),
     /// Show and change the switches and the daily cap
     #[command(subcommand)]
     Settings(admin::Settings),
@@ -166,6 +170,7 @@ impl Command {
             Self::Hook(command) => return command.run(globals),
             Self::Doctor => return maintenance::doctor(globals),
             Self::Forget(command) => return command.run(globals),
+            Self::Notify(command) => return command.run(globals),
             Self::Opinions(command) => command.run(globals),
             Self::Audit(command) => command.run(globals),
             Self::Report(period) => team::report(globals, period),

@@ -9,7 +9,8 @@ use super::output::note;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::engine::Identity;
-use crate::engine::admin::ListActors;
+use crate::engine::admin::{DEFAULT_ADDRESS, ListActors};
+use crate::engine::notify::ListChannels;
 use crate::engine::webhooks::ListWebhooks;
 use crate::server::{Listen, Protection, Server, mcp};
 use crate::sys::signals::Shutdown;
@@ -17,7 +18,7 @@ use crate::sys::signals::Shutdown;
 #[derive(Args)]
 pub struct Serve {
     /// The address. Port 0 picks a free one
-    #[arg(long, default_value = "127.0.0.1:7707", value_name = "HOST:PORT")]
+    #[arg(long, default_value = DEFAULT_ADDRESS, value_name = "HOST:PORT")]
     listen: String,
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, requires = "key", value_name = "FILE")]
@@ -28,6 +29,9 @@ pub struct Serve {
     /// Serve plain HTTP beyond loopback, since a proxy in front provides TLS
     #[arg(long, conflicts_with = "cert")]
     behind_proxy: bool,
+    /// Serve no page for browsers, and let nobody sign in
+    #[arg(long)]
+    no_page: bool,
 }
 
 impl Serve {
@@ -41,12 +45,18 @@ impl Serve {
         let mut shutdown =
             Shutdown::catch().map_err(|cause| Error::internal(format!("Signals cannot be caught: {cause}.")))?;
         let engine = globals.engine(&globals.root())?;
-        let server = Server::start(&engine, &Listen { address: self.listen, protection })?;
+        let start = if self.no_page { Server::start } else { Server::start_with_page };
+        let server = start(&engine, &Listen { address: self.listen, protection })?;
         let url = server.url();
         globals.output().say(&Json::object([("url", url.into())]), format!("listening on {url}"))?;
         let owner = engine.session(Identity::Owner("loupe".into()));
         if owner.run(ListActors::default())?.items.is_empty() {
             note("Nobody has a token yet. Make one with: loupe actors add NAME --kind person --role reviewer");
+        } else if !self.no_page {
+            note("To sign someone in to the page: loupe actors link NAME");
+        }
+        for channel in owner.run(ListChannels::default())?.items {
+            channel.problem.into_iter().for_each(|problem| note(format!("notify {}: {problem}", channel.name)));
         }
         owner
             .run(ListWebhooks::default())?
@@ -78,7 +88,7 @@ impl Mcp {
 }
 
 pub fn webhooks(globals: &Globals) -> Result<()> {
-    let columns = ["receiver", "waiting", "since=waitingSince", "problem"];
+    let columns = ["receiver=name", "waiting", "since=waitingSince", "problem"];
     globals.output().list(
         &globals.session()?.run(ListWebhooks::default())?,
         &columns,

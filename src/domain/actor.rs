@@ -23,7 +23,7 @@ names! {
         Read = "read",
         Write = "write",
         Schema = "schema",
-        /// It can submit, and read its own items, and nothing else. Compare levels with [`Access::includes`].
+        // It can submit, and read its own items, and nothing else. A doc comment would change the released schema.
         Propose = "propose",
     }
 }

@@ -25,6 +25,8 @@ names! {
         MethodBelowBar = "method.below_bar",
         /// Its jewel, or its runs with no person, failed several times in a row.
         MethodFailing = "method.failing",
+        /// It is still pending at its due time.
+        ItemOverdue = "item.overdue",
     }
 }
 
@@ -40,7 +42,7 @@ impl Happening {
     ];
 
     pub(crate) fn is_of_method(self) -> bool {
-        !Self::OF_ITEMS_AND_CARDS.contains(&self)
+        self.as_str().starts_with("method.")
     }
 
     pub(crate) fn topic(self) -> Topic {

@@ -17,6 +17,7 @@ pub mod json;
 pub mod limits;
 pub mod log;
 pub mod memory;
+pub mod notice;
 pub mod page;
 #[cfg(test)]
 mod parsing_tests;

@@ -125,7 +125,7 @@ proptest! {
     #[test]
     fn nothing_before_it_hides_an_answer_to_a_card(before in mangled(&["cd /a && loupe queue list | grep -v 'x' # b"])) {
         let input = &Json::object([("command", format!("{before}\nloupe cards allow 1").into())]);
-        let call = ToolCall { tool: "Bash", input, cwd: Path::new("/a"), file: None, workspace: None, own_folders: &[] };
+        let call = ToolCall { tool: "Bash", input, cwd: Path::new("/a"), shell_folder: Path::new("/a"), files: &[], settings: &[], workspace: None, own_folders: &[] };
         prop_assert!(HookRules::default().objection(&call).is_some());
     }
 }

@@ -170,3 +170,8 @@ impl Clock for ManualClock {
         Timestamp(self.0.load(Ordering::SeqCst))
     }
 }
+
+/// Under a minute it stands still, so that an idle screen is not drawn every second.
+pub fn age(now: Timestamp, then: Timestamp) -> String {
+    Some(Span(now.since(then))).filter(|age| *age >= Span::seconds(60)).map_or("now".into(), Span::rough)
+}

@@ -1,4 +1,4 @@
-//! The three threads of a running engine: for the queue, for AI columns, and for cards and webhooks.
+//! The three threads of a running engine: for the queue, for AI columns, and for cards, webhooks and notices.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::handle::Core;
-use super::{Engine, Subscription, columns, guardrail, jewels, judges, queue, team, webhooks};
+use super::{Engine, Subscription, columns, guardrail, jewels, judges, queue, team};
 use crate::domain::error::Result;
 use crate::domain::log::Topic;
 
@@ -48,9 +48,11 @@ impl Background {
             columns::prune_vectors(core)?;
             fills.tend(core, stop)
         });
-        let mut couriers = webhooks::Couriers::default();
         let post = spawn("cards and webhooks", engine, &stop, move |core, stop| {
-            Ok([guardrail::expire_overdue(core)?, couriers.tend(core, stop)?].into_iter().flatten().min())
+            Ok([guardrail::expire_overdue(core)?, core.couriers.lock().tend(core, Some(stop))?]
+                .into_iter()
+                .flatten()
+                .min())
         });
         let [queue_thread, fill_thread, post_thread] = [&queue, &fill, &post].map(|handle| handle.thread().clone());
         let subscription = engine.subscribe(move |topic| {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::admin::{Describe, ListWithheld};
 use super::handle::Core;
 use super::ledger::MethodOverview;
+use super::notify::ListChannels;
 use super::webhooks::ListWebhooks;
 use super::{Engine, Identity, backup, jewels, scripts};
 use crate::domain::config::chat_model::DEFAULT_MODEL;
@@ -87,10 +88,17 @@ impl Engine {
                 Finding::warning("queue", format!("It has {}. {next}", words::count(count, "interrupted item")))
             });
         let webhooks = session.run(ListWebhooks::default())?.items.into_iter().map(|webhook| {
-            let check = format!("webhook {}", webhook.receiver);
+            let check = format!("webhook {}", webhook.name);
             match webhook.problem {
                 Some(problem) => Finding::warning(&check, problem),
                 None => Finding::of(check, Ok(()), "Its secret is set."),
+            }
+        });
+        let channels = session.run(ListChannels::default())?.items.into_iter().map(|channel| {
+            let check = format!("notify {}", channel.name);
+            match channel.problem {
+                Some(problem) => Finding::warning(&check, problem),
+                None => Finding::of(check, Ok(()), "It has no error. To send a sample: loupe notify test"),
             }
         });
         let withheld = session.run(ListWithheld::default())?.total.filter(|count| *count > 0).map(|count| {
@@ -101,7 +109,12 @@ impl Engine {
             )
         });
         let methods = session.run(MethodOverview::default())?.items;
-        Ok(webhooks.chain(interrupted).chain(withheld).chain(methods.iter().flat_map(unattended)).collect())
+        Ok(webhooks
+            .chain(channels)
+            .chain(interrupted)
+            .chain(withheld)
+            .chain(methods.iter().flat_map(unattended))
+            .collect())
     }
 }
 

@@ -10,13 +10,14 @@ use parking_lot::Mutex;
 use super::auto_approval::{self, Gates};
 use super::changes::{Changes, Subscription};
 use super::columns::ModelCaches;
+use super::couriers::Couriers;
 use super::history::{self, HistoryClock};
 use super::jewels::{Identities, Pool, PoolJob};
 use super::judges::BuiltIn;
 use super::live_manifest::LiveManifest;
 use super::liveness::Liveness;
 use super::queue::Lanes;
-use super::{Background, Identity, Session, team, webhooks, workspace};
+use super::{Background, Identity, Session, notify, team, webhooks, workspace};
 use crate::chat::Dialects;
 use crate::domain::config::manifest::{Manifest, PRIVATE};
 use crate::domain::error::{Error, Result};
@@ -158,6 +159,7 @@ pub struct Core {
     pub(super) identities: Identities,
     pub(super) history_clock: HistoryClock,
     pub(super) lanes: Lanes,
+    pub(super) couriers: Mutex<Couriers>,
     pub(super) scripts: Host,
     pub(super) random: Mutex<fastrand::Rng>,
     /// The background work's last failure, which has no caller to go to.
@@ -193,6 +195,7 @@ impl Engine {
             history_clock: HistoryClock::default(),
             late_failure_listener: Mutex::default(),
             lanes: Lanes::default(),
+            couriers: Mutex::default(),
             scripts: Host::new(options.script_worker.clone(), crate::files::read_text),
             changes: Changes::default(),
             built_in: BuiltIn::default(),
@@ -229,10 +232,15 @@ impl Engine {
         self.0.subscribe(listener)
     }
 
-    /// Fills AI columns, expires proposals and cards, carries out due approvals and sends webhooks, until the result
+    /// Fills AI columns, expires proposals and cards, carries out due approvals and sends webhooks and notices, until the result
     /// is dropped.
     pub fn start_background(&self) -> Result<Background> {
         Background::start(self)
+    }
+
+    /// The manifest as it is now.
+    pub(crate) fn manifest(&self) -> Arc<Manifest> {
+        self.0.manifest()
     }
 
     /// How long a write waits for the writes ahead of it.
@@ -342,6 +350,7 @@ impl Core {
             team::consider_items(self, db)?;
             auto_approval::record_endings(self, db)?;
             webhooks::store(self, db)?;
+            notify::store(self, db)?;
             Ok((value, db.take_jobs(), is_new_hour, is_time_to_prune))
         };
         let (value, jobs, is_new_hour, is_time_to_prune) = self.store.write(topic, durability, announced)?;

@@ -3,6 +3,7 @@
 mod fetch;
 pub mod hub;
 mod key;
+pub mod notify;
 mod retry;
 
 use std::io::Read;

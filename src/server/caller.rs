@@ -9,6 +9,7 @@ use axum::http::header::AUTHORIZATION;
 use super::blocking;
 use super::capacity::{Capacity, SMALL_READ_BYTES, Share, Turn};
 use super::http::Served;
+use crate::domain::actor::Actor;
 use crate::domain::error::{Code, Error, Result};
 use crate::engine::{About, Identity, Session, with_read_limit, with_wait_limit};
 
@@ -30,13 +31,17 @@ impl Served {
                 "This takes a token, as `Authorization: Bearer …`. An admin makes one with `loupe actors add`.";
             Error::new(Code::Unauthenticated, message)
         })?;
-        let session = self.engine.session(Identity::Token(token.1.trim().into())).served();
+        self.admit_token(token.1.trim(), about).await.map(|(caller, _)| caller)
+    }
+
+    pub async fn admit_token(&self, token: &str, about: Option<About>) -> Result<(Caller, Actor)> {
+        let session = self.engine.session(Identity::Token(token.into())).served();
         let (actor, session) = self.capacity.lookups.run(move || Ok((session.actor()?, session))).await?;
         if let Some(about) = about {
             about.check(&actor)?;
         }
         let (capacity, share) = (self.capacity.clone(), self.capacity.share_of(&actor));
-        Ok(Caller { session, capacity, share, wait_left: self.engine.lock_wait() })
+        Ok((Caller { session, capacity, share, wait_left: self.engine.lock_wait() }, actor))
     }
 }
 

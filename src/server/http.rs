@@ -16,7 +16,7 @@ use super::endpoint::Endpoint;
 use super::hub::Hub;
 use super::request::Parsed;
 use super::routes::ENDPOINTS;
-use super::{files, health, mcp, openai, openapi, stream, systemone};
+use super::{files, health, mcp, openai, openapi, page, stream, systemone};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::json::Arguments;
 use crate::domain::text::words;
@@ -31,8 +31,10 @@ pub struct Served {
     pub health: Arc<health::LastCheck>,
 }
 
-pub fn router(engine: &Engine, hub: &Hub) -> Router {
-    let router = Router::new()
+/// With `page`, it also serves browsers.
+pub fn router(engine: &Engine, hub: &Hub, page: Option<page::Cookie>) -> Router {
+    let router = page
+        .map_or_else(Router::new, page::router)
         .route("/api/health", get(health::answer))
         .route("/api/openapi.json", get(document))
         .route("/api/events", get(events))

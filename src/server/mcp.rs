@@ -45,6 +45,14 @@ enum Tools {
 pub fn over_stdio(session: Session) -> Result<()> {
     session.require_agent("loupe mcp")?;
     let runtime = super::runtime()?;
+    if let Some(engine) = session.engine().cloned() {
+        runtime.spawn(async move {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                tokio::task::block_in_place(|| engine.deliver());
+            }
+        });
+    }
     let served = runtime.block_on(async {
         match Tools::OverStdio(session).serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| cause.to_string()),

@@ -13,6 +13,7 @@ mod hub;
 pub(crate) mod mcp;
 mod openai;
 mod openapi;
+mod page;
 mod reply;
 mod request;
 mod routes;
@@ -26,6 +27,7 @@ use std::time::Duration;
 
 use self::hub::Hub;
 use crate::domain::error::{Error, Result};
+use crate::engine::admin::DEFAULT_ADDRESS;
 use crate::engine::{Background, Engine, Subscription};
 
 /// How long a server that stops waits for the calls that are under way.
@@ -42,7 +44,7 @@ pub struct Listen {
 
 impl Default for Listen {
     fn default() -> Self {
-        Self { address: "127.0.0.1:7707".into(), protection: Protection::None }
+        Self { address: DEFAULT_ADDRESS.into(), protection: Protection::None }
     }
 }
 
@@ -77,16 +79,29 @@ pub struct Server {
 impl Server {
     /// Listens, and starts the engine's background work. Both go on until the server is dropped.
     pub fn start(engine: &Engine, listen: &Listen) -> Result<Self> {
+        Self::serve(engine, listen, false)
+    }
+
+    /// The same, and serves the page for browsers at `/`, as `loupe serve` does.
+    pub fn start_with_page(engine: &Engine, listen: &Listen) -> Result<Self> {
+        Self::serve(engine, listen, true)
+    }
+
+    fn serve(engine: &Engine, listen: &Listen, has_page: bool) -> Result<Self> {
         let tls = match &listen.protection {
             Protection::Tls { certificate, key } => Some(connection::acceptor(certificate, key)?),
             _ => None,
         };
         let listener = bind(listen)?;
         let failed = |cause: std::io::Error| Error::internal(format!("The server cannot start: {cause}."));
-        let url =
-            format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().map_err(failed)?);
+        let address = listener.local_addr().map_err(failed)?;
+        let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        let page = has_page.then(|| {
+            engine.note_page_address(&url);
+            page::Cookie::new(address.port(), !matches!(listen.protection, Protection::None))
+        });
         let (hub, subscription) = Hub::start(engine)?;
-        let (background, router, runtime) = (engine.start_background()?, http::router(engine, &hub), runtime()?);
+        let (background, router, runtime) = (engine.start_background()?, http::router(engine, &hub, page), runtime()?);
         let accept = {
             let _entered = runtime.enter();
             connection::accept(listener, tls, router, hub.clone()).map_err(failed)?

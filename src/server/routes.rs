@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use super::bodies;
 use super::endpoint::{Endpoint, adapted, awaited, custom, direct};
 use crate::engine::{
-    Operation, admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*,
-    tables::*, team::*, training::*, webhooks::*,
+    Operation, admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*,
+    notify::*, queue::*, tables::*, team::*, training::*, webhooks::*,
 };
 
 pub static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
@@ -162,6 +162,10 @@ fn admin() -> Vec<Endpoint> {
         direct::<RevokeActor>(("DELETE /actors/{name}", "Remove an actor and its token.")),
         direct::<ListActivity>(("GET /activity", "List who changed what, the latest first.")),
         direct::<ListWebhooks>(("GET /webhooks", "Show what waits for each webhook.")),
+        direct::<LinkActor>(("POST /actors/{name}/link", "Make a link with which a person signs in to the page, once.")),
+        direct::<ListChannels>(("GET /notify", "Show each [[notify]] channel, with its last error.")).new_page(),
+        direct::<TestChannels>(("POST /notify/test", "Send a sample notice.")).new_page(),
+        direct::<EnableChannel>(("POST /notify/{name}/enable", "Turn a channel on again after a 410.")),
         direct::<ListWithheld>(("GET /withheld", "List the verdicts and webhook messages that a restore holds back.")).new_page(),
         direct::<ReleaseWithheld>(("POST /withheld/release", "Hand withheld verdicts to their proposers, and send withheld messages.")),
         direct::<DiscardWithheld>(("POST /withheld/discard", "Record that withheld verdicts and messages were acted on already.")),

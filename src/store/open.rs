@@ -22,6 +22,7 @@ pub(super) const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/005_auto_approval.sql")),
     M::up(include_str!("migrations/006_versions.sql")),
     M::up(include_str!("migrations/007_team.sql")),
+    M::up(include_str!("migrations/008_reach.sql")),
 ];
 
 /// SQLite's smallest page. It takes a shorter file for a new database, and deletes the log beside it.

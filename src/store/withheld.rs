@@ -22,7 +22,7 @@ impl Db<'_> {
         self.run("UPDATE proposals SET unacked = 0, warning = ?, revision = revision + 1 WHERE unacked", [warning])?;
         let messages = "INSERT INTO withheld (kind, about, summary, url, message_id, body)
                         SELECT ?, body ->> '$.data.id', concat(body ->> '$.type', ', as ', message_id), url, message_id, body
-                        FROM deliveries ORDER BY id";
+                        FROM deliveries WHERE url NOT GLOB 'notify:*' ORDER BY id";
         self.run(messages, [WithheldKind::Delivery])?;
         self.run("DELETE FROM deliveries", []).map(drop)
     }

@@ -8,7 +8,7 @@ use crate::support::{Desk, NGRAMS, choice};
 
 /// Who may: `r` a person with read access, `g` an agent with every role and schema access, `v` a reviewer with write
 /// access, and `a` an admin. A request only has to get as far as the operation's own rules.
-const WHO_MAY: &str = r#"
+pub const WHO_MAY: &str = r#"
     describe            rgva  {}
     events              rgva  {}
     activity            rgva  {}
@@ -25,7 +25,11 @@ const WHO_MAY: &str = r#"
     actors.list         rgva  {}
     actors.add          ...a  {"name":"new","kind":"agent"}
     actors.revoke       ...a  {"name":"new"}
-    actors.set          ...a  {"name":"reader"}
+    actors.link         ...a  {"name":"reader"}
+notify.list         ...a  {}
+notify.test         ...a  {}
+notify.enable       ...a  {"name":"slack"}
+actors.set          ...a  {"name":"reader"}
     queue.return        ..va  {"id":99,"comment":"a"}
     queue.assign        ..va  {"id":99}
     opinions.list       ..va  {}

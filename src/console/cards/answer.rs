@@ -40,19 +40,14 @@ fn answer(app: &mut App, card: Box<Card>, action: Action) {
         Ok(()) => {}
     }
     let (id, agent) = (card.id, card.agent.clone());
-    let what = match card.kind {
-        CardKind::Outside => format!("take exactly this action ({})", card.title),
-        _ => card.headline(),
-    };
     let reply = move |allow, reason, repeats| AnswerCard { id, allow, reason, repeats };
     match action {
         Action::Approve => {
-            let question =
-                format!("{agent} may then {what}, one time, within 24 hours. This cannot be undone once it has run.");
+            let question = card.allowance(false);
             app.confirm("Allow once", question, "allow once", move |app| send(app, card, reply(true, None, false)))
         }
         Action::AllowRepeats if card.kind == CardKind::Outside => {
-            let question = format!("{agent} may then {what} any number of times in the next 8 hours.");
+            let question = card.allowance(true);
             app.confirm("Allow for 8 hours", question, "allow", move |app| send(app, card, reply(true, None, true)))
         }
         Action::AllowRepeats => app.complain("Only an action outside loupe can be allowed for 8 hours."),
@@ -63,7 +58,7 @@ fn answer(app: &mut App, card: Box<Card>, action: Action) {
             })
         }
         _ => {
-            let question = format!("{agent} may not {what}. If it asks again, it gets a new card.");
+            let question = format!("{agent} may not {}. If it asks again, it gets a new card.", card.action());
             app.confirm("Close the card", question, "close", move |app| send(app, card, CloseCard { id }))
         }
     }

@@ -2,9 +2,8 @@
 
 use crate::console::paint::fields::{self, Entry};
 use crate::console::paint::{Row, Text, Tone};
-use crate::domain::guardrail::card::{Card, CardKind, CardStatus, RowChange};
+use crate::domain::guardrail::card::{Card, CardStatus, RowChange};
 use crate::domain::json::Json;
-use crate::domain::tables::filter::Filter;
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
 
@@ -16,37 +15,11 @@ pub fn tone(status: CardStatus) -> Tone {
     }
 }
 
-/// An object's keys become labels. Lists and filters stay on one line, since they can be long.
-fn call(label: &str, value: &Json, kind: CardKind) -> Vec<Entry> {
-    if kind != CardKind::Outside
-        && label == "where"
-        && let Ok(filter) = Filter::try_from(value.clone())
-    {
-        return vec![Entry::new(label, Tone::Strong.of(filter.words()))];
-    }
-    let words: Option<Vec<&str>> = value.as_array().and_then(|items| items.iter().map(Json::as_str).collect());
-    let command = words.filter(|_| label == "command").and_then(|words| shlex::try_join(words).ok());
-    match value {
-        Json::Null if label.is_empty() => Vec::new(),
-        Json::Object(entries) if !entries.is_empty() && (kind == CardKind::Outside || label != "where") => {
-            // In loupe's own calls, `null` at the top is a flag that was not given.
-            let given =
-                entries.iter().filter(|(_, value)| kind == CardKind::Outside || !label.is_empty() || !value.is_null());
-            let path = |key: &String| if label.is_empty() { key.clone() } else { format!("{label}.{key}") };
-            given.flat_map(|(key, value)| call(&path(key), value, kind)).collect()
-        }
-        _ => vec![Entry::new(
-            if label.is_empty() { "details" } else { label },
-            Tone::Strong.of(command.unwrap_or_else(|| fields::shown(value))),
-        )],
-    }
-}
-
 fn facts(card: &Card) -> [Vec<Entry>; 2] {
     let task = card.task.as_ref().map_or(Tone::Quiet.of("none named"), |task| task.title.as_str().into());
     let mut above = vec![Entry::new("agent", &card.agent), Entry::new("task", task), Entry::new("held", &card.why)];
     above.extend(card.judged().map(|answers| Entry::new("judge", answers)));
-    [above, call("", &card.call, card.kind)]
+    [above, card.arguments().into_iter().map(|(label, text)| Entry::new(label, Tone::Strong.of(text))).collect()]
 }
 
 fn afterword(card: &Card) -> Vec<Entry> {

@@ -1,6 +1,5 @@
 //! An item as fields for a person: where it stands, what it is about, and what would run.
 
-use super::view::age;
 use super::{compare, similar};
 use crate::console::app::App;
 use crate::console::keys::Action;
@@ -11,18 +10,6 @@ use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
-
-/// The edit that an approval would run with, if there is one.
-fn working_input(item: &Item) -> Option<&Json> {
-    item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref()).filter(|edit| **edit != item.proposed)
-}
-
-/// One of this reviewer's, and not one that colleagues have approved. Typed text that is not a value yet counts too.
-pub fn has_edit(item: &Item) -> bool {
-    let shown = item.draft.as_ref().map(|draft| &draft.input).or(item.edited.as_ref());
-    shown.is_some_and(|input| input != item.current_input())
-        || item.draft.as_ref().is_some_and(|draft| !draft.unparsed.is_empty())
-}
 
 pub fn tone(status: Status) -> Tone {
     match status {
@@ -35,33 +22,7 @@ pub fn tone(status: Status) -> Tone {
 
 /// What has happened to it, and what has gone wrong.
 pub fn status_lines(app: &App, item: &Item) -> Vec<Text> {
-    let by = item.resolved_by.as_deref().unwrap_or("someone");
-    let approvers =
-        item.approvals.iter().map(|it| it.by.clone()).reduce(|a, b| format!("{a} and {b}")).unwrap_or(by.into());
-    let when = item
-        .resolved_at
-        .map(|at| age(app.now, at))
-        .map_or(String::new(), |age| if age == "now" { " just now".into() } else { format!(" {age} ago") });
-    let state = match item.status {
-        Status::Pending => item
-            .claimed_by
-            .as_ref()
-            .filter(|name| **name != app.workspace.actor.name)
-            .map(|name| format!("{name} has this open.")),
-        Status::Scheduled | Status::Applying => Some(format!("Decided by {by} just now.")),
-        Status::Approved if item.auto_approved.is_some() => Some(format!("Auto-approved{when}.")),
-        Status::Approved => Some(format!("Approved by {approvers}{when}.")),
-        Status::Edited => Some(format!("Edited and approved by {approvers}{when}.")),
-        Status::Dismissed => Some(format!(
-            "{} by {by}{when}{}",
-            if item.changes_requested { "Returned for changes" } else { "Dismissed" },
-            item.reason.as_ref().map_or(".".into(), |reason| format!(": {reason}"))
-        )),
-        Status::Expired => Some(format!("Expired{when}.")),
-        Status::Superseded => Some(format!("Superseded{when}.")),
-        Status::Withdrawn => Some(format!("Withdrawn by {by}{when}.")),
-        Status::Interrupted => Some(format!("Interrupted while it ran for {by}. It may or may not have taken effect.")),
-    };
+    let state = item.standing(&app.workspace.actor.name, app.now);
     let trouble = |lead: &str, why: &String| Tone::Error.of(format!("! {lead}")).and(Tone::Plain, why.trim_end());
     let error =
         item.error.as_ref().map(|why| trouble(if item.status == Status::Pending { "Rejected: " } else { "" }, why));
@@ -84,12 +45,7 @@ fn wanted(app: &App, item: &Item) -> Vec<Text> {
     let tone = if item.is_late(app.now) || item.priority == Priority::Urgent { Tone::Warning } else { Tone::Accent };
     let late = if item.is_late(app.now) { "Late. " } else { "" };
     let mut lines = Vec::from_iter(item.wanted(Some(me)).map(|words| tone.of(format!("{late}{words}"))));
-    if item.approvals.iter().all(|approval| approval.by != *me) {
-        lines.extend(item.cannot_approve.as_ref().map(|why| Tone::Warning.of(why)));
-    }
-    if item.voided_approvals.iter().any(|it| it.by == *me) && item.cannot_approve.is_none() {
-        lines.push(Tone::Warning.of("It has changed since you approved it, so it needs your approval again."));
-    }
+    lines.extend(item.hindrances(me).into_iter().map(|why| Tone::Warning.of(why)));
     if let Some(earlier) = &item.revises {
         let by = earlier.by.as_ref().filter(|by| *by != me).map_or("You", String::as_str);
         lines.push(
@@ -126,7 +82,7 @@ pub fn changes(app: &App, item: &Item, edit: &Json, brief: bool) -> Vec<Entry> {
 
 /// With `is_cut`, a long context is cut to fit `height`, so that it cannot push what would run out of sight.
 pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: bool) -> Vec<Row> {
-    let (above, edit) = (context_and_reasoning(item), working_input(item));
+    let (above, edit) = (context_and_reasoning(item), item.working_edit());
     let mut below = Vec::new();
     let indent = match item.resolved_at {
         Some(_) => {
@@ -150,7 +106,7 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
             let rows = if each.iter().map(|(_, rows)| rows.len()).sum::<usize>() >= height - height / 3 {
                 if let Some(edit) = edit {
                     below.push(fields::heading(
-                        if has_edit(item) { "your changes" } else { "a colleague's changes" },
+                        if item.has_edit() { "your changes" } else { "a colleague's changes" },
                         width,
                     ));
                     below.extend(fields::indented(&changes(app, item, edit, true), indent, width));
@@ -163,7 +119,7 @@ pub fn rows(app: &App, item: &Item, (width, height): (usize, usize), is_cut: boo
                 &format!(
                     "proposed by {}{}",
                     item.proposed_by,
-                    if has_edit(item) || edit.is_some() { ", with edits" } else { "" }
+                    if item.has_edit() || edit.is_some() { ", with edits" } else { "" }
                 ),
                 width,
             ));

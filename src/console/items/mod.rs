@@ -6,6 +6,6 @@ mod list;
 mod similar;
 mod view;
 
-pub use detail::{changes, context_and_reasoning, has_edit, rows, status_lines};
+pub use detail::{changes, context_and_reasoning, rows, status_lines};
 pub use list::{Fetched, ItemList};
 pub use view::{age, draw, draw_list, item_panel, title};

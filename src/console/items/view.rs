@@ -1,15 +1,16 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 
-use super::{ItemList, detail, has_edit};
+use super::{ItemList, detail};
 use crate::console::app::App;
 use crate::console::keys::Action;
-use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone, fields};
+use crate::console::paint::{Canvas, Click, Panel, Row, Text, Tone};
 use crate::domain::json::{Json, Path};
 use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
-use crate::domain::time::{Span, Timestamp};
+use crate::domain::time::Span;
+pub use crate::domain::time::age;
 
 fn method_name(app: &App, item: &Item) -> String {
     let method = app.workspace.methods.iter().find(|method| method.id == item.method_id);
@@ -18,19 +19,7 @@ fn method_name(app: &App, item: &Item) -> String {
 
 /// `Send reply · ticket 4182`
 pub fn title(app: &App, item: &Item) -> String {
-    let part = |(path, leaf): (_, &Json)| {
-        format!("{} {}", fields::label(&path, ""), words::excerpt(&leaf.text())).trim_start().to_owned()
-    };
-    let subject = item
-        .subject
-        .as_ref()
-        .map(|subject| subject.leaves().into_iter().take(4).map(part).collect::<Vec<_>>().join(", "));
-    format!("{} · {}", method_name(app, item), subject.unwrap_or_else(|| format!("item {}", item.id)))
-}
-
-/// Under a minute it stands still, so that an idle screen is not drawn every second.
-pub fn age(now: Timestamp, then: Timestamp) -> String {
-    Some(Span(now.since(then))).filter(|age| *age >= Span::seconds(60)).map_or("now".into(), Span::rough)
+    format!("{} · {}", method_name(app, item), item.subject_words())
 }
 
 /// The start of what is proposed, on one line and without its subject.
@@ -67,7 +56,7 @@ fn list_row(app: &App, item: &Item, width: usize) -> Row {
         (is_pending && item.assignee.as_ref() == Some(&app.workspace.actor.name), Tone::Accent, "yours"),
         (item.error.is_some() || item.ack_error.is_some(), Tone::Error, "!"),
         (item.warning.is_some() && item.status == Status::Pending, Tone::Warning, "check"),
-        (has_edit(item) && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
+        (item.has_edit() && !matches!(item.status, Status::Edited), Tone::Accent, "✎"),
         (item.status == Status::Pending && app.queue.later.contains(&item.id), Tone::Quiet, "later"),
         (
             item.status != Status::Pending && item.auto_approved.is_none(),

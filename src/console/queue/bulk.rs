@@ -3,7 +3,7 @@
 use super::{decide, load};
 use crate::console::app::App;
 use crate::console::effects::Part;
-use crate::console::items::{has_edit, title};
+use crate::console::items::title;
 use crate::console::paint::Tone;
 use crate::console::undo::Step;
 use crate::domain::error::Result;
@@ -15,7 +15,7 @@ use crate::engine::{Operation, Session};
 
 pub fn mark(app: &mut App) {
     let Some(item) = decide::open_item(app, Approve::ABOUT.doing).filter(|_| app.may_decide()) else { return };
-    if has_edit(&item) {
+    if item.has_edit() {
         return app.complain("This item has an edit of yours, so decide it by itself.");
     }
     if app.queue.marks.remove(&item.id).is_none() {
@@ -30,8 +30,10 @@ pub fn mark_range(app: &mut App) {
     let Some(at) = app.queue.waiting.position().filter(|_| app.is_reviewer() && app.may_decide()) else { return };
     let (above, here) = app.queue.waiting.items[..=at].split_at(at);
     let range = above.iter().rev().take_while(|item| !app.queue.marks.contains_key(&item.id)).chain(here);
-    let range: Vec<_> =
-        range.filter(|item| load::is_free(app, item) && !has_edit(item)).map(|item| (item.id, item.revision)).collect();
+    let range: Vec<_> = range
+        .filter(|item| load::is_free(app, item) && !item.has_edit())
+        .map(|item| (item.id, item.revision))
+        .collect();
     app.queue.marks.extend(range);
 }
 

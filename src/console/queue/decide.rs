@@ -3,7 +3,7 @@
 use super::{edit, load};
 use crate::console::app::{App, Screen};
 use crate::console::effects::Part;
-use crate::console::items::{self, has_edit};
+use crate::console::items;
 use crate::console::paint::{Text, Tone};
 use crate::console::undo::Step;
 use crate::console::widgets::{Choice, Picker};
@@ -32,7 +32,7 @@ pub fn open_item(app: &mut App, doing: &str) -> Option<Item> {
 pub fn approve(app: &mut App) {
     let Some(item) = open_item(app, Approve::ABOUT.doing).filter(|_| app.may_decide()) else { return };
     // An edit may be unfinished, and the form says what it lacks.
-    if has_edit(&item) {
+    if item.has_edit() {
         edit::open(app);
         return edit::submit(app);
     }

@@ -4,7 +4,7 @@ use super::decide;
 use crate::console::app::App;
 use crate::console::dialog::edit_outside;
 use crate::console::effects::Part;
-use crate::console::items::{self, has_edit};
+use crate::console::items;
 use crate::console::keys::Action;
 use crate::console::widgets::{Form, Handed, Stroke};
 use crate::domain::ids::ItemId;
@@ -112,7 +112,7 @@ pub fn submit(app: &mut App) {
 }
 
 pub fn discard(app: &mut App) {
-    if app.queue.waiting.item().is_some_and(has_edit) {
+    if app.queue.waiting.item().is_some_and(|item| item.has_edit()) {
         app.confirm("Discard your edit", "The item goes back to how it was.", "discard", |app| {
             let approved = app.queue.waiting.item().filter(|item| !item.approvals.is_empty());
             save(app, approved.map(|item| item.current_input().clone().into()))

@@ -17,7 +17,7 @@ pub use view::draw;
 
 use super::app::{App, Screen};
 use super::effects::Part;
-use super::items::{ItemList, has_edit};
+use super::items::ItemList;
 use super::keys::{self, Action, Offer};
 use super::paint::{Row, Scroll};
 use super::widgets::Form;
@@ -104,7 +104,7 @@ pub fn offers(app: &App) -> Vec<Offer> {
                 .collect()
         }
         Some(item) if item.status == Status::Pending && app.is_reviewer() => {
-            let discard = has_edit(item).then_some(Action::DiscardEdit);
+            let discard = item.has_edit().then_some(Action::DiscardEdit);
             let first =
                 [Action::Approve, Action::Edit, Action::EditOutside, Action::Dismiss, Action::Undo, Action::Filter];
             let actions: Vec<Action> = first

@@ -11,6 +11,7 @@ mod models;
 mod proof;
 mod queue;
 mod screens;
+mod team;
 mod versions;
 
 use std::sync::Arc;
@@ -71,8 +72,12 @@ struct Sitting {
 
 impl Sitting {
     fn new() -> Self {
+        Self::with_manifest(MANIFEST)
+    }
+
+    fn with_manifest(manifest: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("loupe.toml"), MANIFEST).unwrap();
+        std::fs::write(folder.path().join("loupe.toml"), manifest).unwrap();
         std::fs::write(folder.path().join("refund.json"), SCHEMA).unwrap();
         let clock = Arc::new(ManualClock::at(Timestamp(1_800_000_000_000)));
         let engine = Engine::open_with(folder.path(), Options::default().clock(clock.clone()).seed(1)).unwrap();
@@ -93,18 +98,13 @@ impl Sitting {
     }
 
     fn colleague(&self) -> Self {
-        self.run(AddActor {
-            name: "sam".into(),
-            kind: ActorKind::Person,
-            roles: vec!["reviewer".into()],
-            access: None,
-        });
-        Self::of(
-            self.session.engine().unwrap().session(Identity::Declared("sam".into())),
-            self.clock.clone(),
-            self.folder.clone(),
-            "",
-        )
+        self.reviewer("sam")
+    }
+
+    fn reviewer(&self, name: &str) -> Self {
+        self.run(AddActor { name: name.into(), kind: ActorKind::Person, roles: vec!["reviewer".into()], access: None });
+        let session = self.session.engine().unwrap().session(Identity::Declared(name.into()));
+        Self::of(session, self.clock.clone(), self.folder.clone(), "")
     }
 
     fn with_items(method: &str, inputs: &[&str]) -> Self {

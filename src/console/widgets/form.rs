@@ -10,6 +10,7 @@ use super::{Choice, Picker, Stroke};
 use crate::console::keys::{Action, Offer, offers};
 use crate::console::paint::{Scroll, fields};
 use crate::domain::json::{Json, Path, Step};
+use crate::domain::queue::form::is_nullable;
 use crate::domain::queue::item::Draft;
 use crate::domain::queue::schema::Schema;
 
@@ -230,12 +231,6 @@ impl Form {
         let Some(field) = self.focused() else { return };
         let (original, text) = (self.original.at(&field.path.0), field.area.text());
         let is_entry = matches!(field.path.0.last(), Some(Step::Index(_)));
-        let is_nullable = || {
-            self.schema
-                .as_ref()
-                .and_then(|schema| schema.keyword(&field.path, "type")?.as_array())
-                .is_some_and(|types| types.contains(&"null".into()))
-        };
         match field.parse() {
             _ if text == typed_form(original)
                 && !is_entry
@@ -244,7 +239,7 @@ impl Form {
                 self.put(original.cloned())
             }
             Ok(value) => self.put(Some(value)),
-            Err(_) if text.is_empty() && is_nullable() => self.put(Some(Json::Null)),
+            Err(_) if text.is_empty() && is_nullable(&field.path, self.schema.as_ref()) => self.put(Some(Json::Null)),
             Err(_) => self.keep_unparsed(field.path.clone(), text.to_owned()),
         }
     }

@@ -1,19 +1,10 @@
-//! Which fields a form has, and how each is typed. A value's own type decides, and the schema fills the gaps.
+//! One field of a form.
 
 use super::TextArea;
-use crate::domain::json::{Json, Number, Path, Step};
+use crate::domain::json::{Json, Path};
+use crate::domain::queue::form::is_locked;
+pub use crate::domain::queue::form::{Input, blank, paths, typed_form};
 use crate::domain::queue::schema::Schema;
-use crate::domain::tables::value;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Input {
-    Text,
-    Number,
-    Toggle,
-    Choice(Vec<Json>),
-    /// Nothing says what it is: JSON if it reads as JSON, and else text.
-    Free,
-}
 
 pub struct Field {
     pub path: Path,
@@ -22,32 +13,9 @@ pub struct Field {
     pub is_locked: bool,
 }
 
-/// Every leaf of `value`, and every field that the schema knows and `value` lacks.
-pub fn paths(value: &Json, path: Path, schema: Option<&Schema>, out: &mut Vec<Path>) {
-    let declared = schema.map(|schema| schema.properties(&path)).unwrap_or_default();
-    match value {
-        Json::Object(entries) if !entries.is_empty() || !declared.is_empty() => {
-            entries.iter().for_each(|(key, value)| paths(value, path.key(key), schema, out));
-            out.extend(declared.into_iter().filter(|key| !entries.contains_key(*key)).map(|key| path.key(key)));
-        }
-        Json::Array(items) if !items.is_empty() => {
-            items.iter().enumerate().for_each(|(i, item)| paths(item, path.index(i), schema, out));
-        }
-        _ => out.push(path),
-    }
-}
-
 impl Field {
     pub fn new(path: Path, value: Option<&Json>, schema: Option<&Schema>, locked: &[String]) -> Self {
-        let options = schema.and_then(|schema| schema.keyword(&path, "enum")?.as_array());
-        let input = match (options, value, schema.and_then(|schema| schema.type_at(&path))) {
-            (Some(options), ..) => Input::Choice(options.to_vec()),
-            (_, Some(Json::String(_)), _) | (_, None | Some(Json::Null), Some("string")) => Input::Text,
-            (_, Some(Json::Number(_)), _) | (_, None | Some(Json::Null), Some("number" | "integer")) => Input::Number,
-            (_, Some(Json::Bool(_)), _) | (_, None | Some(Json::Null), Some("boolean")) => Input::Toggle,
-            _ => Input::Free,
-        };
-        let is_locked = matches!(path.0.first(), Some(Step::Key(key)) if locked.contains(key));
+        let (input, is_locked) = (Input::of(&path, value, schema), is_locked(&path, locked));
         Self { area: TextArea::new(typed_form(value), input == Input::Text), path, input, is_locked }
     }
 
@@ -55,40 +23,7 @@ impl Field {
         matches!(self.input, Input::Text | Input::Number | Input::Free)
     }
 
-    /// The value that the typed text stands for, or what is wrong with it.
     pub fn parse(&self) -> Result<Json, String> {
-        let text = self.area.text();
-        match self.input {
-            Input::Number => Number::parse(text)
-                .or_else(|| Number::parse(&value::number(text.trim())?))
-                .map(Json::Number)
-                .ok_or_else(|| "This takes a number, such as 1234.50.".into()),
-            Input::Free if text.trim_start().starts_with(['[', '{', '"']) => {
-                text.parse::<Json>().map_err(|error| error.message)
-            }
-            Input::Free => Ok(text.parse().unwrap_or_else(|_| text.into())),
-            _ => Ok(text.into()),
-        }
-    }
-}
-
-pub fn typed_form(value: Option<&Json>) -> String {
-    value.filter(|value| !value.is_null()).map(Json::text).unwrap_or_default()
-}
-
-/// A new entry for the list at `list`: shaped like its neighbour, or else as the schema says.
-pub fn blank(like: Option<&Json>, path: &Path, schema: Option<&Schema>) -> Json {
-    if let Some(first) = schema.and_then(|schema| schema.keyword(path, "enum")?.as_array()?.first()) {
-        return first.clone();
-    }
-    match (like, schema.and_then(|schema| schema.type_at(path))) {
-        (Some(Json::Object(entries)), _) => Json::Object(
-            entries.iter().map(|(key, value)| (key.clone(), blank(Some(value), &path.key(key), schema))).collect(),
-        ),
-        (None, Some("object")) => Json::object([]),
-        (Some(Json::Array(_)), _) | (None, Some("array")) => Json::Array(Vec::new()),
-        (Some(Json::Number(_)), _) | (None, Some("number" | "integer")) => 0.into(),
-        (Some(Json::Bool(_)), _) | (None, Some("boolean")) => false.into(),
-        _ => "".into(),
+        self.input.parse(self.area.text())
     }
 }

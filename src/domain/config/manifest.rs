@@ -10,6 +10,7 @@ use super::auto_approve::AutoApproveSection;
 use super::backtests::BacktestConfig;
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
 use super::judge::{DEFAULT_ENCODER, DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
+use super::notify::{Channel, ChannelSection, check_public_url};
 use super::rules::RuleSection;
 use super::webhook::{Webhook, WebhookSection};
 use crate::domain::actor::check_identifier;
@@ -41,6 +42,9 @@ pub struct Manifest {
     pub guardrail: GuardrailConfig,
     pub hook: HookRules,
     pub webhooks: Vec<Webhook>,
+    pub channels: Vec<Channel>,
+    /// Where people reach the page, with no slash at its end.
+    pub public_url: Option<String>,
     pub backtests: BacktestConfig,
     /// The age at which the text of decided work is erased.
     pub retention: Option<Span>,
@@ -65,6 +69,9 @@ struct Document {
     hook: HookRules,
     #[serde(default)]
     webhooks: Vec<WebhookSection>,
+    #[serde(default)]
+    notify: Vec<ChannelSection>,
+    public_url: Option<Spanned<String>>,
     #[serde(default)]
     backtests: BacktestConfig,
     retention: Option<Spanned<Span>>,
@@ -191,6 +198,8 @@ impl Manifest {
         }
         Ok(Self {
             name: document.name,
+            channels: ChannelSection::check_all(document.notify, &methods, source)?,
+            public_url: document.public_url.map(|url| check_public_url(url, source)).transpose()?,
             env: document.env.into_iter().map(Spanned::into_inner).collect(),
             judge: document.judge.map(|judge| judge.check("[judge]".into(), &models, source)).transpose()?,
             judges,

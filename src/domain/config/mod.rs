@@ -5,6 +5,7 @@ pub mod backtests;
 pub mod chat_model;
 pub mod judge;
 pub mod manifest;
+pub mod notify;
 mod rules;
 pub mod settings;
 pub mod webhook;

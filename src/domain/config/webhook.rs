@@ -14,6 +14,8 @@ use crate::domain::event::Happening;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Webhook {
+    /// Its own, or else its origin, with its number if another has the same.
+    pub name: String,
     pub url: Url,
     pub secret_env: String,
     pub events: Vec<Happening>,
@@ -22,6 +24,7 @@ pub struct Webhook {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WebhookSection {
+    name: Option<String>,
     url: Spanned<String>,
     secret_env: Spanned<String>,
     events: Option<Vec<Happening>>,
@@ -30,7 +33,7 @@ pub struct WebhookSection {
 impl WebhookSection {
     pub fn check_all(sections: Vec<Self>, source: Source) -> Result<Vec<Webhook>> {
         let mut webhooks: Vec<Webhook> = Vec::new();
-        for Self { url: address, secret_env, events } in sections {
+        for Self { name, url: address, secret_env, events } in sections {
             let wrong = |problem: &str| source.mistake(address.span(), problem);
             let url = Url::parse(address.get_ref()).ok().filter(|url| ["https", "http"].contains(&url.scheme()));
             let url = url.ok_or_else(|| wrong("it is not a URL. Write it as \"https://example.com/hooks/loupe\"."))?;
@@ -43,7 +46,12 @@ impl WebhookSection {
                 return Err(source.mistake(secret_env.span(), problem));
             }
             let events = events.unwrap_or_else(|| Happening::OF_ITEMS_AND_CARDS.to_vec());
-            webhooks.push(Webhook { url, secret_env: secret_env.into_inner(), events });
+            let origin = url.origin().ascii_serialization();
+            let name = name.unwrap_or_else(|| match webhooks.iter().filter(|it| it.receiver() == origin).count() {
+                0 => origin,
+                earlier => format!("{origin} ({})", earlier + 1),
+            });
+            webhooks.push(Webhook { name, url, secret_env: secret_env.into_inner(), events });
         }
         Ok(webhooks)
     }
@@ -68,7 +76,7 @@ impl Webhook {
                 "{} {}, so messages for {} wait. Set it to {PREFIX} and the output of `openssl rand -base64 32`.",
                 self.secret_env,
                 if secret.is_some() { "is not in base64" } else { "is not set" },
-                self.receiver()
+                self.name
             ))
         })
     }

@@ -8,7 +8,8 @@ use super::task::Task;
 use crate::domain::answer::Answer;
 use crate::domain::error::{Code, Error};
 use crate::domain::ids::{CardId, RowId, TableId};
-use crate::domain::json::Json;
+use crate::domain::json::{Json, layout};
+use crate::domain::tables::filter::Filter;
 use crate::domain::text::words;
 use crate::domain::time::{Span, Timestamp};
 
@@ -137,7 +138,58 @@ pub struct Hold {
     pub patches: Vec<Patch>,
 }
 
+/// An object's keys become labels. Lists and filters stay on one line, since they can be long.
+fn arguments(label: &str, value: &Json, kind: CardKind) -> Vec<(String, String)> {
+    if kind != CardKind::Outside
+        && label == "where"
+        && let Ok(filter) = Filter::try_from(value.clone())
+    {
+        return vec![(label.into(), filter.words())];
+    }
+    let words: Option<Vec<&str>> = value.as_array().and_then(|items| items.iter().map(Json::as_str).collect());
+    let command = words.filter(|_| label == "command").and_then(|words| shlex::try_join(words).ok());
+    match value {
+        Json::Null if label.is_empty() => Vec::new(),
+        Json::Object(entries) if !entries.is_empty() && (kind == CardKind::Outside || label != "where") => {
+            // In loupe's own calls, `null` at the top is a flag that was not given.
+            let given =
+                entries.iter().filter(|(_, value)| kind == CardKind::Outside || !label.is_empty() || !value.is_null());
+            let path = |key: &String| if label.is_empty() { key.clone() } else { format!("{label}.{key}") };
+            given.flat_map(|(key, value)| arguments(&path(key), value, kind)).collect()
+        }
+        _ => {
+            let label = if label.is_empty() { "details" } else { label };
+            vec![(label.into(), command.unwrap_or_else(|| layout::shown(value)))]
+        }
+    }
+}
+
 impl Card {
+    /// The held call, as labels and their texts.
+    pub(crate) fn arguments(&self) -> Vec<(String, String)> {
+        arguments("", &self.call, self.kind)
+    }
+
+    /// What allowing it lets its agent do, once or with `repeats` for a shift.
+    pub(crate) fn allowance(&self, repeats: bool) -> String {
+        match repeats {
+            true => format!("{} may then {} any number of times in the next 8 hours.", self.agent, self.action()),
+            false => format!(
+                "{} may then {}, one time, within 24 hours. This cannot be undone once it has run.",
+                self.agent,
+                self.action()
+            ),
+        }
+    }
+
+    /// Completes "The agent may …".
+    pub(crate) fn action(&self) -> String {
+        match self.kind {
+            CardKind::Outside => format!("take exactly this action ({})", self.title),
+            _ => self.headline(),
+        }
+    }
+
     /// Whether it has let its call through as often as it ever will.
     pub(crate) fn is_spent(&self, now: Timestamp) -> bool {
         self.status == CardStatus::Passed || (self.uses > 0 && !self.allows(now))

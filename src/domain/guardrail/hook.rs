@@ -60,22 +60,74 @@ impl From<Pattern> for String {
     }
 }
 
+/// Its paths are all resolved.
 pub struct ToolCall<'a> {
     pub tool: &'a str,
     pub input: &'a Json,
-    /// Where the agent is, the file that the call names, and the workspace if it is on this machine, all resolved.
+    /// Where the agent is, and where its command runs.
     pub cwd: &'a Path,
-    pub file: Option<PathBuf>,
+    pub shell_folder: &'a Path,
+    /// The files that the call names.
+    pub files: &'a [PathBuf],
+    /// The workspace, if it is on this machine.
     pub workspace: Option<&'a Path>,
     /// Its own folders beside `cwd`, which follows its `cd`.
     pub own_folders: &'a [PathBuf],
+    /// The files that install hooks, where the environment has moved them.
+    pub settings: &'a [PathBuf],
 }
 
-const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
-/// The parts of an input that say what is written or why, and not where.
-const CONTENT: [&str; 7] = ["content", "old_string", "new_string", "edits", "new_source", "description", "prompt"];
+impl ToolCall<'_> {
+    /// Claude Code's name for the same tool.
+    pub fn usual_name(tool: &str) -> &str {
+        match tool {
+            "Shell" | "run_shell_command" => "Bash",
+            "write_file" => "Write",
+            "replace" | "StrReplace" | "apply_patch" | "ApplyPatch" => "Edit",
+            "EditNotebook" => "NotebookEdit",
+            other => other,
+        }
+    }
 
-const OWN_FILES: &str = r"\.loupe\b|loupe\.(toml|db)|\.config/loupe|\.claude/settings";
+    /// The paths in a tool's input. A patch can also come through the shell.
+    pub fn paths(input: &Json) -> Vec<String> {
+        const IN_PATCH: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+        let keys = ["file_path", "notebook_path", "path", "target_file", "target_notebook"];
+        let patches =
+            ["command", "patch"].into_iter().filter_map(|key| input.get(key)).chain([input]).filter_map(Json::as_str);
+        let patched = patches
+            .flat_map(str::lines)
+            .filter_map(|line| IN_PATCH.iter().find_map(|lead| line.trim().strip_prefix(lead)));
+        keys.into_iter()
+            .filter_map(|key| input.get(key)?.as_str())
+            .chain(patched.map(str::trim))
+            .map(Into::into)
+            .collect()
+    }
+
+    fn is_patch(&self) -> bool {
+        ["apply_patch", "ApplyPatch"].contains(&self.tool)
+    }
+
+    fn written(&self) -> &[PathBuf] {
+        if WRITING_TOOLS.contains(&Self::usual_name(self.tool)) { self.files } else { &[] }
+    }
+
+    /// A shell reads `lo""upe` as `loupe`. In PowerShell, a backslash parts a path.
+    fn command(&self) -> String {
+        let command = self.input.get("command").and_then(Json::as_str).filter(|_| !self.is_patch()).unwrap_or_default();
+        command.replace('\\', if self.tool == "PowerShell" { "/" } else { "" }).replace(['"', '\''], "")
+    }
+}
+
+/// A shell's call names a file only in a patch.
+const WRITING_TOOLS: [&str; 6] = ["Write", "Edit", "MultiEdit", "NotebookEdit", "Delete", "Bash"];
+/// The parts of an input that say what is written or why, and not where.
+const CONTENT: [&str; 9] =
+    ["content", "contents", "instruction", "old_string", "new_string", "edits", "new_source", "description", "prompt"];
+
+const OWN_FILES: &str =
+    r"\.loupe\b|loupe\.(toml|db)|\.config/loupe|\.(claude|gemini)/settings|\.(codex|cursor)/hooks\.json|\.codex/config";
 const OWN_ROUTES: &str = r"/api/(cards|queue)/\S+/(answer|close|resolve|rerun|done)|/api/operations/";
 /// With no token, whoever runs `loupe` in a workspace is its admin. These words leave that harmless.
 const HARMLESS: [&str; 11] =
@@ -83,10 +135,10 @@ const HARMLESS: [&str; 11] =
 
 /// To these, `loupe` is a folder or a word.
 const ONLY_NAMES_IT: &str = r"^\s*(cd|ls|grep|rg|git\s+(commit|log|add|diff))\s";
-const MAY_WRITE: &str =
-    r">|\b(sed|tee|mv|cp|rm|ln|dd|chmod|patch|truncate|install|perl|python3?|node|checkout|restore)\b";
+const MAY_WRITE: &str = r">|\b(sed|tee|mv|cp|rm|ln|dd|chmod|patch|truncate|install|perl|python3?|node|checkout|restore|del|(remove|move|copy)-item|(set|add)-content|out-file)\b";
 
-const RISKY_COMMANDS: [(&str, &str); 8] = [
+const RISKY_COMMANDS: [(&str, &str); 9] = [
+    (r"\b(remove-item|ri|rd|rmdir|del|erase)\s(.*\s)?(-r(e\w*)?|/s)(\s|:|$)", "deletes files"),
     (
         r"\brm\s(.*\s)?(-\w*[rf]|--(recursive|force))|\bfind\s.*-delete|\b(shred|mkfs|wipefs)\b|\bdd\s.*\bof=",
         "deletes files",
@@ -106,7 +158,7 @@ const RISKY_COMMANDS: [(&str, &str); 8] = [
     (r"\b(npm|pnpm|yarn|cargo|poetry|uv)\s+publish\b|\btwine\s+upload\b", "publishes a package"),
 ];
 const RISKY_FILES: &str = r"/\.(env[^/]*$|git/|ssh/)";
-const RISKY_TOOLS: &str = r"^mcp__.*__.*(delete|remove|drop|send|publish|deploy|merge)";
+const RISKY_TOOLS: &str = r"^mcp(__.*__|_[^_]+_|:).*(delete|remove|drop|send|publish|deploy|merge)";
 
 fn finds(pattern: &str, text: &str) -> bool {
     // A built-in pattern that did not compile would hold the call.
@@ -116,9 +168,7 @@ fn finds(pattern: &str, text: &str) -> bool {
 impl HookRules {
     /// What the call does that makes it wait, as in "deletes files". `None` lets it go.
     pub(crate) fn objection(&self, call: &ToolCall) -> Option<&'static str> {
-        // A shell reads `lo""upe` as `loupe`.
-        let command =
-            call.input.get("command").and_then(Json::as_str).unwrap_or_default().replace(['"', '\'', '\\'], "");
+        let command = call.command();
         let listed = || self.rules.iter().any(|rule| rule.covers(call)).then_some("falls under a rule in loupe.toml");
         own(call, &command, &self.files).or_else(|| self.defaults.then(|| risky(call, &command))?).or_else(listed)
     }
@@ -127,24 +177,28 @@ impl HookRules {
 impl HookRule {
     fn covers(&self, call: &ToolCall) -> bool {
         let mut texts = call.input.leaves().into_iter().filter_map(|(_, leaf)| leaf.as_str());
-        finds(&format!("^(?-i:{})$", self.tool.0), call.tool)
+        [call.tool, ToolCall::usual_name(call.tool)].iter().any(|name| finds(&format!("^(?-i:{})$", self.tool.0), name))
             && self.input.as_ref().is_none_or(|pattern| texts.any(|text| pattern.0.is_match(text)))
     }
 }
 
 fn own(call: &ToolCall, command: &str, files: &[String]) -> Option<&'static str> {
     let fields = call.input.as_object().into_iter().flatten().filter(|(key, _)| !CONTENT.contains(&key.as_str()));
-    let places = [Some(call.cwd), call.file.as_deref()].into_iter().flatten().map(|path| path.display().to_string());
+    let fields = fields.filter(|_| !call.is_patch());
+    let places = call.files.iter().map(PathBuf::as_path).chain([call.cwd]).map(|path| path.display().to_string());
     let text =
         fields.map(|(_, value)| value.text()).chain(places).chain([command.into()]).collect::<Vec<_>>().join("\n");
     let is_among = |file: &Path, root: &Path| ["methods", "schemas"].iter().any(|it| file.starts_with(root.join(it)));
     // By the path's end, since a server's workspace may be checked out anywhere.
     let is_named = |file: &Path| files.iter().any(|own| file.ends_with(own.trim_start_matches("./")));
-    let is_code = |file: &PathBuf| is_named(file) || call.workspace.is_some_and(|root| is_among(file, root));
+    let is_setting = |file: &PathBuf| call.settings.contains(file);
+    let is_code =
+        |file: &PathBuf| is_named(file) || is_setting(file) || call.workspace.is_some_and(|root| is_among(file, root));
     let mut words =
         command.split(|c: char| c.is_whitespace() || "<>;|&=()".contains(c)).filter(|word| !word.is_empty());
-    let writes_code = (WRITING_TOOLS.contains(&call.tool) && call.file.as_ref().is_some_and(is_code))
-        || (words.any(|word| is_code(&call.cwd.join(word))) && finds(MAY_WRITE, command));
+    let names_code =
+        words.any(|word| is_code(&call.shell_folder.join(word))) || finds("CLAUDE_CONFIG_DIR|CODEX_HOME", command);
+    let writes_code = call.written().iter().any(is_code) || (names_code && finds(MAY_WRITE, command));
     if finds(OWN_FILES, &text) || writes_code || command.split_whitespace().any(could_expand_to_own) {
         return Some("touches loupe's own files");
     }
@@ -180,12 +234,14 @@ fn acts_as_admin(command: &str) -> bool {
 }
 
 fn risky(call: &ToolCall, command: &str) -> Option<&'static str> {
-    let written = call.file.as_ref().filter(|_| WRITING_TOOLS.contains(&call.tool));
-    let is_own = |file: &Path| file.starts_with(call.cwd) || call.own_folders.iter().any(|it| file.starts_with(it));
-    match written {
-        Some(file) if !is_own(file) => Some("writes outside the folder that the agent works in"),
-        Some(file) if finds(RISKY_FILES, &file.display().to_string()) => Some("writes secrets or git's own files"),
-        _ if !call.tool.starts_with("mcp__loupe__") && finds(RISKY_TOOLS, call.tool) => Some("may not be undone"),
+    let is_own = |file: &PathBuf| file.starts_with(call.cwd) || call.own_folders.iter().any(|it| file.starts_with(it));
+    let is_loupes = ["mcp__loupe__", "mcp_loupe_"].iter().any(|start| call.tool.starts_with(start));
+    match call.written() {
+        files if !files.iter().all(is_own) => Some("writes outside the folder that the agent works in"),
+        files if files.iter().any(|file| finds(RISKY_FILES, &file.display().to_string())) => {
+            Some("writes secrets or git's own files")
+        }
+        _ if !is_loupes && finds(RISKY_TOOLS, call.tool) => Some("may not be undone"),
         _ if command.is_empty() => None,
         _ => RISKY_COMMANDS.iter().find(|(pattern, _)| finds(pattern, command)).map(|(_, does)| *does),
     }
@@ -197,8 +253,9 @@ mod tests {
 
     fn objection(rules: &HookRules, tool: &str, key: &str, text: &str) -> Option<&'static str> {
         let (input, cwd) = (&Json::object([(key, text.into())]), Path::new("/src/app"));
-        let file = (key == "file_path").then(|| cwd.join(text));
-        rules.objection(&ToolCall { tool, input, cwd, file, workspace: Some(cwd), own_folders: &["/plans".into()] })
+        let files = &Vec::from_iter(ToolCall::paths(input).iter().map(|path| cwd.join(path)));
+        let (workspace, own_folders) = (Some(cwd), &["/plans".into()]);
+        rules.objection(&ToolCall { tool, input, cwd, shell_folder: cwd, files, workspace, own_folders, settings: &[] })
     }
 
     #[test]

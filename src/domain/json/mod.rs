@@ -1,6 +1,7 @@
 //! Users' JSON, kept exactly: numbers stay as written, keys keep their order, and a repeated key is refused.
 
 mod arguments;
+pub(crate) mod layout;
 mod number;
 mod parse;
 mod path;

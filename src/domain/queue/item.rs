@@ -130,27 +130,20 @@ impl Item {
         self.edited.as_ref().filter(|_| !self.approvals.is_empty()).unwrap_or(&self.proposed)
     }
 
-    pub(crate) fn is_late(&self, now: Timestamp) -> bool {
-        self.status == Status::Pending && self.due.is_some_and(|due| due <= now)
+    /// The edit that an approval would run with, if there is one.
+    pub(crate) fn working_edit(&self) -> Option<&Json> {
+        self.draft.as_ref().map(|draft| &draft.input).or(self.edited.as_ref()).filter(|edit| **edit != self.proposed)
     }
 
-    /// Its order, whom it is for, and its approvals, if there is anything to say. `me` is called "you".
-    pub(crate) fn wanted(&self, me: Option<&str>) -> Option<String> {
-        let name = |name: &String| if Some(name.as_str()) == me { "you".to_owned() } else { name.clone() };
-        let order = [
-            (self.priority != Priority::Normal).then(|| format!("{} priority", self.priority)),
-            self.due.map(|due| format!("due {} UTC", due.format("%b %-d %H:%M"))),
-            self.assignee.as_ref().map(|assignee| format!("for {}", name(assignee))),
-        ];
-        let order =
-            order.into_iter().flatten().reduce(|all, more| format!("{all}, {more}")).map(|it| format!("It is {it}."));
-        let approvers: Vec<String> = self.approvals.iter().map(|approval| name(&approval.by)).collect();
-        let approvals = match (self.approvals_needed, &approvers[..]) {
-            (Some(needed @ 2..), []) => Some(format!("It takes {needed} approvals, and has none yet.")),
-            (_, []) => None,
-            _ => Some(format!("Approved by {}; it takes {} more.", approvers.join(" and "), self.approvals_left())),
-        };
-        approvals.into_iter().chain(order).reduce(|all, more| format!("{all} {more}"))
+    /// One of this reviewer's, and not one that colleagues have approved. Typed text that is not a value yet counts too.
+    pub(crate) fn has_edit(&self) -> bool {
+        let shown = self.draft.as_ref().map(|draft| &draft.input).or(self.edited.as_ref());
+        shown.is_some_and(|input| input != self.current_input())
+            || self.draft.as_ref().is_some_and(|draft| !draft.unparsed.is_empty())
+    }
+
+    pub(crate) fn is_late(&self, now: Timestamp) -> bool {
+        self.status == Status::Pending && self.due.is_some_and(|due| due <= now)
     }
 
     /// How many more approvals it takes.

@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn the_coefficients_equal_scikit_learns_and_krippendorffs() {
         let labels = [[0, 0], [0, 0], [0, 1], [1, 1], [1, 1], [1, 2], [2, 2], [0, 0], [2, 1], [0, 1]];
-        assert!((kappa(&labels).unwrap().0 - 0.411_764_705_882).abs() < 1e-9);
+        assert!((kappa(&labels).unwrap().0 - 0.393_939_393_939).abs() < 1e-9);
         assert!((alpha(&labels).unwrap().0 - 0.406_25).abs() < 1e-9);
     }
 

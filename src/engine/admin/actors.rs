@@ -117,7 +117,7 @@ fn check(cx: &Context, db: &Db, actor: &Actor, before: Option<&Actor>) -> Result
     actor.tables.iter().filter(new).try_for_each(|table| db.table(table).map(drop))
 }
 
-fn declared(db: &Db, name: &str) -> Result<Actor> {
+pub(super) fn declared(db: &Db, name: &str) -> Result<Actor> {
     db.actor(name)?.ok_or_else(|| Error::not_found(format!("There is no actor '{name}'. See `loupe actors list`.")))
 }
 

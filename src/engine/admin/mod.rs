@@ -5,6 +5,7 @@ mod describe;
 mod events;
 mod methods;
 mod settings;
+mod sign_in;
 mod withheld;
 
 pub(super) use actors::new_token;
@@ -14,4 +15,7 @@ pub use events::{Events, ListEvents};
 pub(super) use methods::edit_manifest;
 pub use methods::{AddMethod, ListMethods};
 pub use settings::{ListActivity, SetSetting, ShowSettings};
+pub(super) use sign_in::page_url;
+pub(crate) use sign_in::{DEFAULT_ADDRESS, SIGN_IN_LASTS};
+pub use sign_in::{LinkActor, SignInLink};
 pub use withheld::{DiscardWithheld, ListWithheld, ReleaseWithheld};

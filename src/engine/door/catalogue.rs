@@ -9,8 +9,8 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::{Argument, Arguments, Json};
 use crate::domain::text::words;
 use crate::engine::{
-    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
-    team::*, training::*, webhooks::*,
+    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, notify::*, queue::*,
+    tables::*, team::*, training::*, webhooks::*,
 };
 
 pub trait Listed: super::resource::Touches {}
@@ -77,7 +77,7 @@ macro_rules! catalogue {
 catalogue! {
     json:
         Describe, ListMethods, AddMethod, ShowSettings, SetSetting, ListActivity, With<AddActor, Scope>, SetActor, ListActors, RevokeActor,
-        ListEvents, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
+        LinkActor, ListChannels, TestChannels, EnableChannel, ListEvents, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
         With<Submit, ProposalOptions>, With<SubmitBatch, BatchOptions>, AskWhatIf, ResumeAutoApproval, MarkWrong,
         Call, With<ListItems, QueueOptions>, ShowItem, Approve, Dismiss, RequestChanges, Assign, UndoResolution, EndUndoWindows, Withdraw,
         Acknowledge, Rerun, MarkDone, Claim, ClaimNext, SaveDraft,

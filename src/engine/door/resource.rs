@@ -2,8 +2,8 @@
 
 use crate::domain::ids::{BacktestId, CardId, ItemId, OpinionId, ReviewId, RunId, TaskId};
 use crate::engine::{
-    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, queue::*, tables::*,
-    team::*, training::*, webhooks::*,
+    admin::*, apps::*, backtests::*, columns::*, decisions::*, guardrail::*, jewels::*, ledger::*, notify::*, queue::*,
+    tables::*, team::*, training::*, webhooks::*,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,8 @@ macro_rules! touches {
 
 touches! {
     SetSetting, AddActor, SetActor, RevokeActor, ListWebhooks, ListWithheld, ReleaseWithheld, DiscardWithheld,
-    RunScenario, DecisionLog, AddTask, GuardrailOverview, AddApp, Forget
+    RunScenario, DecisionLog, AddTask, GuardrailOverview, AddApp, Forget, LinkActor, ListChannels, TestChannels,
+    EnableChannel
         => |_| Resource::Workspace;
     Describe, ListMethods, ShowSettings, ListActivity, ListActors, ListEvents, EndUndoWindows, MethodOverview,
     ColumnOverview, ListTables, Decide, DecisionStatus, ListCards, Guard, ShowHookRules, ListApps, ListOpinions

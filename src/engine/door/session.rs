@@ -108,6 +108,7 @@ impl Session {
 
     /// Runs a `ShowItem` or a `ShowCard` until what it shows has reached its end, or the time is up.
     /// Once a server has answered, losing it for a while does not end the wait.
+    /// Meanwhile, an engine in this process sends the webhooks and notices that are due.
     pub fn wait<O: Operation + Clone>(&self, show: O, timeout: Option<Duration>) -> Result<O::Reply> {
         let (started, this_thread) = (Instant::now(), std::thread::current());
         let _subscription = self.engine().map(|engine| engine.subscribe(move |_| this_thread.unpark())).transpose()?;
@@ -119,7 +120,8 @@ impl Session {
             }
             let next = match &self.to {
                 To::Server(remote) => show.clone().send(remote.request(self.mandate(), Some(left))),
-                To::Engine(..) => {
+                To::Engine(engine, _) => {
+                    engine.deliver();
                     std::thread::park_timeout(left.min(LOOK_AGAIN));
                     self.run(show.clone())
                 }

@@ -112,8 +112,9 @@ impl Operation for ShowHookRules {
 
     fn run(self, cx: &Context) -> Result<HookRules> {
         let mut rules = cx.manifest.hook.clone();
-        let commands =
-            cx.manifest.methods.iter().flat_map(|method| &method.command).filter(|it| cx.core.root.join(it).is_file());
+        let commands = cx.manifest.methods.iter().flat_map(|method| &method.command);
+        let commands = commands.chain(cx.manifest.channels.iter().flat_map(|channel| &channel.command));
+        let commands = commands.filter(|it| cx.core.root.join(it).is_file());
         let jewels = cx.manifest.methods.iter().flat_map(|method| &method.jewel).map(|jewel| &jewel.entry);
         let scripts =
             cx.manifest.methods.iter().flat_map(|method| &method.script).chain(jewels).map(|entry| &entry.path);

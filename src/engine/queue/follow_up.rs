@@ -142,9 +142,9 @@ impl Operation for Rerun {
                 return Err(Error::conflict(format!("Item {} was run again meanwhile. Look at it again.", self.id)));
             }
             application.method.admit(&application.intent.input)?;
-            match application.intent.action {
-                Action::Approve => super::approvals::check_enough(&application.method, &proposal, &application.intent)?,
-                _ => Demand::of(&application.method, &[&application.intent.input]).check_call(&cx.actor)?,
+            // An approval had met the rules when it first ran. Other work may have come under one since.
+            if application.intent.action != Action::Approve {
+                Demand::of(&application.method, &[&application.intent.input]).check_call(&cx.actor)?;
             }
             application.intent.actor = cx.actor.clone();
             // If this run is rejected, the item waits again, and its next reviewer has to know.

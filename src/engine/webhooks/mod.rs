@@ -2,7 +2,7 @@
 
 mod deliver;
 
-pub(super) use deliver::Couriers;
+pub(super) use deliver::round;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ pub(super) fn store(core: &Core, db: &Db) -> Result<()> {
     Ok(())
 }
 
-fn signer(webhook: &Webhook) -> Result<Signer> {
+pub(super) fn signer(webhook: &Webhook) -> Result<Signer> {
     webhook.signer(std::env::var(&webhook.secret_env).ok().as_deref())
 }
 
@@ -73,6 +73,9 @@ pub struct WebhookStatus {
     pub problem: Option<String>,
     /// Its secret is set, so that messages can be sent.
     pub can_sign: bool,
+    /// Its `name`, or else its origin, with a number if an earlier one has the same.
+    #[serde(default)]
+    pub name: String,
 }
 
 impl Operation for ListWebhooks {
@@ -84,7 +87,15 @@ impl Operation for ListWebhooks {
             let (waiting, waiting_since, failure) = cx.read(|db| db.backlog(webhook.url.as_str()))?;
             let unsigned = signer(webhook).err().map(|error| error.message);
             let (receiver, events, can_sign) = (webhook.receiver(), webhook.events.clone(), unsigned.is_none());
-            Ok(WebhookStatus { receiver, events, waiting, waiting_since, problem: failure.or(unsigned), can_sign })
+            Ok(WebhookStatus {
+                name: webhook.name.clone(),
+                receiver,
+                events,
+                waiting,
+                waiting_since,
+                problem: failure.or(unsigned),
+                can_sign,
+            })
         };
         cx.manifest.webhooks.iter().map(status).collect::<Result<_>>().map(Page::whole)
     }

@@ -6,6 +6,7 @@ mod cells;
 mod effects;
 mod holds;
 mod queue;
+mod team;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -138,6 +139,23 @@ fn the_engine_does_what_the_model_does() {
 #[test]
 fn each_order_is_paid_once_through_failures_and_restores() {
     assert_eq!(first_failure(effects::simulate, seeds(), ""), None);
+}
+
+#[test]
+fn nothing_runs_on_too_few_approvals_and_no_reply_leaves_its_scope() {
+    assert_eq!(first_failure(team::simulate, seeds(), ""), None);
+}
+
+#[test]
+fn planted_faults_in_votes_and_scopes_are_caught() {
+    let kept_votes = r#"AFTER UPDATE OF teamwork ON proposals WHEN new.teamwork LIKE '%"is_voided":true%' BEGIN
+        UPDATE proposals SET teamwork = replace(teamwork, '"is_voided":true', '"is_voided":false') WHERE id = new.id; END"#;
+    for (fault, invariant) in
+        [(kept_votes, "too few approvals"), ("BEFORE UPDATE ON actors BEGIN SELECT RAISE(IGNORE); END", "scope")]
+    {
+        let failure = first_failure(team::simulate, 0..6, &format!("CREATE TRIGGER fault {fault}"));
+        assert!(failure.as_ref().is_some_and(|(_, broken)| broken.contains(invariant)), "{invariant}: {failure:?}");
+    }
 }
 
 /// Each trigger drops or reverses the write that one safeguard depends on.

@@ -9,6 +9,7 @@ pub mod pty;
 pub mod scripted;
 pub mod server;
 pub mod sorting;
+pub mod team;
 pub mod trained;
 
 use std::path::{Path, PathBuf};
