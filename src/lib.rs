@@ -76,7 +76,7 @@ pub mod types {
     pub use crate::domain::assurance::{
         ErrorInterval, Goal, Proof, ProofKind, ProofState, Sample, Spent, Trial, Watch,
     };
-    pub use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
+    pub use crate::domain::columns::acceptance::{Acceptance, Band, Confusion, TagChanges};
     pub use crate::domain::columns::cell::{Cell, CellStatus, Counts};
     pub use crate::domain::columns::outlook::{GoalCost, ReviewRange};
     pub use crate::domain::columns::provenance::Provenance;
@@ -117,6 +117,7 @@ pub mod types {
     pub use crate::domain::queue::versions::{VersionAgreement, VersionChange};
     pub use crate::domain::queue::withheld::{Withheld, WithheldKind};
     pub use crate::domain::tables::filter::{Filter, Op, Sort};
+    pub use crate::domain::tables::notation::{DateOrder, DecimalMark};
     pub use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Row, Table};
     pub use crate::domain::team::audit::{AuditEntry, AuditKind};
     pub use crate::domain::team::opinion::{Opinion, OpinionAnswer, OpinionState};
@@ -130,5 +131,5 @@ pub mod types {
         TrainingRun,
     };
     pub use crate::domain::training::tuning::Tuning;
-    pub use crate::files::{Format, ReadOptions};
+    pub use crate::files::{Format, ImportOptions, Quotes, ReadOptions};
 }

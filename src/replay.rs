@@ -15,7 +15,10 @@ use crate::domain::answer::question::UNSURE;
 use crate::domain::config::judge::DEFAULT_JUDGE;
 use crate::domain::config::manifest::{FILE, Source};
 use crate::domain::limits;
+use crate::domain::tables::{spelling, tags};
 use crate::domain::text::words;
+use crate::engine::With;
+use crate::files::ImportOptions;
 use crate::ledger::{Cases, ListCases};
 use crate::tables::{CreateTable, DropTable, Import, InsertRows, ListRows, ShowTable};
 use crate::types::{
@@ -31,7 +34,7 @@ const CURVE_STEP: f64 = 0.01;
 #[derive(Clone, Default)]
 pub struct Replay {
     /// The file, and how to read it.
-    pub file: Import,
+    pub file: With<Import, ImportOptions>,
     pub source_fields: Vec<String>,
     /// The field that has each row's right answer. An empty one means that no option fits.
     pub label: String,
@@ -148,13 +151,14 @@ impl Replay {
 
     /// Moves the file's rows, less their labels, into a table with an AI column.
     fn set_up(self, session: &Session) -> Result<(Play<'_>, Column)> {
-        let file = session.run(self.file)?.table;
+        let imported = session.run(self.file)?;
+        let (notes, file) = (imported.remarks(), imported.table);
         let table = session.run(ShowTable { table: file.clone() })?;
-        let field = table.field(&self.label)?.name.clone();
+        let field = table.locate(&self.label)?.name;
         let source_fields = table.check_sources(&field, &self.source_fields)?;
         let mut copied: indexmap::IndexSet<String> = source_fields.iter().cloned().collect();
-        for name in self.options.prediction_fields().chain(&self.options.confidence) {
-            copied.insert(table.field(name)?.name.clone());
+        for name in self.options.predictions_in(&table).iter().chain(&self.options.confidence) {
+            copied.insert(table.locate(name)?.name);
         }
         if copied.contains(&field) {
             return Err(Error::invalid(format!(
@@ -165,9 +169,12 @@ impl Replay {
         while let Some(page) = paging.take() {
             let page = session.run(ListRows { table: file.clone(), paging: page, ..ListRows::default() })?;
             rows.extend(page.items.iter().map(|row| {
-                let text = |name: &String| row.get(name).filter(|value| !value.is_null()).map(Json::text);
-                let label =
-                    text(&field).map(|label| label.trim().to_owned()).filter(|it| !it.is_empty() && it != UNSURE);
+                let text = |name: &String| {
+                    let found = table.locate(name).ok()?;
+                    Some(found.pick(row.get(&found.field.name)?.clone())).filter(|it| !it.is_null()).map(|it| it.text())
+                };
+                let label = text(&field).map(|label| label.trim().to_owned());
+                let label = label.filter(|it| !it.is_empty() && it != UNSURE);
                 (Json::object(copied.iter().map(|name| (name.as_str(), text(name).into()))), label)
             }));
             paging = page.following(Some(limits::PAGE));
@@ -187,10 +194,21 @@ impl Replay {
         // The cap that holds is the home workspace's.
         session.run(admin::SetSetting::new("daily_cap", u32::MAX.to_string()))?;
         let add = AddColumn { table, field: field.clone(), source_fields, question, advisory: false, max_error };
-        let added = session.run(add.with(self.options))?;
+        let mut added = session.run(add.with(self.options))?;
+        added.warnings.extend(notes.into_iter().map(|note| Warning::new("file", note, None)));
         let column = session.run(ShowTable { table: TABLE.into() })?.field(&field)?.clone();
-        let labels: Vec<_> = labels.into_iter().map(|label| column.store(&label?.into()).ok()?).collect();
-        if labels.iter().all(Option::is_none) {
+        let stored = |label: Option<String>| match added.question.is_tags() {
+            // A tag that is not asked about is left out.
+            true => {
+                let label = label.unwrap_or_default();
+                let known = |text: &str| Some(tags::of(&column.store_label(text).ok()??));
+                let some = || tags::split(&label).iter().filter_map(|tag| known(tag)).flatten().collect();
+                Some(tags::label(known(&label).unwrap_or_else(some)))
+            }
+            false => Some(column.store_label(&label?).ok()??.into_owned()),
+        };
+        let labels: Vec<Option<String>> = labels.into_iter().map(stored).collect();
+        if labels.iter().flatten().all(|label| label == tags::NONE) {
             return Err(Error::invalid(format!("No value of '{field}' is one of the options. Check their spelling.")));
         }
         Ok((Play { session, field, labels, curve: Vec::new(), reviewed: Vec::new() }, added))
@@ -216,14 +234,15 @@ pub fn who_answers(session: &Session, column: &Column) -> Result<String> {
 }
 
 fn choice_among(labels: &[Option<String>], field: &str) -> Result<Question> {
-    let names: BTreeSet<&String> = labels.iter().flatten().collect();
+    let bare = |label: &String| if label.starts_with('[') { spelling::bare(label) } else { label.clone() };
+    let names: BTreeSet<String> = labels.iter().flatten().map(bare).filter(|name| !name.is_empty()).collect();
     if !(2..=254).contains(&names.len()) {
         return Err(Error::invalid(format!(
             "'{field}' has {}, and a replay needs 2 to 254. Name the field that has each row's right answer.",
             words::count(names.len() as u64, "different label")
         )));
     }
-    let options = names.into_iter().map(|name| (name.clone(), None));
+    let options = names.into_iter().map(|name| (name, None));
     Question::choice(&Question::default_instructions(QuestionType::Choice, field), options)
 }
 

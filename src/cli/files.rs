@@ -10,19 +10,19 @@ use super::output::Stdout;
 use super::{Globals, progress};
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
+use crate::domain::tables::notation::{DateOrder, DecimalMark};
 use crate::domain::tables::table::Kind;
 use crate::domain::text::{safe, words};
-use crate::engine::Session;
 use crate::engine::tables::{self, Repeat};
-use crate::files::write_whole;
-use crate::files::{Format, ReadOptions};
+use crate::engine::{Session, With};
+use crate::files::{Format, ImportOptions, Quotes, ReadOptions, write_export};
 
 /// A file, and how to read it.
 #[derive(Args)]
 pub struct ReadArgs {
     /// The file. `-` is standard input
     pub file: PathBuf,
-    /// csv, tsv, json, jsonl or xlsx, if the file's name does not say
+    /// csv, tsv, json or jsonl, if the file's name does not say. A workbook is known by its content
     #[arg(long)]
     format: Option<Format>,
     /// The separator: one character, `tab`, or `none` for one column
@@ -31,6 +31,15 @@ pub struct ReadArgs {
     /// The line that names the fields. The first is 1
     #[arg(long, value_name = "N")]
     header_row: Option<u64>,
+    /// The header has N rows. The first names the fields, and the others are passed over
+    #[arg(long, value_name = "N")]
+    header_rows: Option<u64>,
+    /// The file has no header. Its fields are column_1, column_2 and so on
+    #[arg(long, conflicts_with = "header_rows")]
+    no_header: bool,
+    /// How a quote inside a cell is written: double (""), backslash (\"), or none if no cell is quoted
+    #[arg(long, value_name = "HOW")]
+    quotes: Option<Quotes>,
     /// The text's encoding if it is not UTF-8, as in windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -40,11 +49,23 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
-    pub fn import(self, table: String, repeat: Repeat) -> tables::Import {
-        let Self { file: path, format, delimiter, header_row, encoding, sheet } = self;
+    pub fn import(self, table: String, repeat: Repeat) -> With<tables::Import, ImportOptions> {
+        let Self { file: path, format, delimiter, header_row, header_rows, no_header, quotes, encoding, sheet } = self;
         let options = ReadOptions { format, delimiter, header_row, encoding, sheet };
-        tables::Import { path, table, options, repeat, ..Default::default() }
+        let more = ImportOptions { no_header, header_rows, quotes, ..ImportOptions::default() };
+        tables::Import { path, table, options, repeat, ..Default::default() }.with(more)
     }
+}
+
+/// How the texts that go into number and date fields are written.
+#[derive(Args)]
+pub struct NotationArgs {
+    /// The decimal mark of numbers: point (1,234.50) or comma (1.234,50)
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<DecimalMark>,
+    /// The order of a date such as 03/04/2026: dmy or mdy
+    #[arg(long, value_name = "ORDER")]
+    pub dates: Option<DateOrder>,
 }
 
 #[derive(Args)]
@@ -59,15 +80,19 @@ pub struct FileArgs {
     #[arg(long = "kind", id = "kinds", value_name = "FIELD=KIND", value_parser = assignment::<Kind>)]
     kinds: Vec<(String, Kind)>,
     #[command(flatten)]
+    notation: NotationArgs,
+    #[command(flatten)]
     read: ReadArgs,
 }
 
 impl FileArgs {
-    pub fn import(self, repeat: Repeat) -> Result<tables::Import> {
-        let Self { table, key, kinds, read } = self;
+    pub fn import(self, repeat: Repeat) -> Result<With<tables::Import, ImportOptions>> {
+        let Self { table, key, kinds, notation: NotationArgs { decimal, dates }, read } = self;
         let stem = read.file.file_stem().filter(|stem| *stem != "-").map(|stem| stem.to_string_lossy().into_owned());
         let table = table.or(stem).ok_or_else(|| Error::invalid("Name the table, with --table."))?;
-        Ok(tables::Import { kinds: kinds.into_iter().collect(), key, ..read.import(table, repeat) })
+        let With { request, options } = read.import(table, repeat);
+        let import = tables::Import { kinds: kinds.into_iter().collect(), key, ..request };
+        Ok(import.with(ImportOptions { decimal, dates, ..options }))
     }
 }
 
@@ -88,7 +113,7 @@ impl Import {
             globals.session()?.under(self.mandate.into()),
             self.file.import(if self.again { Repeat::Add } else { Repeat::Refuse })?,
         );
-        let keyed = import.key.is_some();
+        let keyed = import.request.key.is_some();
         let imported = progress::show(&session, "Importing", None, || session.run(import))?;
         let mut sentence = format!("Imported {} into {}", words::count(imported.rows, "row"), imported.table);
         sentence +=
@@ -96,21 +121,8 @@ impl Import {
         if !imported.new_fields.is_empty() {
             sentence += &format!(" New fields: {}.", words::some_of(&imported.new_fields));
         }
-        if imported.replaced_reviews > 0 {
-            sentence += &format!(
-                " The file replaced {} that reviewers had chosen.",
-                words::count(imported.replaced_reviews, "value")
-            );
-        }
-        if imported.skipped_answers > 0 {
-            let answers = words::count(imported.skipped_answers, "old answer");
-            sentence += &format!(" Passed over {answers} of the judge, which nobody had reviewed.");
-        }
-        if imported.title_lines > 0 {
-            sentence +=
-                &format!(" Passed over {} above the header.", words::count(imported.title_lines as u64, "title line"));
-        }
-        globals.output().say(&imported, sentence)
+        let lines = [sentence].into_iter().chain(imported.remarks()).map(|line| safe::line(&line));
+        globals.output().emit(&imported, |_| lines.collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -162,9 +174,10 @@ impl Destination {
         match self.path() {
             Some(path) => {
                 crate::sys::Partial::remove_on_signals();
-                let rows = progress::show(session, "Exporting", None, || write_whole(path, export))?;
-                let reply = Json::object([("rows", rows.into()), ("file", path.display().to_string().into())]);
-                globals.output().say(&reply, format!("Wrote {} to {}.", words::count(rows, noun), path.display()))
+                let written = progress::show(session, "Exporting", None, || write_export(path, noun, export))?;
+                let reply = [("rows", written.rows.into()), ("file", path.display().to_string().into())];
+                let kept = written.kept.map(|kept| ("kept", kept.display().to_string().into()));
+                globals.output().say(&Json::object(reply.into_iter().chain(kept)), written.sentence)
             }
             None if !std::io::stdout().is_terminal() => export(&mut Stdout).map(drop),
             None if self.format()? == Format::Xlsx => {
@@ -189,15 +202,18 @@ pub struct Export {
     /// Add each AI cell's status, suggestion, confidence and reviewer
     #[arg(long)]
     details: bool,
+    /// Start CSV or TSV with a byte-order mark, so that Excel reads it as UTF-8
+    #[arg(long)]
+    bom: bool,
 }
 
 impl Export {
     pub fn run(self, globals: &Globals) -> Result<()> {
-        let Self { table, destination, filter, ids, details } = self;
+        let Self { table, destination, filter, ids, details, bom } = self;
         let (session, format, raw) = (globals.session()?, destination.format()?, destination.raw);
         let filter = optional_json("--where", filter.as_ref())?;
         destination.write(globals, &session, "row", |out| {
-            session.run(tables::Export { table, format, filter, ids, details, raw, out }).map(|done| done.rows)
+            session.run(tables::Export { table, format, filter, ids, details, raw, bom, out }).map(|done| done.rows)
         })
     }
 }

@@ -13,6 +13,9 @@ pub struct QuestionArgs {
     /// The options: a,b,c, or @file with a name a line, a JSON list, or a JSON object of name to description
     #[arg(long, group = "kind", value_name = "LIST")]
     choices: Option<String>,
+    /// Tags, of which a row has any number. They are listed as for --choices
+    #[arg(long, group = "kind", value_name = "LIST")]
+    tags: Option<String>,
     /// The levels of a score, from low to high
     #[arg(long, group = "kind", value_name = "LIST")]
     levels: Option<String>,
@@ -22,7 +25,7 @@ pub struct QuestionArgs {
     /// The whole question
     #[arg(long, group = "kind", value_name = "JSON")]
     question: Option<String>,
-    /// The instructions for --choices or --levels
+    /// The instructions for --choices, --tags or --levels
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["check", "question"])]
     ask: Option<String>,
     /// Write answers of at least this confidence (0 to 1) with no review
@@ -71,6 +74,7 @@ impl QuestionArgs {
         let whole = arguments::optional_json::<Json>("--question", self.question.as_ref())?;
         Ok(QuestionParts {
             choices: list("--choices", &self.choices)?,
+            tags: list("--tags", &self.tags)?,
             levels: list("--levels", &self.levels)?.map(|levels| levels.into_iter().map(|(name, _)| name).collect()),
             check: self.check.clone(),
             question: whole.map(Question::try_from).transpose().map_err(|error| error.at("--question"))?,

@@ -35,6 +35,9 @@ pub enum Queue {
         /// The verdicts that their proposer has not acknowledged
         #[arg(long)]
         unacked: bool,
+        /// Those that their proposer could not act on, until `queue done` says that someone has seen it
+        #[arg(long, conflicts_with_all = ["status", "resolved", "unacked"])]
+        failed: bool,
         /// Only those that are assigned to you
         #[arg(long)]
         mine: bool,
@@ -100,13 +103,13 @@ pub enum Queue {
     /// Say that you have acted on the verdict of a caller-applied method
     Ack {
         id: ItemId,
-        /// Say instead why you could not. The reviewer sees it
+        /// Say instead why you could not. It waits under Cards until a reviewer has seen it
         #[arg(long, value_name = "REASON", allow_hyphen_values = true)]
         failed: Option<String>,
     },
     /// Run an interrupted item's method again, with the same LOUPE_CALL_ID
     Rerun { id: ItemId },
-    /// Record that an interrupted item did take effect
+    /// Record that an interrupted item did take effect, or that you have seen a proposer's failure
     Done { id: ItemId },
     /// Say that an auto-approved item was wrong. What its method did stays done
     Wrong {
@@ -127,11 +130,11 @@ impl Queue {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let (session, out) = (globals.session()?, globals.output());
         let item = match self {
-            Self::List { method, status, resolved, unacked, mine, search, paging } => {
-                let waiting = !resolved && !unacked && status.is_none() && search.is_none() && !mine;
+            Self::List { method, status, resolved, unacked, failed, mine, search, paging } => {
+                let waiting = !resolved && !unacked && !failed && status.is_none() && search.is_none() && !mine;
                 let page = session.run(
                     queue::ListItems { method, status, resolved, unacked, search, paging: paging.into() }
-                        .with(queue::QueueOptions::mine(mine)),
+                        .with(queue::QueueOptions { mine, failed }),
                 )?;
                 let has = |is_so: fn(&Item) -> bool| page.items.iter().any(is_so);
                 let more = [
@@ -208,7 +211,8 @@ fn sentence(item: &Item) -> String {
         item.output.as_ref().filter(|output| !output.is_null()).map(|output| format!(" Its output: {}", output.text()));
     let state = if item.changes_requested { "returned for changes" } else { item.status.as_str() };
     let wanted = item.wanted(None).filter(|_| item.status == Status::Pending).map(|wanted| format!(" {wanted}"));
-    format!("Item {} ({}) is {state}.{}", item.id, item.method_id, output.or(wanted).unwrap_or_default())
+    let failure = item.ack_error.as_ref().map(|why| format!(" Acting on it failed: {why}"));
+    format!("Item {} ({}) is {state}.{}", item.id, item.method_id, failure.or(output).or(wanted).unwrap_or_default())
 }
 
 /// Prints a list of each item or its error, and fails if any did.

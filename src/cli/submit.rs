@@ -141,6 +141,12 @@ impl Submit {
 
 fn describe(submitted: &Submitted) -> String {
     let detail = match submitted.outcome {
+        Outcome::Queued if let Some(status) = submitted.status => {
+            format!(
+                "this key was submitted before, and item {} is {status}",
+                submitted.queue_item_id.unwrap_or_default()
+            )
+        }
         Outcome::Queued => {
             let after = submitted.failure.as_ref().map(|why| format!(", after a failure: {why}"));
             format!(

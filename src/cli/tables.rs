@@ -108,7 +108,7 @@ pub enum Fields {
     Add {
         table: String,
         field: String,
-        /// text (the default), number, boolean, date, select, json or relation
+        /// text (the default), number, boolean, date, select, tags, json or relation
         #[arg(long)]
         kind: Option<Kind>,
         /// Every row must have a value
@@ -120,6 +120,21 @@ pub enum Fields {
         /// The table that a relation points into
         #[arg(long, value_name = "TABLE")]
         target: Option<String>,
+    },
+    /// Change a field's kind, and convert its values. If one does not fit, nothing is changed
+    Set {
+        table: String,
+        field: String,
+        /// text, number, boolean, date, select, tags or json
+        #[arg(long)]
+        kind: Kind,
+        /// A select's options, or the tags
+        #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+        options: Vec<String>,
+        #[command(flatten)]
+        notation: super::files::NotationArgs,
+        #[command(flatten)]
+        mandate: MandateArgs,
     },
     /// Delete a field, or an AI column, with its values
     Remove {
@@ -137,6 +152,11 @@ impl Fields {
             Self::Add { table, field: name, kind, required, options, target } => {
                 let field = NewField::implied(name, kind, required, options, target);
                 ("Added", session.run(tables::AddField { table, field })?)
+            }
+            Self::Set { table, field, kind, options, notation, mandate } => {
+                let (decimal, dates) = (notation.decimal, notation.dates);
+                let set = tables::SetField { table, field, kind, options, decimal, dates };
+                ("Changed", session.under(mandate.into()).run(set)?)
             }
             Self::Remove { table, field, mandate } => {
                 ("Removed", session.under(mandate.into()).run(tables::RemoveField { table, field })?)

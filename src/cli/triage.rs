@@ -16,7 +16,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::page::Paging;
 use crate::engine::admin::Describe;
-use crate::engine::columns::{AddColumn, Column, ShowColumn, question_for, set_up_triage};
+use crate::engine::columns::{AddColumn, Column, ShowColumn, open_question, question_for, set_up_triage};
 use crate::engine::tables::{ListRows, Repeat, ShowTable};
 use crate::engine::{Session, workspace};
 
@@ -27,7 +27,7 @@ pub struct Triage {
     /// The fields that the judge reads
     #[arg(long, required = true, value_delimiter = ',', value_name = "FIELD,…")]
     source: Vec<String>,
-    /// The field to fill. If the file has it, its values are kept, and teach the judge
+    /// The field to fill. If the file has it, its values are kept, and teach the judge. With no options given, you add them as you read
     #[arg(long, value_name = "FIELD")]
     into: String,
     #[command(flatten)]
@@ -48,7 +48,8 @@ impl Triage {
         let (parts, options, import) =
             (self.question.parts()?, self.question.options(), self.file.import(Repeat::Resume)?);
         // A mistake in the question is found before a long import, unless its options are to come from the file.
-        if options.prediction_fields().next().is_none() {
+        let is_open = !parts.names_options() && options.prediction_fields().next().is_none();
+        if parts.names_options() {
             parts.build(&self.into, None)?;
         }
         if !self.no_console {
@@ -64,19 +65,22 @@ impl Triage {
             }
             (false, None) => {}
         }
-        let table = import.table.clone();
+        let table = import.request.table.clone();
         let add = |session: &Session| {
-            let question = question_for(session, (&table, &self.into), &parts, &options)?;
+            let question = match is_open {
+                true => open_question(session, (&table, &self.into), &parts)?,
+                false => question_for(session, (&table, &self.into), &parts, &options)?,
+            };
             let (field, source_fields, max_error) = (self.into, self.source, self.question.max_error);
             Ok(AddColumn { table, field, source_fields, question, advisory: self.advisory, max_error }.with(options))
         };
         let prepared = globals.session_in(&root).and_then(|session| {
-            let column =
+            let (imported, column) =
                 progress::show(&session, "Importing", None, || set_up_triage(&session, import, || add(&session)))?;
-            Ok((session, column))
+            Ok((session, imported, column))
         });
         // A mistake leaves nothing behind.
-        let (session, column) = prepared.inspect_err(|_| {
+        let (session, imported, column) = prepared.inspect_err(|_| {
             if is_new {
                 drop(std::fs::remove_file(root.join(FILE)));
                 if !had_data {
@@ -87,6 +91,12 @@ impl Triage {
                 }
             }
         })?;
+        let remarks = imported.remarks();
+        remarks.iter().for_each(note);
+        // The console would cover them at once.
+        if !remarks.is_empty() && !self.no_console && globals.output().can_ask() && !agrees("Go on?", true) {
+            return globals.output().emit(&column, |_| columns::describe(&column));
+        }
         if self.encoder.is_none() && column.model.is_none() {
             offer_multilingual(&session, &column, (is_new && globals.output().can_ask()).then_some(&root))?;
         }

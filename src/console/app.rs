@@ -164,6 +164,7 @@ impl App {
         let old = std::mem::replace(&mut self.workspace, workspace);
         let has_arrivals = self.workspace.pending_items > old.pending_items
             || self.workspace.interrupted_items > old.interrupted_items
+            || self.workspace.failed_items > old.failed_items
             || self.workspace.pending_cards > old.pending_cards;
         // Someone who is at the keys needs no bell, least of all for their own undo.
         if has_arrivals && self.config.bell && self.now.since(self.last_key) > Duration::from_secs(1) {
@@ -203,7 +204,15 @@ impl App {
 
     fn key(&mut self, key: Key) {
         let mode = self.mode();
-        match (self.config.keys.action(mode, key), mode) {
+        let bound = self.config.keys.action(mode, key);
+        // An option's key acts where the screen has no other use for it.
+        let option = self.config.keys.action(Mode::Choosing, key).filter(|option| {
+            let offers = self.offers();
+            let is_offered = |action: Action| offers.iter().any(|(offered, _)| *offered == action);
+            let is_taken = bound.is_some_and(|it| is_offered(it) || it.is_general() || it == Action::Undo);
+            mode == Mode::Browsing && self.dialogs.is_empty() && is_offered(*option) && !is_taken
+        });
+        match (option.or(bound), mode) {
             (Some(action), _) => self.act(action),
             // Esc and a quick next key arrive as one, with Alt.
             (None, Mode::Browsing) if key.alt => {
@@ -211,12 +220,16 @@ impl App {
                     .into_iter()
                     .for_each(|key| self.key(key))
             }
-            (None, Mode::Browsing) => {}
+            (None, Mode::Browsing | Mode::Choosing) => {}
             (None, Mode::Typing) => self.stroke(&Stroke::Key(key)),
         }
     }
 
     fn stroke(&mut self, stroke: &Stroke) {
+        // Nothing is typed blind. Leaving loses nothing.
+        if self.drawn.page == 0 && *stroke != Stroke::Action(Action::Leave) {
+            return;
+        }
         if self.dialogs.is_empty() { queue::type_into_edit(self, stroke) } else { self.dialog_stroke(stroke) }
     }
 
@@ -236,6 +249,7 @@ impl App {
             Action::Quit | Action::TypingQuit => self.effects.push(Effect::Quit),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Leave => self.stroke(&Stroke::Action(action)),
             // Nothing is done blind.
             _ if self.drawn.page == 0 => {}
             Action::TypingHelp => self.show_help(),

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::keys::Keymap;
 use super::paint::Theme;
+use super::pins::Pins;
 use crate::domain::error::{Error, Result};
 use crate::domain::time::Span;
 use crate::engine::workspace;
@@ -17,6 +18,7 @@ pub struct Config {
     pub undo_window: Span,
     pub bell: bool,
     pub mouse: bool,
+    pub pins: Pins,
     /// This person has not opened the console before.
     pub is_first_run: bool,
 }
@@ -67,6 +69,7 @@ impl Config {
         if set("NO_COLOR").is_some() {
             config.theme = Theme::without_colour()?;
         }
+        config.pins = Pins::load(state_folder().map(|state| state.join("pins.json")));
         // Where the note cannot be left, the hint would come every time, so it never does.
         config.is_first_run =
             state_folder().is_some_and(|state| workspace::write_new(&state.join("opened"), "") == Ok(true));
@@ -92,6 +95,7 @@ impl Config {
                 .and_then(crate::domain::limits::check_undo_window)
                 .map_err(|error| error.at("undo_window"))?,
             bell: written.bell,
+            pins: Pins::default(),
             is_first_run: false,
             mouse: written.mouse.unwrap_or(true),
         })

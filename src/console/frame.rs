@@ -147,7 +147,7 @@ fn header(app: &App, canvas: &mut Canvas, area: Rect) {
     let counts = [
         workspace.pending_items,
         to_review,
-        workspace.pending_cards + workspace.interrupted_items,
+        workspace.pending_cards + workspace.interrupted_items + workspace.failed_items,
         0,
         0,
         0,

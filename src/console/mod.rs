@@ -16,6 +16,7 @@ mod items;
 mod keys;
 mod opinions;
 mod paint;
+mod pins;
 mod queue;
 mod settings;
 mod shell;

@@ -12,6 +12,7 @@ use super::widgets::{Choice, Form, Picker};
 use crate::domain::error::Result;
 use crate::domain::ids::OpinionId;
 use crate::domain::json::Json;
+use crate::domain::tables::tags::Tags;
 use crate::domain::team::opinion::{Opinion, OpinionState};
 use crate::engine::Session;
 use crate::engine::team::{GiveOpinion, ListOpinions, SettleOpinion};
@@ -136,6 +137,12 @@ pub fn act(app: &mut App, action: Action) {
                 Answer { value: Some(input), ..answer.clone() }.send(app, true);
                 Ok(())
             });
+        }
+        (Action::Edit, _, Some(question)) if question.is_tags() => {
+            let send = move |app: &mut App, tags: Tags| {
+                Answer { value: Some(tags.into_iter().collect()), ..answer }.send(app, false)
+            };
+            crate::console::data::pick_set(app, question.clone(), Tags::new(), Box::new(send));
         }
         (Action::Edit, _, Some(question)) => {
             let labels: Vec<&str> = question.labels().filter(|label| !question.is_unsure(label)).collect();

@@ -1,8 +1,11 @@
-//! Finds the header among rows of cells, for CSV and workbooks alike, and passes the rest on.
+//! Takes rows of cells, from CSV and workbooks alike, and passes those below the header on as records.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use csv::StringRecord;
 
-use super::{Datum, Sink};
+use super::header::{self, Header, Row, filled};
+use super::{Datum, Sink, remarks};
 use crate::domain::error::{Error, Result};
 use crate::domain::limits;
 use crate::domain::tables::table::Kind;
@@ -13,117 +16,140 @@ const SAMPLE_ROWS: usize = 200;
 const SAMPLE_BYTES: usize = 4 * limits::MIB;
 
 pub struct Grid<'a> {
-    sink: &'a mut dyn Sink,
-    /// `line` or `row`, for messages.
-    unit: &'static str,
-    header_row: Option<u64>,
-    sample: Vec<(u64, StringRecord)>,
-    /// Once the header is known: the positions of the columns, and how many titles stood above it.
-    found: Option<(Vec<usize>, usize)>,
+    pub sink: &'a mut dyn Sink,
+    header: Header,
+    /// In a workbook, the last row in which each column holds something.
+    extent: Option<BTreeMap<usize, u64>>,
+    sample: Vec<Row>,
+    /// The positions of the columns, once the header is known.
+    columns: Option<Vec<usize>>,
+    found: Found,
+    /// The header is the first row, and names the fields that the table has. Such a file is read as loupe writes one.
+    is_export: bool,
+    /// The line of the latest row, if that looks like totals.
+    totals: Option<u64>,
 }
 
-/// The positions of the cells that hold something.
-fn filled(cells: &StringRecord) -> impl Iterator<Item = usize> {
-    cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()).map(|(position, _)| position)
+#[derive(Clone, Copy, Default)]
+pub struct Found {
+    /// How many title lines were passed over.
+    pub titles: usize,
+    /// The line on which the table starts.
+    pub line: u64,
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(sink: &'a mut dyn Sink, unit: &'static str, header_row: Option<u64>) -> Self {
-        Self { sink, unit, header_row, sample: Vec::new(), found: None }
+    pub fn new(sink: &'a mut dyn Sink, header: Header, extent: Option<BTreeMap<usize, u64>>) -> Self {
+        let (sample, columns, found, is_export, totals) = Default::default();
+        Self { sink, header, extent, sample, columns, found, is_export, totals }
     }
 
-    pub fn row(&mut self, line: u64, cells: &StringRecord) -> Result<()> {
-        if filled(cells).next().is_none() {
+    fn unit(&self) -> &'static str {
+        if self.extent.is_some() { "row" } else { "line" }
+    }
+
+    /// A row with nothing in it is passed over, unless an export has marked it as one of the table's.
+    pub fn row(&mut self, line: u64, cells: &StringRecord, numbers: &[(usize, String)], is_marked: bool) -> Result<()> {
+        let is_kept = self.is_export && (is_marked || !cells.as_slice().is_empty());
+        if !is_kept && filled(cells).next().is_none() {
             return Ok(());
         }
-        let Some((columns, _)) = &self.found else {
-            self.sample.push((line, cells.clone()));
-            let bytes: usize = self.sample.iter().map(|(_, cells)| cells.as_slice().len()).sum();
-            let enough = self.sample.len() >= SAMPLE_ROWS || bytes > SAMPLE_BYTES;
-            return if enough && self.header_row.is_none_or(|row| line > row) { self.start() } else { Ok(()) };
+        let Some(columns) = &self.columns else {
+            let Header { line: start, rows } = self.header;
+            self.is_export = self.sample.is_empty() && start.or(rows).is_none() && self.sink.has_fields(cells);
+            if start.is_some_and(|start| line < start) {
+                self.found.titles += 1;
+                return Ok(());
+            }
+            self.sample.push(Row { line, cells: cells.clone(), numbers: numbers.to_vec() });
+            let bytes: usize = self.sample.iter().map(|row| row.cells.as_slice().len()).sum();
+            let is_enough = self.is_export || self.sample.len() >= SAMPLE_ROWS || bytes > SAMPLE_BYTES;
+            return if is_enough { self.start() } else { Ok(()) };
         };
-        let place = |error: Error| error.at(format_args!("{} {line}", self.unit)).with("line", line);
+        let unit = self.unit();
+        let place = |error: Error| error.at(format_args!("{unit} {line}")).with("line", line);
         let all_named = cells.len() <= columns.len() && columns.last() == Some(&(columns.len() - 1));
         let stray = if all_named { None } else { filled(cells).find(|at| columns.binary_search(at).is_err()) };
         if let Some(stray) = stray {
+            let or_one = if columns.len() == 1 { "pass --delimiter none" } else { "set --delimiter or --header-row" };
             return Err(place(Error::invalid(format!(
                 "'{}' is in column {}, which the header does not name. Put quotes round text that holds the \
-                 separator, or set --delimiter or --header-row.",
+                 separator, or {or_one}.",
                 words::excerpt(&cells[stray]),
                 stray + 1
             ))));
         }
-        self.sink.record(&mut columns.iter().map(|at| Datum::Text(cells.get(*at).unwrap_or_default()))).map_err(place)
+        self.totals = remarks::is_totals(cells).then_some(line);
+        let datum = |at: &usize| {
+            let shown = cells.get(*at).unwrap_or_default();
+            let number = numbers.binary_search_by_key(at, |(position, _)| *position);
+            number.map_or(Datum::Text(shown), |i| Datum::Number { shown, plain: &numbers[i].1 })
+        };
+        self.sink.record(&mut columns.iter().map(datum)).map_err(place)
     }
 
-    /// Returns how many title lines were passed over.
-    pub fn finish(mut self) -> Result<usize> {
-        if self.found.is_none() {
+    pub fn finish(mut self) -> Result<Found> {
+        if self.columns.is_none() {
             self.start()?;
         }
-        Ok(self.found.map_or(0, |(_, titles)| titles))
+        if let Some(line) = self.totals {
+            self.sink.note(remarks::totals(self.unit(), line));
+        }
+        Ok(self.found)
     }
 
     fn start(&mut self) -> Result<()> {
-        let titles = self.find_header()?;
-        let mut rows = std::mem::take(&mut self.sample).into_iter().skip(titles);
-        let (line, header) = rows.next().ok_or_else(|| Error::invalid("it is empty."))?;
-        let rows: Vec<_> = rows.collect();
-        let mut columns: std::collections::BTreeSet<usize> = filled(&header).collect();
-        let last_named = columns.last().copied().unwrap_or(0);
-        let reach = if self.header_row.is_some() { header.len() } else { last_named };
-        columns.extend(rows.iter().flat_map(|(_, cells)| filled(cells)).filter(|at| *at < reach));
-        let name = |at: &usize| match header[*at].split_whitespace().collect::<Vec<_>>().join(" ") {
-            name if name.is_empty() => (format!("column_{}", at + 1), Kind::Text),
-            name => (name, Kind::Text),
+        let (sample, unit) = (std::mem::take(&mut self.sample), self.unit());
+        let titles = match (self.header.line, sample.first()) {
+            (Some(wanted), first) if first.is_none_or(|first| first.line != wanted) => {
+                return Err(Error::invalid(format!("{unit} {wanted} is empty, so it cannot be the header.")));
+            }
+            (_, None) => return Err(Error::invalid(format!("it is empty. The first {unit} should name the fields."))),
+            (None, _) if !self.header.is_absent() => header::find(&sample, unit, self.extent.is_none())?,
+            _ => 0,
         };
-        let named = self.sink.columns(columns.iter().map(name).collect());
-        named.map_err(|error| error.at(format_args!("{} {line}", self.unit)))?;
-        self.found = Some((columns.into_iter().collect(), titles));
-        rows.iter().try_for_each(|(line, cells)| self.row(*line, cells))
+        let (first, header_rows) = (&sample[titles], self.header.rows.unwrap_or(1) as usize);
+        let rows = sample.get(titles.saturating_add(header_rows)..).ok_or_else(|| {
+            Error::invalid(format!("it has fewer than {header_rows} rows to be its header. Lower --header-rows."))
+        })?;
+        let columns = self.columns_of(first, rows);
+        let name = |at: &usize| match first.cells.get(*at).filter(|_| header_rows > 0).map(words::single_spaced) {
+            Some(name) if !name.is_empty() => (name, Kind::Text),
+            _ => (format!("column_{}", at + 1), Kind::Text),
+        };
+        let names: Vec<_> = columns.iter().map(name).collect();
+        let is_blank = |at: usize| header_rows > 0 && first.cells.get(at).is_none_or(|it| it.trim().is_empty());
+        let unnamed: Vec<_> =
+            columns.iter().zip(&names).filter(|(at, _)| is_blank(**at)).map(|(_, it)| &it.0).collect();
+        if !unnamed.is_empty() {
+            self.sink.note(format!("Columns with no name came in as: {}.", words::some_of(unnamed)));
+        }
+        if self.header.rows.is_none() && !self.is_export {
+            let like_data = remarks::header_like_data(first, unit).filter(|_| self.header.line.is_none());
+            like_data.or_else(|| remarks::extra_header_rows(rows)).into_iter().for_each(|note| self.sink.note(note));
+        }
+        self.sink.columns(names).map_err(|error| error.at(format_args!("{unit} {}", first.line)))?;
+        self.columns = Some(columns.into_iter().collect());
+        self.found = Found { titles: self.found.titles + titles, line: first.line };
+        rows.iter().try_for_each(|row| self.row(row.line, &row.cells, &row.numbers, false))
     }
 
-    /// The index of the header in the sample.
-    fn find_header(&self) -> Result<usize> {
-        let (unit, rows) = (self.unit, &self.sample);
-        if let Some(wanted) = self.header_row {
-            let missing = || Error::invalid(format!("{unit} {wanted} is empty, so it cannot be the header."));
-            return rows.iter().position(|(line, _)| *line == wanted).ok_or_else(missing);
+    /// The named columns, and those unnamed ones that hold something. In a text file, a cell beyond the header's may
+    /// come from a stray separator, so it makes no column.
+    fn columns_of(&self, first: &Row, rows: &[Row]) -> BTreeSet<usize> {
+        let mut columns: BTreeSet<usize> = filled(&first.cells).collect();
+        if let Some(extent) = &self.extent {
+            columns.extend(extent.iter().filter(|(_, last)| **last > first.line).map(|(at, _)| at));
+            return columns;
         }
-        if rows.is_empty() {
-            return Err(Error::invalid(format!("it is empty. The first {unit} should name the fields.")));
+        let (last_named, width) = (columns.last().copied().unwrap_or(0), first.cells.len());
+        if self.header.is_absent() {
+            return (0..width).collect();
         }
-        // The table's columns are those that at least a third of the rows use; a header names them all.
-        let mut uses = std::collections::BTreeMap::<usize, usize>::new();
-        rows.iter().flat_map(|(_, cells)| filled(cells)).for_each(|at| *uses.entry(at).or_default() += 1);
-        let used: Vec<usize> = uses.into_iter().filter(|(_, n)| n * 3 >= rows.len()).map(|(at, _)| at).collect();
-        let names_all = |cells: &StringRecord| {
-            let blank = |at: &&usize| cells.get(**at).is_none_or(|cell| cell.trim().is_empty());
-            // Exports of data frames leave the first column, their index, unnamed.
-            !used.iter().skip(usize::from(used.len() > 1)).any(|at| blank(&at))
-        };
-        let gap_above = |i: usize| i > 0 && rows[i].0 > rows[i - 1].0 + 1;
-        let mut header = rows.iter().position(|(_, cells)| names_all(cells)).unwrap_or(0);
-        // A short block of `label, value` lines, set off by an empty one from a wider table, is a title too.
-        let width = |i: usize| filled(&rows[i].1).count();
-        let block_ends = (header + 1..rows.len().min(12)).find(|i| gap_above(*i));
-        let is_prose = |i: usize| rows[i].1.iter().skip(1).any(|cell| cell.starts_with(' '));
-        let is_title = |i: usize, below: usize| width(i) < width(below) || (is_prose(i) && !is_prose(below));
-        if let Some(below) = block_ends.filter(|below| (0..*below).all(|i| is_title(i, *below))) {
-            header = below;
+        for row in rows {
+            let reach = if self.header.line.is_some() || row.cells.len() == width { width } else { last_named };
+            columns.extend(filled(&row.cells).filter(|at| *at < reach));
         }
-        let looks_like_data =
-            rows[header].1.iter().filter(|cell| crate::domain::tables::value::number(cell.trim()).is_some());
-        let surely_titles = (0..header).all(|i| width(i) == 1) && !is_prose(header);
-        if header > 0 && (looks_like_data.count() > 0 || !(surely_titles || gap_above(header))) {
-            let (first, other) = (rows[0].0, rows[header].0);
-            return Err(Error::invalid(format!(
-                "either {unit} {first} or {unit} {other} may be the header, since their cells do not match. Mend a \
-                 stray separator or quote in {unit} {other}, or say which, as in --header-row {other}. For a file of \
-                 one column, pass --delimiter none."
-            ))
-            .with("line", first));
-        }
-        Ok(header)
+        columns
     }
 }

@@ -87,7 +87,12 @@ impl Input {
         self.file.rewind().map(|()| self.file).map_err(|cause| unreadable(&cause))
     }
 
-    pub(super) fn bytes(&self) -> Result<BufReader<&File>> {
+    /// The same file, for a reader that has to own it.
+    pub(super) fn handle(&self) -> Result<File> {
+        self.file.try_clone().map_err(|cause| unreadable(&cause))
+    }
+
+    fn bytes(&self) -> Result<BufReader<&File>> {
         (&self.file).rewind().map_err(|cause| unreadable(&cause))?;
         Ok(BufReader::with_capacity(1 << 16, &self.file))
     }
@@ -124,22 +129,48 @@ impl Input {
     pub(super) fn format(&self, options: &ReadOptions) -> Result<Format> {
         let mut bytes = self.bytes()?;
         match bytes.fill_buf().map_err(|cause| unreadable(&cause))? {
-            [b'P', b'K', 3, 4, ..] => return Ok(Format::Xlsx),
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                return Err(Error::invalid(
-                    "this is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV.",
-                ));
-            }
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => return Ok(Format::Xlsx),
             [0x1f, 0x8b, ..] => {
                 return Err(Error::invalid("this is compressed. Unpack it, or pipe it in through gunzip."));
             }
             _ => {}
+        }
+        if options.format.is_none() {
+            refuse_other_formats(&self.sample(options)?, &self.name)?;
         }
         match options.format.or(self.format) {
             Some(format) => Ok(format),
             None if matches!(self.sample(options)?.trim_ascii_start(), [b'[' | b'{', ..]) => Ok(Format::Json),
             None => Ok(Format::Csv),
         }
+    }
+}
+
+/// Formats that would pass for CSV: how each starts in lower case, its name, and what to do.
+const OTHER_FORMATS: [(&[&str], &str, &str); 8] = [
+    (
+        &["<!doctype html", "<html", "<table", "<meta ", "<head>", "<style", "mime-version:"],
+        "a web page (HTML)",
+        "Open it in a spreadsheet program, and save it as .xlsx or CSV",
+    ),
+    (&["<?xml"], "XML", "Open it in a spreadsheet program, and save it as .xlsx or CSV"),
+    (&["ty  - "], "a list of references in RIS", "Export it as CSV from the reference manager"),
+    (&["pmid- "], "a list of references in PubMed's format", "Export it as CSV from the reference manager"),
+    (&["@article{", "@book{", "@inproceedings{", "@misc{"], "BibTeX", "Export it as CSV from the reference manager"),
+    (&["%pdf-"], "a PDF", "Get its table as .xlsx or CSV"),
+    (&["par1\u{15}"], "Parquet", "Save it as CSV or JSON Lines"),
+    (&["sqlite format 3\0"], "an SQLite database", "Export its table as CSV"),
+];
+
+fn refuse_other_formats(sample: &[u8], name: &str) -> Result<()> {
+    let start: Vec<u8> = sample.trim_ascii_start().iter().take(20).map(u8::to_ascii_lowercase).collect();
+    // Some databases write lines about the search above the first reference.
+    let start = if name.to_lowercase().ends_with(".ris") { b"ty  - " } else { &start[..] };
+    match OTHER_FORMATS.iter().find(|(starts, ..)| starts.iter().any(|it| start.starts_with(it.as_bytes()))) {
+        Some((_, format, next)) => Err(Error::invalid(format!(
+            "this is {format}, which loupe does not read. {next}. If it is CSV after all, pass --format csv."
+        ))),
+        None => Ok(()),
     }
 }
 

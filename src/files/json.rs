@@ -18,9 +18,10 @@ use crate::domain::text::words;
 pub fn read(input: &Input, options: &ReadOptions, format: Format, sink: &mut dyn Sink) -> Result<()> {
     // By folded name: the name as first written, and the kind of its values so far.
     let mut columns = IndexMap::<String, (String, Option<Kind>)>::new();
-    let (mut count, mut wrapped) = (0, None);
+    let (mut count, mut wrapped, mut layout) = (0, None, None);
     records(input, options, format, &mut |record| {
         count += 1;
+        layout = if count == 1 { other_layout(&record) } else { None };
         for (name, value) in record {
             if matches!(value.as_array(), Some([Json::Object(_), ..])) {
                 wrapped = Some(name.clone());
@@ -36,6 +37,12 @@ pub fn read(input: &Input, options: &ReadOptions, format: Format, sink: &mut dyn
     let is_list = input.sample(options)?.trim_ascii_start().starts_with(b"[");
     match wrapped {
         _ if count == 0 => return Err(Error::invalid("it has no records.")),
+        _ if let Some(layout) = layout.filter(|_| format == Format::Json && !is_list) => {
+            return Err(Error::invalid(format!(
+                "it holds {layout}, and loupe reads one object for each row. In pandas, write it with \
+                 to_json(orient=\"records\"). To import it as one row, put it in [ ]."
+            )));
+        }
         Some(key) if count == 1 && format == Format::Json && !is_list => {
             return Err(Error::invalid(format!(
                 "it is one object, and its rows may be the list under '{key}'. Import that list alone, or put the \
@@ -55,6 +62,38 @@ pub fn read(input: &Input, options: &ReadOptions, format: Format, sink: &mut dyn
         }
         sink.record(&mut values.into_iter().map(|value| Datum::Json(value.unwrap_or(&Json::Null))))
     })
+}
+
+/// What the object is, if it is a whole table.
+fn other_layout(object: &Object) -> Option<&'static str> {
+    let is_list = |key: &str| object.get(key).is_some_and(|value| value.as_array().is_some());
+    let first = object.values().next()?;
+    let is_like_first = |value: &Json| match (first, value) {
+        (Json::Object(a), Json::Object(b)) => (a.len() > 1 || object.len() > 1) && a.keys().eq(b.keys()),
+        (Json::Array(a), Json::Array(b)) => a.len() > 1 && a.len() == b.len() && a[0].as_object().is_none(),
+        _ => false,
+    };
+    match first {
+        _ if is_list("columns") && is_list("data") => Some("a list of names and a list of rows (orient=\"split\")"),
+        _ if !object.values().all(is_like_first) => None,
+        Json::Object(_) => {
+            Some("an object for each column, or for each row under its id (orient=\"columns\" or \"index\")")
+        }
+        _ => Some("a list for each column"),
+    }
+}
+
+/// Adds the usual causes to an error of syntax.
+fn with_causes(error: Error) -> Error {
+    let causes = ["expected value", "expected ident", "invalid number", "key must be a string", "trailing comma"];
+    if !causes.iter().any(|cause| error.message.contains(cause)) {
+        return error;
+    }
+    Error::invalid(format!(
+        "{} JSON has no NaN, Infinity, None, single quotes, comments or trailing commas. In Python, write it with \
+         json.dump(…, allow_nan=False), or with pandas' to_json(orient=\"records\").",
+        error.message
+    ))
 }
 
 fn kind_of(value: &Json) -> Option<Kind> {
@@ -80,8 +119,11 @@ fn records(
     let text = BufReader::new(super::tidy::Tidy::new(text, &sample, None));
     let mut take = |unit: &str, number: usize, record: Result<&str>| {
         used.set(0);
-        let taken = record.and_then(|record| match record.parse()? {
+        let taken = record.and_then(|record| match record.parse().map_err(with_causes)? {
             Json::Object(record) => each(record),
+            Json::Array(_) => Err(Error::invalid(
+                "this is a list of values, which names no fields. Write an object for each row, as in {\"text\":\"…\"}.",
+            )),
             _ => Err(Error::invalid("this is not an object. Each record is one, as in {\"text\":\"…\"}.")),
         });
         taken.map_err(|error| error.at(format_args!("{unit} {number}")))
@@ -108,7 +150,7 @@ fn syntax(cause: serde_json::Error) -> Error {
     match cause.io_error_kind() {
         Some(kind) => unreadable(&kind.into()),
         None if cause.to_string().starts_with("invalid unicode") => super::input::not_utf8(),
-        None => Error::invalid(format!("this is not valid JSON: {cause}.")),
+        None => with_causes(Error::invalid(format!("this is not valid JSON: {cause}."))),
     }
 }
 

@@ -2,8 +2,11 @@
 
 mod delimited;
 mod grid;
+mod header;
 mod input;
 mod json;
+mod quotes;
+mod remarks;
 #[cfg(test)]
 mod tests;
 mod tidy;
@@ -15,11 +18,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use input::{Input, read_text};
-pub use whole::write_whole;
-pub use write::{Writer, inert};
+pub use whole::{write_export, write_whole};
+pub use write::{Writer, inert, write_bom};
 
 use crate::domain::error::Result;
 use crate::domain::json::Json;
+use crate::domain::tables::notation::{DateOrder, DecimalMark, Notation};
 use crate::domain::tables::table::Kind;
 
 names! {
@@ -61,27 +65,79 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
 }
 
+names! {
+    /// How a quote is written inside a quoted cell: twice, after a backslash, or as it is, since no cell is quoted.
+    #[non_exhaustive]
+    pub enum Quotes {
+        Double = "double",
+        Backslash = "backslash",
+        None = "none",
+    }
+}
+
+/// More options for an import.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// The file has no header. Its fields are `column_1`, `column_2` and so on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_header: bool,
+    /// How many rows the header has. The first names the fields, and the others are passed over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header_rows: Option<u64>,
+    /// How the file writes a quote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quotes: Option<Quotes>,
+    /// The decimal mark of the texts that go into number fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<DecimalMark>,
+    /// The order of day and month in the texts that go into date fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dates: Option<DateOrder>,
+}
+
+impl ImportOptions {
+    pub(crate) fn notation(self) -> Notation {
+        Notation { decimal: self.decimal, dates: self.dates }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Datum<'a> {
     Text(&'a str),
     Json(&'a Json),
+    /// A workbook's number, as its format shows it and as it is stored.
+    Number {
+        shown: &'a str,
+        plain: &'a str,
+    },
 }
 
 /// Takes what a reader finds.
 pub trait Sink {
-    /// Called once, first, with each column's name and the kind that the file gives it.
+    /// Called once, first, with each column's name and the kind that the file gives it. A name may be blank.
     fn columns(&mut self, columns: Vec<(String, Kind)>) -> Result<()>;
 
     /// One value for each column.
     fn record(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<()>;
+
+    /// A sentence on something that the file's owner may not expect.
+    fn note(&mut self, note: String);
+
+    /// Whether these are the fields that it has already, in order. A file that starts with them needs no guessing.
+    fn has_fields(&self, names: &csv::StringRecord) -> bool;
 }
 
 /// Reads the whole input into `sink`. Returns how many title lines stood above the header.
-pub fn read(input: &Input, options: &ReadOptions, sink: &mut dyn Sink) -> Result<usize> {
-    let result = input.format(options).and_then(|format| match format {
-        Format::Csv | Format::Tsv => delimited::read(input, options, format, sink),
-        Format::Json | Format::Jsonl => json::read(input, options, format, sink).map(|()| 0),
-        Format::Xlsx => workbook::read(input, options, sink),
+pub fn read(input: &Input, options: &ReadOptions, more: ImportOptions, sink: &mut dyn Sink) -> Result<usize> {
+    let result = input.format(options).and_then(|format| {
+        let header = header::Header::new(options, more)?;
+        match format {
+            Format::Csv | Format::Tsv => delimited::read(input, options, (format, header, more.quotes), sink),
+            Format::Json | Format::Jsonl => json::read(input, options, format, sink).map(|()| 0),
+            Format::Xlsx => workbook::read(input, options, header, sink),
+        }
     });
     result.map_err(|error| error.at(&input.name))
 }

@@ -18,13 +18,20 @@ impl Sink for Widths {
         self.0.push(values.count());
         Ok(())
     }
+
+    fn note(&mut self, _: String) {}
+
+    fn has_fields(&self, _: &csv::StringRecord) -> bool {
+        false
+    }
 }
 
 fn is_refused_or_square(name: &str, bytes: &[u8]) -> bool {
     let (folder, mut widths) = (tempfile::tempdir().unwrap(), Widths::default());
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    let read = Input::open(&path, None).and_then(|input| read(&input, &ReadOptions::default(), &mut widths));
+    let read = Input::open(&path, None)
+        .and_then(|input| read(&input, &ReadOptions::default(), Default::default(), &mut widths));
     unless_refused(read).is_none() || widths.0.iter().all(|width| *width == widths.0[0])
 }
 

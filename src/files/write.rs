@@ -1,13 +1,16 @@
 //! Writes a table as CSV, TSV, JSON, JSON Lines or xlsx.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, Seek, Write};
 
 use rust_xlsxwriter::{Workbook, XlsxError};
 
 use super::Format;
+use super::workbook::EMPTY_ROW_FORMAT;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Number};
 use crate::domain::tables::table::{Field, Kind};
+use crate::domain::tables::tags;
 
 pub struct Writer<'a> {
     fields: Vec<Field>,
@@ -16,9 +19,9 @@ pub struct Writer<'a> {
 }
 
 enum Target<'a> {
-    Delimited { out: Box<csv::Writer<&'a mut dyn Write>>, raw: bool },
+    Delimited { out: BufWriter<&'a mut dyn Write>, delimiter: u8, raw: bool },
     Json { out: BufWriter<&'a mut dyn Write>, list: bool },
-    Workbook { out: &'a mut dyn Write, book: Box<Workbook> },
+    Workbook { out: &'a mut dyn Write, book: Box<Workbook>, raw: bool },
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {
@@ -29,22 +32,31 @@ fn unfit(cause: XlsxError) -> Error {
     Error::too_large(format!("This does not fit in a workbook: {cause} Export it as CSV or JSON Lines."))
 }
 
+pub fn write_bom(out: &mut dyn Write, format: Format) -> Result<()> {
+    match format {
+        Format::Csv | Format::Tsv => out.write_all("\u{feff}".as_bytes()).map_err(failed),
+        _ => {
+            Err(Error::invalid(format!("A byte-order mark is for CSV and TSV, and this is {format}. Leave --bom out.")))
+        }
+    }
+}
+
 impl<'a> Writer<'a> {
     /// With `raw`, text that a spreadsheet would run as a formula is written as it is.
     pub fn new(out: &'a mut dyn Write, format: Format, fields: Vec<Field>, raw: bool) -> Result<Self> {
         let target = match format {
             Format::Csv | Format::Tsv => {
                 let delimiter = if format == Format::Tsv { b'\t' } else { b',' };
-                let mut out = csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(1 << 16).from_writer(out);
-                out.write_record(fields.iter().map(|field| inert(&field.name, raw).into_owned())).map_err(failed)?;
-                Target::Delimited { out: Box::new(out), raw }
+                let mut out = BufWriter::with_capacity(1 << 16, out);
+                write_line(&mut out, delimiter, fields.iter().map(|field| inert(&field.name, raw))).map_err(failed)?;
+                Target::Delimited { out, delimiter, raw }
             }
             Format::Json | Format::Jsonl => Target::Json { out: BufWriter::new(out), list: format == Format::Json },
             Format::Xlsx => {
                 let mut book = Box::new(Workbook::new());
                 let sheet = book.add_worksheet_with_constant_memory().map_err(failed)?;
                 sheet.write_row(0, 0, fields.iter().map(|field| field.name.as_str())).map_err(unfit)?;
-                Target::Workbook { out, book }
+                Target::Workbook { out, book, raw }
             }
         };
         Ok(Self { fields, rows: 0, target })
@@ -55,24 +67,36 @@ impl<'a> Writer<'a> {
         self.rows += 1;
         let cells = self.fields.iter().zip(values.iter().map(Option::as_deref));
         match &mut self.target {
-            Target::Delimited { out, raw } => {
-                for (_, value) in cells {
-                    out.write_field(inert(value.unwrap_or_default(), *raw).as_bytes()).map_err(failed)?;
-                }
-                out.write_record(None::<&[u8]>).map_err(failed)
+            Target::Delimited { out, delimiter, raw } => {
+                let texts = cells.map(|(field, value)| match value {
+                    Some(label) if field.kind == Kind::Tags => inert(&tags::joined(label), *raw).into_owned().into(),
+                    value => inert(value.unwrap_or_default(), *raw),
+                });
+                write_line(out, *delimiter, texts).map_err(failed)
             }
             Target::Json { out, list } => {
                 let record = Json::object(cells.map(|(field, value)| (field.name.as_str(), field.read(value))));
                 let lead = if self.rows == 1 { "[\n" } else { ",\n" };
                 if *list { write!(out, "{lead}{record}") } else { writeln!(out, "{record}") }.map_err(failed)
             }
-            Target::Workbook { book, .. } => {
+            Target::Workbook { book, raw, .. } => {
                 let sheet = book.worksheet_from_index(0).map_err(failed)?;
+                let with_format = |code: &str| rust_xlsxwriter::Format::new().set_num_format(code);
+                if values.iter().all(|value| value.as_ref().is_none_or(String::is_empty)) {
+                    sheet.write_blank(self.rows, 0, &with_format(EMPTY_ROW_FORMAT)).map_err(unfit)?;
+                }
                 for (column, (field, value)) in (0..).zip(cells) {
                     let Some(text) = value else { continue };
-                    let written = match (field.kind, exact_float(text)) {
+                    let decimals = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+                    let is_shown = |number: &f64| format!("{number:.decimals$}") == text && text != "-0";
+                    let written = match (field.kind, exact_float(text).filter(|number| !*raw || is_shown(number))) {
                         (Kind::Boolean, _) => sheet.write_boolean(self.rows, column, text == "true"),
+                        (Kind::Number, Some(number)) if decimals > 0 && text.ends_with('0') && is_shown(&number) => {
+                            let format = with_format(&format!("0.{}", "0".repeat(decimals)));
+                            sheet.write_number_with_format(self.rows, column, number, &format)
+                        }
                         (Kind::Number | Kind::Relation, Some(number)) => sheet.write_number(self.rows, column, number),
+                        (Kind::Tags, _) => sheet.write_string(self.rows, column, tags::joined(text)),
                         _ => sheet.write_string(self.rows, column, text),
                     };
                     written.map_err(|cause| unfit(cause).at(format_args!("Row {}, {}", self.rows, field.name)))?;
@@ -90,7 +114,7 @@ impl<'a> Writer<'a> {
                 let ending = if self.rows == 0 { "[]\n" } else { "\n]\n" };
                 out.write_all(if list { ending.as_bytes() } else { b"" }).and_then(|()| out.flush()).map_err(failed)?;
             }
-            Target::Workbook { out, mut book } => {
+            Target::Workbook { out, mut book, .. } => {
                 let mut file = tempfile::tempfile().map_err(failed)?;
                 book.save_to_writer(&mut file).map_err(failed)?;
                 file.rewind().and_then(|()| io::copy(&mut file, out)).and_then(|_| out.flush()).map_err(failed)?;
@@ -100,13 +124,35 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// The `csv` crate's writer cannot put quotes round one chosen cell. A line with no values gets `""`, which tells it
+/// from an empty line, and a lone cell is quoted if it holds anything that could be taken for the separator.
+fn write_line<'a>(
+    out: &mut impl Write,
+    delimiter: u8,
+    cells: impl ExactSizeIterator<Item = Cow<'a, str>> + Clone,
+) -> io::Result<()> {
+    let (is_alone, is_empty) = (cells.len() == 1, cells.clone().all(|cell| cell.is_empty()));
+    let is_special =
+        |byte: u8| byte == delimiter || matches!(byte, b'"' | b'\n' | b'\r') || (is_alone && b",;|\t".contains(&byte));
+    for (at, cell) in cells.enumerate() {
+        if at > 0 {
+            out.write_all(&[delimiter])?;
+        }
+        match (is_empty && at == 0) || cell.bytes().any(is_special) {
+            true => write!(out, "\"{}\"", cell.replace('"', "\"\""))?,
+            false => out.write_all(cell.as_bytes())?,
+        }
+    }
+    out.write_all(b"\n")
+}
+
 /// The number, if a spreadsheet's 15 digits hold it.
 fn exact_float(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite() && text.bytes().filter(u8::is_ascii_digit).count() <= 15)
 }
 
 /// Puts `'` before text that a spreadsheet would run. A plain negative number is left alone.
-pub fn inert(text: &str, raw: bool) -> std::borrow::Cow<'_, str> {
+pub fn inert(text: &str, raw: bool) -> Cow<'_, str> {
     let starts =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if starts && !raw && Number::parse(text).is_none() { format!("'{text}").into() } else { text.into() }

@@ -5,6 +5,7 @@
 //! one that reads the text, and one that builds on other judges' answers too.
 
 pub mod builtin;
+pub mod by_tag;
 pub mod chat;
 #[cfg(test)]
 pub mod fake;

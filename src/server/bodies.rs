@@ -196,6 +196,8 @@ pub struct Shaping {
     source: Option<Vec<String>>,
     /// A choice's options: a list of names, or an object of name to description.
     choices: Option<Json>,
+    /// Tags, of which a row has any number, in the same form.
+    tags: Option<Json>,
     /// A score's levels, from low to high.
     levels: Option<Vec<String>>,
     /// A statement that is true or false of each row.
@@ -235,6 +237,7 @@ impl Shaping {
     fn parts(&self) -> Result<QuestionParts> {
         Ok(QuestionParts {
             choices: self.choices.as_ref().map(options_of).transpose().map_err(|error| error.at("choices"))?,
+            tags: self.tags.as_ref().map(options_of).transpose().map_err(|error| error.at("tags"))?,
             levels: self.levels.clone(),
             check: self.check.clone(),
             question: self.question.clone(),

@@ -20,15 +20,23 @@ use crate::domain::limits;
 use crate::domain::tables::filter::Filter;
 use crate::engine::tables::{Export, Import};
 use crate::engine::{Answered, Operation};
-use crate::files::Format;
+use crate::files::{Format, ImportOptions};
 use crate::remote::ROWS_HEADER;
 use crate::sys::Partial;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Importing {
+    #[serde(flatten)]
+    asked: Import,
+    #[serde(flatten)]
+    options: ImportOptions,
+}
 
 pub async fn import(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, body) = request.into_parts();
     let caller = served.admit(&head.headers, Some(Import::ABOUT)).await?;
-    let (arguments, extras) = Shape::of::<Import>().read(query(&head.uri), Arguments::default())?;
-    let asked = arguments.to::<Import>()?;
+    let (arguments, extras) = Shape::of::<Importing>().read(query(&head.uri), Arguments::default())?;
+    let Importing { asked, options } = arguments.to()?;
     let folder = Partial::new_in(&std::env::temp_dir()).map_err(no_temporary_file)?;
     let path = folder.path().join("upload");
     let mut file = std::fs::File::create(&path).map_err(no_temporary_file)?;
@@ -38,7 +46,7 @@ pub async fn import(State(served): State<Served>, request: Request) -> Result<Re
     let imported = caller.write(move |session| {
         let _kept_while_it_runs = folder;
         let name = asked.name.clone().or(Some("the request's body".into()));
-        session.under(extras.mandate).run(Import { path, name, ..asked })
+        session.under(extras.mandate).run(Import { path, name, ..asked }.with(options))
     });
     Ok(json(Answered::plain(&imported.await?)?.json))
 }
@@ -59,19 +67,22 @@ pub struct Exporting {
     /// Leaves text that a spreadsheet would run as a formula as it is.
     #[serde(default)]
     raw: bool,
+    /// Starts CSV or TSV with a byte-order mark.
+    #[serde(default)]
+    bom: bool,
 }
 
 pub async fn export(State(served): State<Served>, request: Request) -> Result<Response> {
     let (head, _) = request.into_parts();
     let caller = served.admit(&head.headers, Some(Export::ABOUT)).await?;
-    let Exporting { table, format, filter, ids, details, raw } =
+    let Exporting { table, format, filter, ids, details, raw, bom } =
         Shape::of::<Exporting>().read(query(&head.uri), Arguments::default())?.0.to()?;
     let format = format.unwrap_or(Format::Csv);
     let exporter = caller.clone();
     let write = move || {
         let reserved = exporter.capacity.temporary_file(&exporter.share, SMALLEST_DOWNLOAD)?;
         let mut file = tempfile::tempfile().map_err(no_temporary_file)?;
-        let rows = exporter.session.run(Export { table, format, filter, ids, details, raw, out: &mut file })?.rows;
+        let rows = exporter.session.run(Export { table, format, filter, ids, details, raw, bom, out: &mut file })?.rows;
         let length = file.stream_position().and_then(|length| file.rewind().map(|()| length));
         let length = length.map_err(no_temporary_file)?;
         Ok((rows, length, file, reserved.resized((length as usize).max(SMALLEST_DOWNLOAD))))

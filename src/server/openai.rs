@@ -159,7 +159,9 @@ impl Sent {
             QuestionType::Check => {
                 return self.named("predicate", vec![("probability", answer.probability_of_true().into())]);
             }
-            QuestionType::Choice => self.choices.iter().map(|choice| self.option_of(choice)).collect(),
+            QuestionType::Choice | QuestionType::Tags => {
+                self.choices.iter().map(|choice| self.option_of(choice)).collect()
+            }
             QuestionType::Score => self.levels.iter().map(|level| level.label.clone()).collect(),
         };
         let chances: Vec<f64> =

@@ -9,7 +9,7 @@ use super::files::Exporting;
 use super::http::status;
 use super::routes::ENDPOINTS;
 use crate::domain::error::{Code, Error};
-use crate::engine::tables::{Import, Imported};
+use crate::engine::tables::Imported;
 
 fn content(media: &str, schema: Value) -> Value {
     json!({ media: { "schema": schema } })
@@ -56,7 +56,7 @@ pub fn document() -> Value {
     }
     let (bytes, anything) = (content("application/octet-stream", json!({})), content("application/json", json!({})));
     let (importing, imported) =
-        (Shape::of::<Import>().with_extras(true, false), as_json(types.subschema_for::<Imported>()));
+        (Shape::of::<super::files::Importing>().with_extras(true, false), as_json(types.subschema_for::<Imported>()));
     for (verb, path, summary, shape, reply) in [
         ("post", "/import", "Read the file that is the body into a table, all or nothing.", importing, imported),
         ("get", "/export", "Write a table's rows as a file.", Shape::of::<Exporting>(), bytes.clone()),

@@ -79,6 +79,8 @@ fn tables() -> Vec<Endpoint> {
             .tool("data_show_column"),
         custom(("PATCH /tables/{table}/fields/{field}", "Change an AI column. What is left out stays."), SetColumn::ABOUT, bodies::set_column)
             .alias("sourceFields", "source").tool("data_set_column"),
+        direct::<SetField>(("POST /tables/{table}/fields/{field}/kind", "Change a field's kind, and convert its values."))
+            .tool("data_set_field"),
         direct::<RemoveField>(("DELETE /tables/{table}/fields/{field}", "Delete a field with its values."))
             .tool("data_remove_field"),
         direct::<Refill>(("POST /tables/{table}/fields/{field}/refill", "Ask the judge again for each cell that nobody has set."))

@@ -124,6 +124,23 @@ impl Db<'_> {
         if self.count(taught, (field, first, last))? > 0 { self.advance_training_version(field) } else { Ok(()) }
     }
 
+    /// As [`reset_cells`](Self::reset_cells), for a change after which each answer means what it did before. A decision on
+    /// a cell as it was shown still holds.
+    pub fn ask_again(&self, table: TableId, field: FieldId, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE cells SET asked_again_from = iif(asked_again_to IS revision, asked_again_from, revision),
+                       asked_again_to = revision + 1
+                   WHERE field_id = ? AND status <> 'manual'";
+        self.run(sql, [field])?;
+        self.reset_cells(table, field, now)
+    }
+
+    /// Whether nothing but [`ask_again`](Self::ask_again) has changed the cell since `revision`.
+    pub fn is_only_asked_again(&self, field: FieldId, row: RowId, revision: i64) -> Result<bool> {
+        let sql = "SELECT count(*) FROM cells
+                   WHERE field_id = ? AND row_id = ? AND asked_again_to = revision AND ? BETWEEN asked_again_from AND revision";
+        Ok(self.count(sql, (field, row, revision))? > 0)
+    }
+
     /// Hands every cell that is not `manual` back to the judge.
     pub fn reset_cells(&self, table: TableId, field: FieldId, now: Timestamp) -> Result<()> {
         self.clear_auto_values(table, field, now)?;

@@ -109,6 +109,9 @@ pub fn unpack<T: DeserializeOwned>(row: &rusqlite::Row, column: impl rusqlite::R
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         use rusqlite::ErrorCode::*;
+        if let Some(ambiguity) = super::filter::ambiguity(&cause) {
+            return ambiguity;
+        }
         const DAMAGED: (Code, &str, &str) =
             (Code::Internal, "is damaged", "Put a backup in its place with `loupe restore`.");
         // The text that comes with SQLite's code can quote a value, so it is not logged.

@@ -6,17 +6,63 @@ use rusqlite::types::Value;
 
 use super::priority::IS_NOT_SPOT_CHECK;
 use crate::domain::error::{Error, Result};
-use crate::domain::json::Json;
+use crate::domain::json::{Json, Step};
 use crate::domain::limits;
 use crate::domain::tables::filter::{Filter, Op};
-use crate::domain::tables::table::{CREATED_AT, Field, ID, Kind, Table, UPDATED_AT};
+use crate::domain::tables::notation::{Figure, figure};
+use crate::domain::tables::table::{CREATED_AT, Field, ID, Kind, Located, Table, UPDATED_AT};
+use crate::domain::tables::tags;
+use crate::domain::text::words;
 
 pub(super) fn register_functions(connection: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     let on_text = |f: fn(&str) -> String, call: &Context| Ok(call.get_raw(0).as_str_or_null()?.map(f));
     connection.create_scalar_function("fold", 1, flags, move |call| on_text(str::to_lowercase, call))?;
+    // The second argument says whether a text that is two numbers, by its decimal mark, stops the query.
+    connection.create_scalar_function("figure", 2, flags, |call| {
+        let Ok(text) = call.get_raw(0).as_str() else { return Ok(Value::Null) };
+        let plain = match figure(text) {
+            Some(Figure::Ambiguous(_)) if call.get(1)? => {
+                return Err(rusqlite::Error::UserFunctionError(format!("{AMBIGUOUS}{text}").into()));
+            }
+            Some(Figure::Clear(plain) | Figure::Ambiguous(plain)) => plain,
+            None => return Ok(Value::Null),
+        };
+        Ok(plain.parse().map(Value::Integer).or_else(|_| plain.parse().map(Value::Real)).unwrap_or(Value::Null))
+    })?;
     connection.create_scalar_function("canonical", 1, flags, move |call| on_text(canonical, call))?;
     Ok(())
+}
+
+/// SQLite passes on only the text of a function's error. This starts the text of `figure`'s.
+const AMBIGUOUS: &str = "ambiguous figure: ";
+
+/// What to tell the user, if this is `figure`'s error.
+pub(super) fn ambiguity(cause: &rusqlite::Error) -> Option<Error> {
+    let text = cause.to_string();
+    Some(Error::invalid(format!(
+        "The field is text, and its value '{}' is another number under each decimal mark. Make it a number first: \
+         loupe fields set TABLE FIELD --kind number --decimal point (or comma).",
+        text.strip_prefix(AMBIGUOUS)?
+    )))
+}
+
+/// The expression for a field, or for a value inside one. The path is written in hex, so that no key is read as SQL.
+pub(super) fn located(Located { field, path, .. }: &Located) -> String {
+    let id = field.id;
+    if path.is_empty() {
+        return format!("f{id}");
+    }
+    let step = |step: &Step| match step {
+        Step::Index(index) => format!("[{index}]"),
+        Step::Key(key) => format!(".{}", Json::from(key.as_str())),
+    };
+    let path = words::hex(format!("${}", path.iter().map(step).collect::<String>()).as_bytes());
+    let path = format!("CAST(x'{path}' AS TEXT)");
+    format!(
+        "(CASE WHEN json_valid(f{id}) THEN
+           iif(json_type(f{id}, {path}) IN ('text', 'null'), f{id} ->> {path}, f{id} -> {path}) END)"
+    )
 }
 
 fn canonical(text: &str) -> String {
@@ -62,9 +108,13 @@ impl<'a> Sql<'a> {
         Ok(join(&conditions, "AND"))
     }
 
-    /// An expression that orders rows by a field, and is never NULL.
+    /// An expression that orders rows by a field, and is never NULL. Texts that are numbers go by number, before the
+    /// others.
     pub fn sort_key(&self, name: &str) -> Result<String> {
         let (column, field) = self.column(name, self.as_shown)?;
+        if field.kind == Kind::Text {
+            return Ok(format!("coalesce(figure({column}, 0), {column}, -9e999) COLLATE NOCASE"));
+        }
         Ok(format!("coalesce({}, -9e999) COLLATE NOCASE", ordered(&column, field.kind)))
     }
 
@@ -89,16 +139,40 @@ impl<'a> Sql<'a> {
             CREATED_AT => system(time("_created"), Kind::Date),
             UPDATED_AT => system(time("_updated"), Kind::Date),
             _ => {
-                let field = self.table.field(name)?;
-                let column =
-                    if as_shown && field.kind == Kind::Select { shown(field) } else { format!("f{}", field.id) };
+                let found = self.table.locate(name)?;
+                let field = found.field;
+                if !found.path.is_empty() {
+                    return system(located(&found), Kind::Text);
+                }
+                let is_suggested = as_shown && matches!(field.kind, Kind::Select | Kind::Tags);
+                let column = if is_suggested { shown(field) } else { located(&found) };
                 Ok((column, Field { required: false, ai: None, ..field.clone() }))
             }
         }
     }
 
+    /// One tag asks whether the row has it. A list asks for exactly that set, under `in` for any of them, and under
+    /// `contains` for all of them.
+    fn test_tags(&mut self, column: &str, field: &Field, op: Op, value: &Json) -> Result<String> {
+        let label = field.store(value)?.unwrap_or_else(|| tags::NONE.into());
+        let (count, wanted) = (tags::of(&label).len(), self.bind(label));
+        let shared = format!(
+            "(SELECT count(*) FROM json_each({column}) WHERE value IN (SELECT value FROM json_each({wanted})))"
+        );
+        let matches = match op {
+            Op::In => format!("{shared} > 0"),
+            Op::Contains => format!("{shared} = {count}"),
+            _ if value.as_array().is_some() || count != 1 => format!("{column} IS {wanted}"),
+            _ => format!("{shared} = 1"),
+        };
+        Ok(format!("({}({matches}))", if op == Op::Neq { "NOT " } else { "" }))
+    }
+
     fn test(&mut self, name: &str, op: Op, value: &Json) -> Result<String> {
         let (mut column, field) = self.column(name, self.as_shown && !matches!(op, Op::IsNull | Op::IsNotNull))?;
+        if field.kind == Kind::Tags && matches!(op, Op::Eq | Op::Neq | Op::In | Op::Contains) && !value.is_null() {
+            return self.test_tags(&column, &field, op, value);
+        }
         // A day with no time stands for the whole of that day.
         let is_day = |value: &Json| field.store(value).is_ok_and(|stored| stored.is_some_and(|text| text.len() == 10));
         if field.kind == Kind::Date && value.as_array().unwrap_or(std::slice::from_ref(value)).iter().all(is_day) {
@@ -114,6 +188,12 @@ impl<'a> Sql<'a> {
         let identify = |value: &Json| Ok(stored(value)?.map(|text| if exact { canonical(&text) } else { text }));
         let mut compare = |sign: &str| {
             let bound = self.bind(stored(value)?);
+            if field.kind == Kind::Text && figure(&value.text()).is_some() {
+                // A word is neither above nor below a number. What starts with a digit, as a date does, goes by text.
+                let is_compared = if value.as_str().is_some() { "1".into() } else { format!("{column} GLOB '[0-9]*'") };
+                let by_text = format!("{is_compared} AND {column} {sign} {bound}");
+                return Ok(format!("coalesce(figure({column}, 1) {sign} figure({bound}, 1), {by_text})"));
+            }
             Ok(format!("{} {sign} {}", ordered(&column, field.kind), ordered(&bound, field.kind)))
         };
         match op {

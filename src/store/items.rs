@@ -18,6 +18,7 @@ pub struct ItemQuery<'a> {
     /// of another status oldest first.
     pub status: Option<Status>,
     pub unacked: bool,
+    pub failed: bool,
     pub search: Option<&'a str>,
     pub proposer: Option<&'a str>,
     pub assignee: Option<&'a str>,
@@ -35,6 +36,7 @@ impl ItemQuery<'_> {
             "(rank, late_at, place) > (SELECT rank, late_at, place FROM proposals WHERE id = :after)";
         const BY_PLACE: &str = "rank, late_at, place";
         match (self.status, self.assignee) {
+            _ if self.failed => ["failed", "is_failure_unseen", AFTER_ID, "id"],
             _ if self.unacked => ["unacked", "unacked", AFTER_ID, "id"],
             (Some(Status::Pending), Some(_)) => {
                 ["assigned", "status = 'pending' AND assignee = :assignee", AFTER_PLACE, BY_PLACE]
@@ -81,11 +83,12 @@ impl Db<'_> {
     /// `None` where it would have to read all that was ever resolved, or each item's text.
     pub fn item_total(&self, query: &ItemQuery) -> Result<Option<u64>> {
         let is_personal = query.proposer.is_some() || query.assignee.is_some();
-        let is_open = query.unacked || matches!(query.status, Some(Status::Pending | Status::Interrupted));
+        let is_open =
+            query.unacked || query.failed || matches!(query.status, Some(Status::Pending | Status::Interrupted));
         if query.search.is_some() || (is_personal && !is_open) {
             return Ok(None);
         }
-        if !is_personal && !query.unacked {
+        if !is_personal && !query.unacked && !query.failed {
             return self.item_count(query.method, query.within, query.status).map(Some);
         }
         let [index, listed, ..] = query.plan();
@@ -95,6 +98,12 @@ impl Db<'_> {
         };
         let sql = format!("SELECT count(*) FROM proposals INDEXED BY proposals_{index} WHERE {listed} AND {MATCHES}");
         self.count(&sql, values).map(Some)
+    }
+
+    /// Returns whether that was a change.
+    pub fn set_failure_unseen(&self, id: ItemId, is_unseen: bool) -> Result<bool> {
+        let sql = "UPDATE proposals SET is_failure_unseen = ?2 WHERE id = ?1 AND is_failure_unseen <> ?2";
+        Ok(self.run(sql, (id, is_unseen))? > 0)
     }
 
     /// The undecided items that may have an actor's approval or are assigned to them, and all that are in an undo window.

@@ -23,6 +23,7 @@ pub(super) const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/006_versions.sql")),
     M::up(include_str!("migrations/007_team.sql")),
     M::up(include_str!("migrations/008_reach.sql")),
+    M::up(include_str!("migrations/009_tags.sql")),
 ];
 
 /// SQLite's smallest page. It takes a shorter file for a new database, and deletes the log beside it.

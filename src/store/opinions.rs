@@ -50,7 +50,7 @@ impl Db<'_> {
 
     /// Oldest first. With no `state`, those that the actor can answer or settle.
     pub fn opinions(&self, actor: &Actor, state: Option<OpinionState>, slice: Slice) -> Result<Page<OpinionId>> {
-        const OTHERS: &str = "?3 NOT IN (SELECT value FROM json_each(json, '$.involved'))";
+        const OTHERS: &str = "?3 NOT IN (SELECT value FROM json_each(opinions.json, '$.involved'))";
         let which = match state {
             None => format!("state IN ('waiting', 'disagreed') AND ({OTHERS} OR (state = 'disagreed' AND ?4))"),
             Some(OpinionState::Waiting) => format!("state = 'waiting' AND {OTHERS}"),

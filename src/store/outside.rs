@@ -67,6 +67,13 @@ impl Db<'_> {
         self.run("UPDATE outside_answers SET request = x'' WHERE field_id = ?", [field]).map(drop)
     }
 
+    /// The different answers in the column's frozen sets and among its outside judge's.
+    pub fn stored_answers(&self, field: FieldId) -> Result<Vec<String>> {
+        let sql = "SELECT answer FROM frozen WHERE proof_id IN (SELECT id FROM proofs WHERE field_id = ?1)
+                   UNION SELECT label FROM outside_answers WHERE field_id = ?1";
+        self.all(sql, [field], |row| row.get(0))
+    }
+
     /// The question has changed with the names, so the answers are not reused, and need no probabilities.
     pub fn rename_outside_answers(&self, field: FieldId, renames: &IndexMap<String, String>) -> Result<()> {
         let sql = "UPDATE outside_answers SET request = x'', probabilities = '{}',

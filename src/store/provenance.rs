@@ -58,10 +58,11 @@ impl Db<'_> {
     }
 
     /// How many `manual` cells hold this value.
-    pub fn manual_count(&self, (table, field): (TableId, FieldId), value: &str) -> Result<u64> {
+    pub fn manual_count(&self, (table, field): (TableId, FieldId), value: &str, is_tag: bool) -> Result<u64> {
+        let held = if is_tag { format!("SELECT value FROM json_each(f{field})") } else { format!("f{field}") };
         let sql = format!(
             "SELECT count(*) FROM cells INDEXED BY cells_by_status CROSS JOIN t{table} ON _id = row_id
-             WHERE field_id = ? AND status = 'manual' AND f{field} = ?"
+             WHERE field_id = ? AND status = 'manual' AND ? IN ({held})"
         );
         self.count(&sql, (field, value))
     }

@@ -37,6 +37,8 @@ pub struct ReviewQuery<'a> {
     pub confidence: Option<Range<f64>>,
     /// A suggestion, and what it was changed to.
     pub confusion: Option<(&'a str, Option<&'a str>)>,
+    /// A tag that the review added to the suggestion, or took off.
+    pub tag: Option<&'a str>,
 }
 
 impl Db<'_> {
@@ -83,12 +85,16 @@ impl Db<'_> {
         let rest = "field_id = :field AND id < :after AND at >= :from AND at < :to
                     AND accepted = coalesce(:accepted, accepted) AND confidence >= :least AND confidence < :most
                     AND (:suggestion IS NULL OR (suggestion = :suggestion AND value IS :value))
+                    AND iif(:tag IS NOT NULL AND json_valid(suggestion) AND json_valid(value),
+                            (:tag IN (SELECT given.value FROM json_each(reviews.suggestion) AS given))
+                                <> (:tag IN (SELECT kept.value FROM json_each(reviews.value) AS kept)),
+                            :tag IS NULL)
                     ORDER BY id DESC LIMIT :limit OFFSET :offset";
         let (confidence, (suggestion, value)) = (query.confidence.clone().unwrap_or(0.0..2.0), query.confusion.unzip());
         let values = named_params! {
             ":field": field, ":from": hour_start(query.hours.start), ":to": hour_start(query.hours.end),
             ":accepted": query.accepted, ":least": confidence.start, ":most": confidence.end,
-            ":suggestion": suggestion, ":value": value.flatten(),
+            ":suggestion": suggestion, ":value": value.flatten(), ":tag": query.tag,
             ":after": slice.after.unwrap_or(i64::MAX), ":limit": slice.limit + 1, ":offset": slice.offset,
         };
         self.reviews_where(rest, values)

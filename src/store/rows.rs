@@ -41,8 +41,18 @@ impl StoredRow {
     }
 
     /// Some of its fields, as one JSON object.
-    pub fn object(&self, table: &Table, fields: &[&Field]) -> Json {
+    /// The value of a field, or one inside a field.
+    pub fn value(&self, table: &Table, name: &str) -> Json {
+        table.locate(name).map(|it| it.pick(it.field.read(self.get(table, it.field.id)))).unwrap_or_default()
+    }
+
+    pub fn object(&self, table: &Table, fields: &[Field]) -> Json {
         Json::object(fields.iter().map(|field| (field.name.as_str(), field.read(self.get(table, field.id)))))
+    }
+
+    /// As [`object`](Self::object), for names that may be nested.
+    pub fn named(&self, table: &Table, names: &[String]) -> Json {
+        Json::object(names.iter().map(|name| (name.as_str(), self.value(table, name))))
     }
 }
 
@@ -260,12 +270,36 @@ impl Db<'_> {
     }
 
     /// As [`distinct_values`](Self::distinct_values), each cut to 200 characters, which is longer than any option.
-    pub fn short_values(&self, table: TableId, field: FieldId, most: usize) -> Result<Vec<(String, u64)>> {
+    pub fn short_values(&self, table: &Table, name: &str, most: usize) -> Result<Vec<(String, u64)>> {
+        let (value, table) = (super::filter::located(&table.locate(name)?), table.id);
         let sql = format!(
-            "SELECT substr(f{field}, 1, 200), count(*) FROM t{table} WHERE f{field} IS NOT NULL
+            "SELECT substr({value}, 1, 200), count(*) FROM t{table} WHERE {value} IS NOT NULL
              GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
         );
         self.all(&sql, [most], |row| row.try_into())
+    }
+
+    /// Puts `convert`'s result in place of each value of a field.
+    pub fn convert_values(
+        &self,
+        table: TableId,
+        field: FieldId,
+        mut convert: impl FnMut(RowId, &str) -> Result<Option<String>>,
+    ) -> Result<()> {
+        let read =
+            format!("SELECT _id, f{field} FROM t{table} WHERE _id > ? AND f{field} IS NOT NULL ORDER BY _id LIMIT 200");
+        let write = format!("UPDATE t{table} SET f{field} = ?, _revision = _revision + 1 WHERE _id = ?");
+        let mut last = RowId(0);
+        while let values @ [_, ..] = &self.all::<(RowId, String)>(&read, [last], |row| row.try_into())?[..] {
+            for (row, old) in values {
+                let new = convert(*row, old)?;
+                if new.as_ref() != Some(old) {
+                    self.run(&write, (new, row))?;
+                }
+                last = *row;
+            }
+        }
+        Ok(())
     }
 
     /// Gives a field's values other names, all at once, so that two can swap. `None` empties the cells.

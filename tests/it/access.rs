@@ -96,6 +96,7 @@ actors.set          ...a  {"name":"reader"}
     rows.insert         .gva  {"table":"t","values":{"text":"a"}}
     rows.update         .gva  {"table":"t","rows":{"ids":[2]},"set":{"text":"b"}}
     rows.delete         .gva  {"table":"t","rows":{"ids":[2]}}
+    fields.set          .g.a  {"table":"t","field":"text","kind":"text"}
     columns.add         .g.a  {"table":"t","field":"c","sourceFields":["text"],"question":{"type":"check","statement":"x"}}
     columns.set         .g.a  {"table":"t","field":"c","advisory":true}
     columns.refill      .g.a  {"table":"t","field":"c"}

@@ -51,7 +51,8 @@ fn seen(desk: &Desk, expression: &str) -> Vec<String> {
     let outcomes = [CaseOutcome::Broken, CaseOutcome::Fixed, CaseOutcome::StillRight, CaseOutcome::StillWrong];
     let list = |outcome| desk.run(ListBacktestCases { id, outcome: Some(outcome), ..Default::default() }).items;
     let mut cases: Vec<_> = outcomes.into_iter().flat_map(list).collect();
-    cases.sort_by_key(|case| case.id);
+    // Shadow runs end in any order, and so do the ids of their pairs.
+    cases.sort_by_key(|case| (case.subject.as_ref().map(Json::canonical), case.id));
     cases.into_iter().map(|case| case.error.unwrap_or_else(|| case.new.get("team").unwrap().text())).collect()
 }
 

@@ -61,6 +61,8 @@ fn cases(it: &Guarded) -> Vec<Case> {
             "PATCH /tables/t/fields/state", "data_set_column", json!({"table": "t", "field": "state", "advisory": true})),
         case(Refill { table: t(), field: state() }, "columns refill t state", "POST /tables/t/fields/state/refill",
             "data_refill_column", json!({"table": "t", "field": "state"})),
+        case(SetField::new("t", "state", loupe::types::Kind::Json), "fields set t state --kind json", "POST /tables/t/fields/state/kind",
+            "data_set_field", json!({"table": "t", "field": "state", "kind": "json"})),
         case(RemoveField { table: t(), field: state() }, "fields remove t state", "DELETE /tables/t/fields/state",
             "data_remove_field", json!({"table": "t", "field": "state"})),
         case(PublishApp { app: app(), ..Default::default() }, "apps publish a", "POST /apps/a/publish", "apps_publish", json!({"app": "a"})),

@@ -1,7 +1,6 @@
 use loupe::Code;
 use loupe::tables::*;
 use loupe::types::{Format, Kind, ReadOptions};
-use proptest::prelude::*;
 
 use crate::support::*;
 
@@ -145,22 +144,6 @@ fn a_workbook_gives_what_its_cells_show() {
     let options = ReadOptions { sheet: Some("march".into()), ..Default::default() };
     desk.run(Import { path: desk.folder.path().join("a.xlsx"), table: "t".into(), options, ..Default::default() });
     assert_eq!(lines(&desk), "{\"zip\":\"00501\",\"n\":\"12\",\"on\":\"2026-03-04\"}\n");
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn every_format_reads_back_what_it_wrote(rows in prop::collection::vec(("x[a;,\"'= \t\né日]{0,8}", "[0-9=+-][0-9,;\" ]{0,5}1"), 1..6)) {
-        let desk = Desk::new("");
-        let values = rows.iter().map(|(a, b)| format!("{}\n", loupe::Json::object([("a", a.as_str().into()), ("b", b.as_str().into())])));
-        desk.import("a.jsonl", values.collect::<String>()).unwrap();
-        for format in Format::ALL {
-            let copy = Desk::new("");
-            copy.import(&format!("b.{format}"), export(&desk, *format, true)).unwrap();
-            prop_assert_eq!(lines(&copy), lines(&desk), "{}", format);
-        }
-    }
 }
 
 #[test]

@@ -50,8 +50,9 @@ fn the_audit_is_written_in_each_format_of_export_and_text_stays_text() {
 
 #[test]
 fn the_report_counts_reviewers_and_estimates_the_time_saved() {
-    let (desk, [ann, ..]) =
-        team("[[methods]]\nid = 'note'\n[[methods]]\nid = 'tag'\nautonomy = 'auto'\ncommand = ['true']");
+    let (desk, [ann, ..]) = team(
+        "[[methods]]\nid = 'note'\n[[methods]]\nid = 'tag'\nautonomy = 'auto'\nagents = ['cli']\ncommand = ['true']",
+    );
     let ids: Vec<_> = (0..21).map(|n| desk.queue("note", &format!(r#"{{"n":{n}}}"#))).collect();
     for id in &ids[..20] {
         desk.clock.advance(Duration::from_secs(6));

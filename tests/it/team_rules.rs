@@ -67,7 +67,7 @@ fn one_dismissal_ends_it_and_an_approval_can_be_taken_back() {
 
 #[test]
 fn no_call_and_no_auto_gets_round_a_rule() {
-    let (desk, _) = team(&format!("autonomy = 'auto'\n{TWO_ABOVE_500}"));
+    let (desk, _) = team(&format!("autonomy = 'auto'\nagents = ['cli']\n{TWO_ABOVE_500}"));
     assert!(desk.cli(&format!("call refund --input '{LARGE}'")).stderr.contains("cannot be called directly"));
     assert_eq!(desk.item(desk.queue("refund", LARGE)).status, Status::Pending);
     assert_eq!(desk.propose("refund", r#"{"order":2,"amount":5}"#, None).unwrap().queue_item_id, None);
@@ -151,9 +151,9 @@ fn a_revision_takes_the_place_of_the_item_that_was_returned() {
 #[test]
 fn a_jewel_is_asked_again_with_the_comment_three_times() {
     let jewel = r#"import { defineJewel } from "loupe";
-export default defineJewel({ subject: (input) => ({ order: input.order }),
+export default defineJewel('refund', { subject: (input) => ({ order: input.order }),
   propose: (subject, revision) => ({ input: { ...subject, note: revision?.comment ?? "first" }, reasoning: "" }) });"#;
-    let manifest = "[[methods]]\nid = 'refund'\nsubject = ['order']\nautonomy = 'approve'\njewel = 'j.ts'";
+    let manifest = "[[methods]]\nid = 'refund'\nsubject = ['order']\nautonomy = 'approve'\njewel = { path = 'j.ts' }";
     let desk = Desk::with_files(&[("loupe.toml", manifest), ("j.ts", jewel)]);
     desk.says(r#"jewels propose refund --subject '{"order":1}'"#);
     for round in 1..=3 {

@@ -317,7 +317,12 @@ impl Summary {
             )
             .titled(change)
         });
-        figures.extend(section("Commonest confusions", confusions));
+        figures.extend(section("Commonest confusions", confusions.filter(|_| column.tags.is_empty())));
+        let tags = column.tags.iter().map(|it| {
+            let changes = format!("added {}, taken off {}", count(it.added, "time"), count(it.removed, "time"));
+            Figure::new(&it.tag, changes, cases(Cases::Tag(it.tag.clone()))).titled(format!("changes to {}", it.tag))
+        });
+        figures.extend(section("Tags that reviewers corrected", tags));
         figures.extend(column.people.iter().flat_map(reviewer_pairs));
         Self {
             name: format!("{table} · {field} (AI column)"),

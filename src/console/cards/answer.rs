@@ -20,8 +20,15 @@ pub fn act(app: &mut App, action: Action) {
         (Some(Entry::Card(card)), Action::Approve | Action::AllowRepeats | Action::Refuse | Action::Dismiss) => {
             answer(app, card, action)
         }
-        (Some(Entry::Interrupted(item)), Action::Approve | Action::MarkDone) if item.status == Status::Interrupted => {
+        (Some(Entry::Item(item)), Action::Approve | Action::MarkDone) if item.status == Status::Interrupted => {
             recover(app, item, action)
+        }
+        (Some(Entry::Item(item)), Action::MarkDone) if !app.cards.is_ghost && app.may_decide() => {
+            let seen = MarkDone { id: item.id };
+            app.cards.remove(&Entry::Item(item));
+            app.perform(Part::Cards, seen, |app, item| {
+                app.tell(format!("Item {} stays in the queue's history.", item.id))
+            });
         }
         _ => {}
     }

@@ -1,4 +1,5 @@
-//! The Cards screen: what only a person can settle, one at a time. That is held actions, and interrupted items.
+//! The Cards screen: what only a person can settle, one at a time. That is held actions, interrupted items, and
+//! verdicts that their proposer could not act on.
 
 mod answer;
 mod detail;
@@ -18,7 +19,7 @@ use crate::domain::queue::item::Item;
 use crate::domain::queue::proposal::Status;
 use crate::engine::Session;
 use crate::engine::guardrail::{ListCards, ShowCard};
-use crate::engine::queue::{ListItems, ShowItem};
+use crate::engine::queue::{ListItems, QueueOptions, ShowItem};
 
 /// How many of each kind are listed. More come as these are settled.
 const LISTED: usize = 200;
@@ -26,14 +27,15 @@ const LISTED: usize = 200;
 #[derive(Clone)]
 enum Entry {
     Card(Box<Card>),
-    Interrupted(Box<Item>),
+    /// One that was interrupted, or that its proposer could not act on.
+    Item(Box<Item>),
 }
 
 impl Entry {
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Card(a), Self::Card(b)) => a.id == b.id,
-            (Self::Interrupted(a), Self::Interrupted(b)) => a.id == b.id,
+            (Self::Item(a), Self::Item(b)) => a.id == b.id,
             _ => false,
         }
     }
@@ -41,7 +43,7 @@ impl Entry {
     fn read_again(self, session: &Session) -> Result<Self> {
         Ok(match self {
             Self::Card(card) => Self::Card(session.run(ShowCard { id: card.id })?.into()),
-            Self::Interrupted(item) => Self::Interrupted(session.run(ShowItem { id: item.id })?.into()),
+            Self::Item(item) => Self::Item(session.run(ShowItem { id: item.id })?.into()),
         })
     }
 }
@@ -72,7 +74,7 @@ impl State {
     pub fn target(&self) -> Option<Target> {
         Some(match self.entry()? {
             Entry::Card(card) => Target::Card { id: card.id, status: card.status },
-            Entry::Interrupted(item) => Target::Item { id: item.id, revision: item.revision },
+            Entry::Item(item) => Target::Item { id: item.id, revision: item.revision },
         })
     }
 
@@ -111,9 +113,11 @@ pub fn start_loads(app: &mut App) {
         let cards = session.run(ListCards { resolved, paging: Paging::first(LISTED), ..ListCards::default() })?.items;
         let interrupted =
             ListItems { status: Some(Status::Interrupted), paging: Paging::first(LISTED), ..ListItems::default() };
-        let items = if resolved { Vec::new() } else { session.run(interrupted)?.items };
+        let failed = ListItems { paging: Paging::first(LISTED), ..ListItems::default() }.with(QueueOptions::failed());
+        let items =
+            if resolved { Vec::new() } else { [session.run(interrupted)?.items, session.run(failed)?.items].concat() };
         let cards = cards.into_iter().map(|card| Entry::Card(card.into()));
-        let entries: Vec<Entry> = cards.chain(items.into_iter().map(|item| Entry::Interrupted(item.into()))).collect();
+        let entries: Vec<Entry> = cards.chain(items.into_iter().map(|item| Entry::Item(item.into()))).collect();
         let gone = held.filter(|held| !entries.iter().any(|entry| entry.is_same(held)));
         Ok((entries, gone.map(|gone| gone.read_again(session)).transpose()?))
     };
@@ -129,10 +133,11 @@ pub fn offers(app: &App) -> Vec<Offer> {
             answers.into_iter().chain(repeats).chain([(Action::Dismiss, "close unanswered")]).collect()
         }
         Some(Entry::Card(card)) if card.allows(app.now) && may_answer => vec![(Action::Dismiss, "take back")],
-        Some(Entry::Interrupted(item)) if item.status == Status::Interrupted => {
+        Some(Entry::Item(item)) if item.status == Status::Interrupted => {
             vec![(Action::Approve, "run again"), (Action::MarkDone, "mark done")]
         }
         Some(_) if app.cards.is_ghost => vec![(Action::Down, "next")],
+        Some(Entry::Item(item)) if item.ack_error.is_some() => vec![(Action::MarkDone, "seen")],
         _ => Vec::new(),
     };
     offers.push((Action::History, if app.cards.is_history { "waiting" } else { "history" }));

@@ -22,8 +22,9 @@ fn list_row(app: &App, entry: &Entry, width: usize) -> Row {
                 card.answered_at.unwrap_or(card.raised_at),
             )
         }
-        Entry::Interrupted(item) => {
-            (&item.proposed_by, items::title(app, item), Tone::Error.of(item.status.as_str()), item.proposed_at)
+        Entry::Item(item) => {
+            let status = if item.ack_error.is_some() { "failed" } else { item.status.as_str() };
+            (&item.proposed_by, items::title(app, item), Tone::Error.of(status), item.proposed_at)
         }
     };
     let marks = status.fit(12).then(Tone::Quiet.of(items::age(app.now, since)).right(5));
@@ -67,16 +68,16 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
                 ..Panel::titled(format!("Card {} · {}", card.id, card.title))
             }
         }
-        Entry::Interrupted(item) => items::item_panel(app, item),
+        Entry::Item(item) => items::item_panel(app, item),
     };
     let inside = canvas.panel(card_area, panel);
     let width = usize::from(inside.width);
     let raw = |json: crate::Result<Json>| Text::from(json.unwrap_or_default().pretty()).wrap(width);
     let rows = match (entry, state.is_raw) {
         (Entry::Card(card), true) => raw(Json::of(card)),
-        (Entry::Interrupted(item), true) => raw(Json::of(item)),
+        (Entry::Item(item), true) => raw(Json::of(item)),
         (Entry::Card(card), false) => detail::rows(card, app.now, width),
-        (Entry::Interrupted(item), false) => items::rows(app, item, (width, usize::MAX), false),
+        (Entry::Item(item), false) => items::rows(app, item, (width, usize::MAX), false),
     };
     canvas.scrolled(inside, &rows, &state.detail_scroll);
     canvas.clicks.push((card_area, Click::Detail));
@@ -92,6 +93,7 @@ fn idle(app: &App) -> Vec<Text> {
             "The guardrail is off, so agents' changes to tables are not checked. Settings turns it on. An action that an agent puts behind `loupe guard` waits here anyway."
         }
     };
-    let interrupted = "So does a method that was cut off while it ran, until a person runs it again or marks it done.";
+    let interrupted =
+        "So does a method that was cut off while it ran, and a verdict that its proposer could not act on.";
     vec![Tone::Strong.of("No card is waiting."), format!("{guardrail} {interrupted}").into()]
 }

@@ -7,8 +7,9 @@ use crate::console::paint::{self, Text, Tone};
 use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::provenance::How;
 use crate::domain::columns::standing::Stage;
-use crate::domain::json::Json;
-use crate::domain::tables::table::{AiColumn, Field, Row};
+use crate::domain::json::{Json, Path, Step};
+use crate::domain::tables::table::{AiColumn, Field, Kind, Row};
+use crate::domain::tables::tags;
 use crate::domain::text::words::{self, percent, thousands};
 use crate::engine::columns::Waiting;
 
@@ -22,8 +23,40 @@ pub fn suggestion(value: &str, confidence: Option<f64>, by: Option<&str>) -> Str
 }
 
 pub fn sources(cell: &Waiting) -> Vec<Entry> {
+    cell.sources.as_object().into_iter().flatten().flat_map(|(name, value)| entries(name, value)).collect()
+}
+
+/// A list of chat messages is a conversation, and any other nested value has an entry for each value in it.
+fn entries(name: &str, value: &Json) -> Vec<Entry> {
     let shown = |value: &Json| if value.is_null() { Tone::Quiet.of("(empty)") } else { value.text().into() };
-    cell.sources.as_object().into_iter().flatten().map(|(name, value)| Entry::new(name, shown(value))).collect()
+    let parsed = value.as_str().filter(|text| text.starts_with("[{")).and_then(|text| text.parse().ok());
+    let messages = parsed.as_ref().unwrap_or(value).as_array().filter(|messages| !messages.is_empty());
+    if let Some(turns) = messages.and_then(|messages| messages.iter().map(turn).collect()) {
+        return turns;
+    }
+    let named = |(path, leaf): (Path, &Json)| {
+        Entry::new(Path([vec![Step::Key(name.into())], path.0].concat()).to_string(), shown(leaf))
+    };
+    match value {
+        Json::Object(_) => value.leaves().into_iter().map(named).collect(),
+        _ => vec![Entry::new(name, shown(value))],
+    }
+}
+
+/// One message, with `role` and `content` as the chat APIs have them, or `from` and `value` as ShareGPT does.
+fn turn(message: &Json) -> Option<Entry> {
+    const SPEAKERS: [&str; 2] = ["role", "from"];
+    let speaker = SPEAKERS.iter().find_map(|key| message.get(key)?.as_str())?;
+    let words = |value: &Json| match value.as_array() {
+        Some(parts) => parts.iter().map(|part| part.get("text").unwrap_or(part).text()).collect::<Vec<_>>().join("\n"),
+        None => value.text(),
+    };
+    let said = message.as_object()?.iter().filter(|(key, value)| !SPEAKERS.contains(&key.as_str()) && !value.is_null());
+    let line = |(key, value): (&String, &Json)| match key.as_str() {
+        "content" | "value" => words(value),
+        _ => format!("{key}: {}", value.text()),
+    };
+    Some(Entry::new(speaker, said.map(line).collect::<Vec<_>>().join("\n")))
 }
 
 /// A row's source fields on one line.
@@ -68,11 +101,12 @@ pub fn standing(app: &App, field: &Field, column: &AiColumn) -> Vec<Text> {
 }
 
 pub fn text(row: &Row, field: &Field) -> Text {
-    let value = row.values.get(&field.name).filter(|value| !value.is_null()).map(|value| value.text());
+    let words = |label: &str| if field.kind == Kind::Tags { tags::words(label) } else { label.to_owned() };
+    let value = row.values.get(&field.name).filter(|value| !value.is_null()).map(|value| words(&value.text()));
     match (row.cells.get(&field.name), value) {
         (Some(cell), _) if cell.is_spot_check() => Tone::Suggestion.of("Spot check"),
         (Some(Cell { status: CellStatus::Review, suggestion: Some(value), confidence, set_by, .. }), _) => {
-            Tone::Suggestion.of(suggestion(value, *confidence, set_by.as_deref()))
+            Tone::Suggestion.of(suggestion(&words(value), *confidence, set_by.as_deref()))
         }
         (Some(Cell { status: CellStatus::Pending, .. }), _) => Tone::Quiet.of("(pending)"),
         (Some(Cell { status: CellStatus::Error, .. }), _) => Tone::Error.of("(failed)"),
@@ -90,11 +124,13 @@ pub fn explained(app: &App, row: &Row, field: &Field) -> Text {
     let text = text(row, field);
     let Some(cell) = row.cells.get(&field.name) else { return text };
     match cell.status {
-        CellStatus::Review if field.id != app.data.field => text,
+        CellStatus::Review if field.id != app.data.field || field.kind == Kind::Tags => text,
         CellStatus::Review => {
-            cell.offer().options.into_iter().zip(Action::RUNNERS_UP).fold(text, |text, ((name, share), action)| {
-                let share = share.map(|share| format!("\u{a0}{}", percent(share))).unwrap_or_default();
-                text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(action))).and(Tone::Quiet, name + &share)
+            let letters = field.ai.iter().flat_map(|column| super::letters::of(app, &column.question, &cell.offer()));
+            letters.fold(text, |text, letter| {
+                let share = letter.share.map(|share| format!("\u{a0}{}", percent(share))).unwrap_or_default();
+                text.and(Tone::Accent, format!("  {}\u{a0}", app.key_of(letter.action)))
+                    .and(Tone::Quiet, letter.option + &share)
             })
         }
         CellStatus::Manual => {

@@ -73,7 +73,9 @@ impl Filled {
             kind: question.map_or(QuestionType::Choice, Question::kind),
             options: options.map(line).collect::<Vec<_>>().join("\n"),
             ask: question.map(Question::text).unwrap_or_default().into(),
-            reads: readable.map(|field| (field.name.clone(), sources.contains(&field.name))).collect(),
+            reads: (readable.map(|field| (field.name.clone(), sources.contains(&field.name))))
+                .chain(sources.iter().map(|name| (name.clone(), true)))
+                .collect(),
             max_error: column.and_then(|column| column.max_error),
             review: question.and_then(Question::review),
             advisory: column.is_some_and(|column| column.advisory),
@@ -132,7 +134,7 @@ impl Filled {
     }
 
     /// The question, and the options that `old -> new` renames. `known` are names that are taken as they stand.
-    fn question(&self, known: &[String]) -> Result<(Question, IndexMap<String, String>)> {
+    fn question(&self, known: &[String], is_new: bool) -> Result<(Question, IndexMap<String, String>)> {
         let is_list = !self.options.trim().contains('\n') && !self.options.contains(": ");
         let (mut options, mut renames) = (IndexMap::new(), IndexMap::new());
         for line in self.options.split(if is_list { ',' } else { '\n' }).map(str::trim).filter(|line| !line.is_empty())
@@ -152,7 +154,12 @@ impl Filled {
             .filter(|ask| !ask.trim().is_empty())
             .unwrap_or_else(|| Question::default_instructions(self.kind, &self.name));
         let question = match self.kind {
+            // A column that began with no options may still have fewer than two.
+            QuestionType::Choice if known.len() < 2 && !is_new => {
+                Question::open(&ask)?.reworded(&ask, options.into_iter().collect())
+            }
             QuestionType::Choice => Question::choice(&ask, options),
+            QuestionType::Tags => Question::tags(&ask, options),
             QuestionType::Score => Question::score(&ask, options.into_keys()),
             QuestionType::Check if self.ask.trim().is_empty() => {
                 Err(Error::invalid("A check needs its statement in `ask`."))
@@ -181,7 +188,7 @@ pub fn add(app: &mut App) {
         let takes_options_from_rows = filled.kind == QuestionType::Choice
             && filled.options.trim().is_empty()
             && options.prediction_fields().next().is_some();
-        let question = if takes_options_from_rows { None } else { Some(filled.question(&[])?.0) };
+        let question = if takes_options_from_rows { None } else { Some(filled.question(&[], true)?.0) };
         let ask = Some(filled.ask.clone()).filter(|ask| !ask.trim().is_empty());
         let (parts, cost) = (
             QuestionParts { question, ask, review: filled.review, ..Default::default() },
@@ -259,7 +266,7 @@ pub fn change(app: &mut App) {
         let (question, renames) =
             match (now.kind, &now.options, &now.ask) == (filled.kind, &filled.options, &filled.ask) {
                 true => (old.question.clone().with_review(now.review)?, IndexMap::new()),
-                false => now.question(&known)?,
+                false => now.question(&known, false)?,
             };
         let source_fields = Some(now.sources()).filter(|_| now.reads != filled.reads);
         let options = now.options_since(&filled);

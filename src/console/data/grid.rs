@@ -12,6 +12,7 @@ use crate::console::paint::fields::Entry;
 use crate::domain::columns::cell::CellStatus;
 use crate::domain::error::Code;
 use crate::domain::ids::{FieldId, RowId};
+use crate::domain::json::{Json, Number};
 use crate::domain::tables::filter::{Filter, Op, Sort};
 use crate::domain::tables::table::{Row, Table};
 use crate::engine::tables::{Anchor, BrowseRows, RowWindow};
@@ -69,7 +70,9 @@ fn read_filter(table: &Table, text: &str) -> (Option<Filter>, Option<String>) {
             (Op::Neq, "") => Op::IsNotNull,
             _ => op,
         };
-        Some(Filter::test(&table.find(name)?.name, op, value.trim()))
+        let is_comparison = matches!(op, Op::Gt | Op::Gte | Op::Lt | Op::Lte);
+        let number = Number::parse(value.trim()).filter(|_| is_comparison).map(Json::Number);
+        Some(Filter::test(&table.locate(name).ok()?.name, op, number.unwrap_or_else(|| value.trim().into())))
     });
     let search = (test.is_none() && !text.is_empty()).then(|| text.to_owned());
     (test, search)
@@ -141,7 +144,7 @@ fn hold_suggestions(old: &Row, new: &mut Row) -> bool {
     for (name, cell) in old.cells.iter().filter(|(_, cell)| cell.status == CellStatus::Review) {
         if new.cells.get(name).is_some_and(|now| now.revision == cell.revision && now != cell) {
             new.cells.insert(name.clone(), cell.clone());
-            new.values.insert(name.clone(), crate::Json::Null);
+            new.values.insert(name.clone(), Json::Null);
             is_held = true;
         }
     }

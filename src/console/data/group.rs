@@ -17,7 +17,8 @@ pub fn is_open(app: &App) -> bool {
 }
 
 pub fn pick(app: &mut App) {
-    let Some((table, field, _)) = column(app) else { return };
+    let Some((table, field, column)) = column(app) else { return };
+    let question = column.question.clone();
     let (id, ask) = (field.id, ListGroups { table: table.name.clone(), field: field.name.clone() });
     app.ask(
         Lane::Read,
@@ -29,7 +30,7 @@ pub fn pick(app: &mut App) {
             Ok(page) => {
                 let choice = |group: &Group| {
                     let sure = group.confidence.map(|mean| format!(", {} sure", percent(mean))).unwrap_or_default();
-                    Choice::new(&group.suggestion, words::count(group.count, "cell") + &sure)
+                    Choice::new(question.words(&group.suggestion), words::count(group.count, "cell") + &sure)
                 };
                 let picker = Picker::new(page.items.iter().map(choice).collect(), false);
                 app.pick("Groups", picker, move |app, (i, _)| {
@@ -62,6 +63,7 @@ pub fn act(app: &mut App, action: Action) {
 pub fn accept(app: &mut App) {
     let Some(Triage { list: List::Group(name), cells, marks, .. }) = &app.data.triage else { return };
     let marked: Vec<Waiting> = cells.iter().filter(|cell| marks.contains(&cell.row_id)).cloned().collect();
+    let name = column(app).map(|(.., column)| column.question.words(name)).unwrap_or_default();
     let question = format!(
         "This sets {} to '{name}'. They teach the judge, but count towards no acceptance rate.",
         words::count(marked.len() as u64, "marked cell")

@@ -3,11 +3,14 @@
 mod cells;
 mod column_form;
 mod ending;
+mod export;
 mod grid;
 mod grid_view;
 mod group;
+mod letters;
 mod review;
 mod row_form;
+mod tagging;
 mod triage;
 mod triage_view;
 
@@ -17,6 +20,7 @@ pub use cells::gist;
 pub use column_form::start_over;
 pub use review::{Place, restore, target};
 pub use row_form::RowEdit;
+pub use tagging::pick_set;
 
 use self::grid::Grid;
 use self::triage::{List, Triage};
@@ -162,6 +166,7 @@ pub fn offers(app: &App) -> Vec<Offer> {
             (Action::Undo, "undo"),
             (Action::Sort, "order"),
             (Action::Triage, "grid"),
+            (Action::Open, "whole text"),
         ],
         (_, true, _) => vec![
             (Action::Approve, "accept"),
@@ -175,7 +180,8 @@ pub fn offers(app: &App) -> Vec<Offer> {
         _ => keys::offers(&[Action::Edit, Action::AddColumn, Action::Triage, Action::Filter]),
     };
     if is_ai {
-        offers.extend(Action::RUNNERS_UP.map(|action| (action, "")));
+        offers.extend(Action::OPTIONS.map(|action| (action, "")));
+        offers.extend(column(app).filter(|(.., it)| !letters::are_fixed(&it.question)).map(|_| (Action::Pin, "pin")));
         offers.extend(keys::offers(&[
             Action::ChangeColumn,
             Action::Goal,
@@ -189,7 +195,9 @@ pub fn offers(app: &App) -> Vec<Offer> {
             |action: &Action| [Action::Approve, Action::Refuse, Action::Later, Action::HandBack].contains(action);
         offers.retain(|(action, _)| !(is_decision(action) || is_ai && *action == Action::Edit));
     }
-    if review::is_blind(app) {
+    if column(app).is_some_and(|(.., column)| column.question.is_tags()) {
+        offers.iter_mut().filter(|(action, _)| *action == Action::Refuse).for_each(|offer| offer.1 = "no tags");
+    } else if review::is_blind(app) {
         offers.retain(|(action, _)| *action != Action::Approve);
     }
     if !is_triage {
@@ -203,6 +211,7 @@ pub fn offers(app: &App) -> Vec<Offer> {
         ]));
         offers.extend(is_ai.then_some((Action::AddColumn, "add column")));
     }
+    offers.push((Action::Export, "export"));
     offers
 }
 
@@ -230,13 +239,15 @@ pub fn act(app: &mut App, action: Action) {
         Action::Triage => triage::open(app),
         Action::AddColumn => column_form::add(app),
         Action::ChangeColumn => column_form::change(app),
+        Action::Pin => letters::pin(app),
+        Action::Export => export::ask(app),
         Action::Refill => column_form::refill(app),
         Action::Goal => ending::pick_goal(app),
         Action::Finish => ending::finish(app),
         Action::Report => ending::save_report(app),
         Action::Edit if column(app).is_none() => row_form::edit(app),
         Action::Approve | Action::Edit | Action::Refuse => review::decide(app, action),
-        _ if Action::RUNNERS_UP.contains(&action) => review::decide(app, action),
+        _ if Action::OPTIONS.contains(&action) => review::decide(app, action),
         _ if app.data.triage.is_some() => triage::act(app, action),
         Action::HandBack => review::hand_back(app),
         Action::AddRow => row_form::add(app),
@@ -282,5 +293,16 @@ fn confirm_cost(app: &mut App, cost: Option<String>, then: impl FnOnce(&mut App)
     match cost {
         Some(cost) => app.confirm("Paid requests", cost, "send them", then),
         None => then(app),
+    }
+}
+
+/// A new option has every cell that is not manual asked again. Runs `add` once the person has agreed to what that takes.
+fn confirm_new_option(app: &mut App, name: &str, add: impl FnOnce(&mut App) + 'static) {
+    let cost = column(app).and_then(|(.., it)| app.workspace.large_fill(it, it.counts.total() - it.counts.manual));
+    let lead = format!("'{}' is a new option, so every row is asked again.", words::excerpt(name));
+    let add = move |app: &mut App| confirm_cost(app, cost, add);
+    match standing(app).and_then(Standing::withdrawal_words) {
+        Some(consequence) => app.confirm("Add an option", format!("{lead} {consequence}"), "add it", add),
+        None => add(app),
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::letters::{self, Letter};
 use super::triage::{List, Triage};
-use super::{State, column, grid};
+use super::{State, column, grid, tagging};
 use crate::console::app::{App, Screen, Target};
 use crate::console::effects::Part;
 use crate::console::keys::Action;
@@ -13,12 +14,12 @@ use crate::console::widgets::{Choice, Picker};
 use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::columns::cell::{Cell, CellStatus};
+use crate::domain::columns::offer::Offer;
 use crate::domain::columns::provenance::How;
-use crate::domain::columns::standing::Standing;
 use crate::domain::ids::{FieldId, RowId, TableId};
 use crate::domain::json::Json;
 use crate::domain::text::words::{self, percent};
-use crate::engine::columns::{AcceptCells, CellChoice, Decided, ReviewCell, Seen, SeenCell, SetColumn, Waiting};
+use crate::engine::columns::{AcceptCells, CellChoice, ReviewCell, Seen, SeenCell, SetColumn, Waiting};
 use crate::engine::tables::{Anchor, Rows, UpdateRows};
 use crate::engine::{Operation, Session};
 
@@ -35,38 +36,54 @@ pub struct Place {
 }
 
 /// The cell under the cursor.
-struct Shown {
-    row: RowId,
+pub struct Shown {
+    pub row: RowId,
     seen: Seen,
-    /// The options behind the letter keys.
-    lettered: Vec<(String, Option<f64>)>,
+    offer: Offer,
+    pub letters: Vec<Letter>,
     status: CellStatus,
+    /// The label that it holds.
+    pub value: Option<String>,
     /// A spot check, whose suggestion nothing may give away.
-    is_blind: bool,
+    pub is_blind: bool,
 }
 
 impl Shown {
-    fn waiting(cell: &Waiting) -> Self {
-        let (seen, row, is_blind) = (cell.seen(), cell.row_id, cell.spot_check);
-        let (lettered, status) = match &cell.decided {
-            Some(Decided { value: Json::Null, .. }) => (Vec::new(), CellStatus::Manual),
-            Some(decided) => (vec![(decided.value.text(), None)], CellStatus::Manual),
-            None => (cell.offer().options, CellStatus::Review),
-        };
-        Self { row, seen, lettered, status, is_blind }
+    pub fn waiting(app: &App, question: &Question, cell: &Waiting) -> Self {
+        let (seen, row, is_blind, mut offer) = (cell.seen(), cell.row_id, cell.spot_check, cell.offer());
+        let value = cell.decided.as_ref().map(|decided| &decided.value).filter(|it| !it.is_null()).map(Json::text);
+        let status = if cell.decided.is_some() { CellStatus::Manual } else { CellStatus::Review };
+        let suggested = offer.suggestion.as_deref().unwrap_or_default();
+        let held =
+            value.iter().flat_map(|label| question.options_in(label)).filter(|it| !question.gives(suggested, it));
+        offer.options.extend(held.map(|option| (option, None)).collect::<Vec<_>>());
+        Self { row, seen, letters: letters::of(app, question, &offer), offer, status, value, is_blind }
     }
 
-    fn stored(cell: &Cell) -> Self {
-        let (row, status, is_blind) = (cell.row_id, cell.status, cell.is_spot_check());
-        Self { row, seen: cell.into(), lettered: cell.offer().options, status, is_blind }
+    fn stored(app: &App, question: &Question, cell: &Cell, value: Option<&Json>) -> Self {
+        let (row, status, is_blind, offer) = (cell.row_id, cell.status, cell.is_spot_check(), cell.offer());
+        let value = value.filter(|value| !value.is_null()).map(Json::text);
+        Self { row, seen: cell.into(), letters: letters::of(app, question, &offer), offer, status, value, is_blind }
+    }
+
+    /// Unless it is hidden.
+    pub fn suggestion(&self) -> Option<&str> {
+        self.offer.suggestion.as_deref()
+    }
+
+    pub fn is_decided(&self) -> bool {
+        self.status == CellStatus::Manual
     }
 }
 
 fn shown(app: &App) -> Option<Shown> {
-    let (_, field, _) = column(app)?;
+    let (_, field, column) = column(app)?;
     match &app.data.triage {
-        Some(triage) => triage.current().map(Shown::waiting),
-        None => app.data.grid.row()?.cells.get(&field.name).map(Shown::stored),
+        Some(triage) => triage.current().map(|cell| Shown::waiting(app, &column.question, cell)),
+        None => {
+            let row = app.data.grid.row()?;
+            Some(Shown::stored(app, &column.question, row.cells.get(&field.name)?, row.values.get(&field.name)))
+        }
     }
 }
 
@@ -75,13 +92,11 @@ pub fn is_blind(app: &App) -> bool {
 }
 
 pub fn target(app: &App) -> Option<Target> {
-    let Shown { row, seen, lettered, .. } = shown(app)?;
-    Some(Target::Cell {
-        field: app.data.field,
-        row,
-        seen,
-        lettered: lettered.into_iter().map(|(name, _)| name).collect(),
-    })
+    let Shown { row, seen, letters, .. } = shown(app)?;
+    // A fixed key keeps its option when another is added, so that is no change to guard against.
+    let are_fixed = column(app).is_some_and(|(.., column)| letters::are_fixed(&column.question));
+    let lettered = letters.into_iter().filter(|_| !are_fixed).map(|letter| letter.option).collect();
+    Some(Target::Cell { field: app.data.field, row, seen, lettered })
 }
 
 pub fn decide(app: &mut App, action: Action) {
@@ -95,7 +110,11 @@ pub fn decide(app: &mut App, action: Action) {
     }
     let list = app.data.triage.as_ref().map(|triage| &triage.list);
     let has_letters = list.map_or(cell.status == CellStatus::Review, |list| !matches!(list, List::Group(_)));
-    let lettered = Action::RUNNERS_UP.iter().position(|key| *key == action).and_then(|i| cell.lettered.get(i));
+    if question.is_tags() {
+        let is_single = has_letters && list.is_some();
+        return tagging::decide(app, question, cell, action, is_single);
+    }
+    let lettered = cell.letters.iter().find(|letter| letter.action == action);
     let choice = match (action, cell.status, cell.seen.suggestion.as_deref(), lettered) {
         (Action::Edit, ..) => return pick(app, &question, cell),
         (Action::Approve, ..) if cell.is_blind => {
@@ -112,7 +131,7 @@ pub fn decide(app: &mut App, action: Action) {
             return app.tell(format!("No suggestion waits in this cell. {} sets its value.", app.key_of(Action::Edit)));
         }
         (Action::Refuse, ..) => CellChoice::NoneFits,
-        (.., Some((name, _))) if has_letters => CellChoice::Change(name.as_str().into()),
+        (.., Some(letter)) if has_letters => CellChoice::Change(letter.option.as_str().into()),
         _ => return,
     };
     if app.may_decide() {
@@ -123,7 +142,7 @@ pub fn decide(app: &mut App, action: Action) {
 /// Every option, the likeliest first.
 fn pick(app: &mut App, question: &Question, cell: Shown) {
     let suggested = cell.seen.suggestion.clone().filter(|_| !cell.is_blind).map(|name| (name, cell.seen.confidence));
-    let likely: Vec<(String, Option<f64>)> = suggested.into_iter().chain(cell.lettered.clone()).collect();
+    let likely: Vec<(String, Option<f64>)> = suggested.into_iter().chain(cell.offer.options.clone()).collect();
     let rank = |name: &String| likely.iter().position(|(likely, _)| likely == name);
     let mut names: Vec<String> = question.options().keys().cloned().collect();
     names.sort_by_key(|name| rank(name).unwrap_or(usize::MAX));
@@ -140,17 +159,9 @@ fn pick(app: &mut App, question: &Question, cell: Shown) {
             Some(name) => CellChoice::Change(name.as_str().into()),
             None if i == names.len() => CellChoice::NoneFits,
             None => {
-                // A new option has every cell that is not manual asked again.
-                let cost =
-                    column(app).and_then(|(.., it)| app.workspace.large_fill(it, it.counts.total() - it.counts.manual));
-                let lead = format!("'{}' is a new option, so every row is asked again.", words::excerpt(&typed));
-                let add = move |app: &mut App| {
-                    super::confirm_cost(app, cost, move |app| send(app, &cell, CellChoice::NewOption(typed)))
-                };
-                return match super::standing(app).and_then(Standing::withdrawal_words) {
-                    Some(consequence) => app.confirm("Add an option", format!("{lead} {consequence}"), "add it", add),
-                    None => add(app),
-                };
+                return super::confirm_new_option(app, &typed.clone(), move |app| {
+                    send(app, &cell, CellChoice::NewOption(typed))
+                });
             }
         };
         send(app, &cell, choice);
@@ -158,7 +169,7 @@ fn pick(app: &mut App, question: &Question, cell: Shown) {
 }
 
 /// Moves on at once. If the engine refuses, the next load brings the cell back.
-fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
+pub fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
     let Some((table, field, column)) = column(app) else { return };
     let label = match &choice {
         CellChoice::Accept => cell.seen.suggestion.clone(),
@@ -168,6 +179,7 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
     };
     let (row, name, value) =
         (cell.row, field.name.clone(), label.as_ref().map_or(Json::Null, |label| column.question.value_of(label)));
+    let words = label.as_ref().map_or("none fits".into(), |label| column.question.words(label));
     let added = label.clone().filter(|_| matches!(choice, CellChoice::NewOption(_)));
     let review = ReviewCell {
         table: table.name.clone(),
@@ -177,12 +189,7 @@ fn send(app: &mut App, cell: &Shown, choice: CellChoice) {
         seen: Some(cell.seen.clone()),
     };
     let mut place = Place { table: table.id, field: field.id, row, waiting: Vec::new(), list: List::default(), added };
-    app.tell(
-        Tone::Good
-            .of(format!("✓ Row {row}: "))
-            .and(Tone::Plain, label.as_deref().unwrap_or("none fits"))
-            .then(app.undo_hint()),
-    );
+    app.tell(Tone::Good.of(format!("✓ Row {row}: ")).and(Tone::Plain, words).then(app.undo_hint()));
     if let Some(triage) = &mut app.data.triage {
         (place.waiting, place.list) = (triage.remove(row).into_iter().collect(), triage.list.clone());
         if let List::Waiting(_) = triage.list {

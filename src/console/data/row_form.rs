@@ -10,6 +10,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::ids::FieldId;
 use crate::domain::json::{Json, Object};
 use crate::domain::tables::table::{Field, Kind, Row, Table};
+use crate::domain::tables::tags;
 use crate::engine::Session;
 use crate::engine::tables::{Anchor, DeleteRows, InsertRows, Rows, ShowRow, UpdateRows};
 
@@ -22,6 +23,7 @@ fn values(table: &Table, row: Option<&Row>) -> Json {
     let value = |field: &Field| match row.and_then(|row| row.values.get(&field.name)) {
         None | Some(Json::Null) => Json::Null,
         Some(value) if field.kind == Kind::Json => value.to_string().into(),
+        Some(value) if field.kind == Kind::Tags => tags::joined(&value.text()).into(),
         Some(value) => value.clone(),
     };
     Json::Object(plain(table).map(|field| (field.name.clone(), value(field))).collect())
@@ -36,7 +38,7 @@ fn form(table: &Table, row: Option<&Row>) -> Form {
             }
             Kind::Number | Kind::Relation => typed("number"),
             Kind::Boolean => typed("boolean"),
-            Kind::Text | Kind::Date | Kind::Json => typed("string"),
+            Kind::Text | Kind::Date | Kind::Json | Kind::Tags => typed("string"),
         };
         (field.name.clone(), Json::object([keyword]))
     };

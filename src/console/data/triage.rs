@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::{column, grid, group, table};
+use super::{cells, column, grid, group, table};
 use crate::console::app::App;
 use crate::console::effects::{Lane, Part};
 use crate::console::keys::Action;
@@ -12,6 +12,7 @@ use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::ids::RowId;
 use crate::domain::limits;
 use crate::domain::page::Paging;
+use crate::domain::tables::tags::Tags;
 use crate::engine::Session;
 use crate::engine::columns::{ListReview, Neighbour, Reasons, ReviewOrder, SecondLook, Waiting};
 use crate::engine::tables::{Anchor, ShowRow};
@@ -52,6 +53,8 @@ pub struct Triage {
     pub scroll: Scroll,
     /// For each decision in this view, whether the suggestion was taken.
     pub taken: Vec<bool>,
+    /// The tags of a row, once the reviewer has toggled one.
+    pub toggled: Option<(RowId, Tags)>,
 }
 
 impl Triage {
@@ -72,6 +75,7 @@ impl Triage {
         let at = self.cells.iter().position(|cell| cell.row_id == row)?;
         let cell = self.cells.remove(at);
         self.marks.remove(&row);
+        self.toggled.take_if(|(toggled, _)| *toggled == row);
         self.reasons.remove(&row);
         self.select(self.cursor - usize::from(at < self.cursor));
         cell
@@ -175,6 +179,10 @@ pub fn act(app: &mut App, action: Action) {
     match action {
         Action::Sort if group::is_open(app) => return group::pick(app),
         Action::Sort => return pick_list(app),
+        Action::Open => {
+            let Some(cell) = app.data.triage.as_ref().and_then(Triage::current) else { return };
+            return app.page(&format!("Row {}", cell.row_id), cells::sources(cell));
+        }
         _ if group::is_open(app) => return group::act(app, action),
         _ => {}
     }

@@ -5,6 +5,8 @@
 pub enum Mode {
     Browsing,
     Typing,
+    /// Browsing, with an AI cell under the cursor. These keys come on top of the others.
+    Choosing,
 }
 
 pub struct Entry {
@@ -46,12 +48,13 @@ actions! {
         Third "third" "b" "third" "Choose the second lettered option or answer",
         Fourth "fourth" "c" "fourth" "Choose the third lettered option",
         Fifth "fifth" "d" "fifth" "Choose the fourth lettered option",
+        Pin "pin" "+" "pin" "Give an option or a tag a key of its own, or take that back",
         Mark "mark" "Space" "mark" "Mark the item or the row, or take its mark off",
         MarkRange "mark_range" "v" "mark to here" "Mark everything from the last mark above, or from the top, to here",
         Later "later" "s" "later" "Leave it for later",
         Undo "undo" "u" "undo" "Undo the last decision",
         DiscardEdit "discard_edit" "D" "discard edit" "Discard your unfinished edit",
-        MarkDone "mark_done" "m" "mark done" "Record that an interrupted item did take effect",
+        MarkDone "mark_done" "m" "mark done" "Record that an interrupted item did take effect, or that you have seen a failure",
         MarkWrong "mark_wrong" "M" "wrong" "Say that an auto-approved item was wrong, or take that back",
         Resume "resume" "U" "resume" "End the pause of a method's auto-approval",
         History "history" "H" "history" "Switch between waiting and resolved items or cards",
@@ -67,6 +70,7 @@ actions! {
         Goal "goal" "P" "goal" "Choose what the AI column promises, from goals with their costs",
         Finish "finish" "F" "finish" "Stop early, and write the remaining suggestions with no proof",
         Report "report" "W" "report" "Save the AI column's report; on Agreement, see the team's figures or save the audit",
+        Export "export" "S" "export" "Save the table as a file",
         Refill "refill" "R" "Refill" "Ask the judge again for every cell that nobody has set",
         HandBack "hand_back" "B" "hand back" "Empty the cell, and hand it back to the judge",
         Window "window" "w" "window" "Look at 24 hours, 7, 30 or 90 days",
@@ -98,6 +102,13 @@ actions! {
         Suspend "suspend" "^z" "suspend" "Suspend loupe; `fg` brings it back",
         Quit "quit" "q ^c" "quit" "Quit; approvals in their undo window take effect",
     }
+    Choosing {
+        Option5 "option_5" "f" "option 5" "Choose the fifth lettered option",
+        Option6 "option_6" "m" "option 6" "Choose the sixth lettered option",
+        Option7 "option_7" "p" "option 7" "Choose the seventh lettered option",
+        Option8 "option_8" "r" "option 8" "Choose the eighth lettered option",
+        Option9 "option_9" "w" "option 9" "Choose the ninth lettered option",
+    }
     Typing {
         Submit "submit" "^s" "save" "Approve with these edits, or save the form",
         Leave "leave" "Esc" "back" "Go back; an item's edit is kept",
@@ -121,7 +132,17 @@ actions! {
 }
 
 impl Action {
-    pub const RUNNERS_UP: [Self; 4] = [Self::Second, Self::Third, Self::Fourth, Self::Fifth];
+    pub const OPTIONS: [Self; 9] = [
+        Self::Second,
+        Self::Third,
+        Self::Fourth,
+        Self::Fifth,
+        Self::Option5,
+        Self::Option6,
+        Self::Option7,
+        Self::Option8,
+        Self::Option9,
+    ];
 
     pub fn entry(self) -> &'static Entry {
         &TABLE[self as usize]

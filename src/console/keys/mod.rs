@@ -76,7 +76,9 @@ impl std::fmt::Display for Key {
 }
 
 /// The keys of these were free in version 0.1.0, so a user's own binding of one stays, and the action has no key.
-const YIELDING: [Action; 11] = [
+const YIELDING: [Action; 13] = [
+    Action::Pin,
+    Action::Export,
     Action::RequestChanges,
     Action::Assign,
     Action::Mine,
@@ -153,10 +155,12 @@ mod tests {
     #[test]
     fn the_key_reference_is_current_and_no_default_key_has_two_meanings() {
         let keys = Keymap::new(&IndexMap::new()).unwrap();
-        let mut page = "# Keys\n\nA key means the same on every screen. To rebind one, use its name under `[keys]` \
+        let mut page = "# Keys\n\nA key means the same on every screen, but for five letters that choose options in Data. To rebind one, use its name under `[keys]` \
                         in your [configuration](console.md#configuration).\n"
             .to_owned();
-        for (mode, heading) in [(Mode::Browsing, "Browsing"), (Mode::Typing, "Typing")] {
+        for (mode, heading) in
+            [(Mode::Browsing, "Browsing"), (Mode::Choosing, "On an AI cell"), (Mode::Typing, "Typing")]
+        {
             page += &format!("\n## {heading}\n\n| Keys | Name | Does |\n|---|---|---|\n");
             for entry in TABLE.iter().filter(|entry| entry.mode == mode) {
                 assert_eq!(keys.all(entry.action).join(" "), entry.keys);

@@ -31,7 +31,7 @@ fn triage_goes_through_every_cell_and_undo_returns_to_the_last() {
     let cells = sitting.run(ListReview { table: "tickets".into(), ..Default::default() }).items;
     let row = |i: usize| format!("row {} ·", cells[i].row_id);
     sitting.keys("t").sees(&row(0)).keys("s").sees(&row(1)).keys("a").sees(&row(2)).sees("2 to review");
-    assert!(values(&sitting, "team").split(' ').nth(cells[1].row_id.0 as usize - 1) == Some(&cells[1].runners_up[0].0));
+    assert!(values(&sitting, "team").split(' ').nth(cells[1].row_id.0 as usize - 1) == Some("billing"));
     sitting.keys("u").sees(&row(1)).keys("yy").sees(&row(0)).keys("y").sees("Nothing is left to review");
     assert_eq!(values(&sitting, "team"), "billing cards fraud null");
 }

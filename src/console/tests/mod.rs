@@ -12,6 +12,7 @@ mod proof;
 mod queue;
 mod screens;
 mod team;
+mod touch;
 mod versions;
 
 use std::sync::Arc;

@@ -23,7 +23,14 @@ fn a_refund_takes_two_approvers() {
     let mut dana = Sitting::with_manifest(MANIFEST);
     let mut sam = dana.colleague();
     dana.submit("refund", r#"{"amount":900}"#);
-    dana.wait(1).wait(1).sees("It takes 2 approvals").sees("urgent").keys("y").wait(5).sees("Approved by you");
+    dana.wait(1)
+        .wait(1)
+        .sees("It takes 2 approvals")
+        .sees("urgent")
+        .keys("y")
+        .wait(5)
+        .sees("1/2")
+        .sees("for your colleagues");
     assert_eq!(dana.item(1).status, Status::Pending);
     sam.wait(1).wait(1).sees("Approved by dana; it takes 1 more").keys("y").wait(5).wait(1);
     assert_eq!(dana.item(1).status, Status::Approved);
@@ -48,7 +55,7 @@ fn a_third_person_settles_a_disagreement() {
     let (mut sam, mut kim) = (dana.colleague(), dana.reviewer("kim"));
     dana.submit("reply", r#"{"body":"No refund."}"#);
     dana.wait(1).wait(1).keys("y").wait(5).wait(1);
-    sam.wait(1).keys("7").wait(1).sees("What would you have done?").misses("dana").keys("n").sees("You differ");
+    sam.wait(1).keys("7").wait(1).sees("What would you have done?").misses("dana").keys("x").sees("You differ");
     kim.wait(1).keys("7").wait(1).sees("Two people disagree").sees("first is right");
     let first = kim.app.key_of(crate::console::keys::Action::Second);
     kim.keys(&first).sees("Settled").sees("Nothing waits");

@@ -39,8 +39,6 @@ pub enum Handed {
     WholeInput,
 }
 
-const PROSE_WORDS: usize = 10;
-
 /// Where a draft keeps JSON from the editor that did not parse. No field can have this path.
 fn whole_input() -> Path {
     Path::default().index(usize::MAX)
@@ -335,10 +333,10 @@ impl Form {
         open.filter_map(|(i, field)| Some((i, self.draft.input.at(&field.path.0)?)))
     }
 
-    /// Puts the cursor on the longest text, if that is prose, since ids and names are seldom what gets edited.
+    /// Puts the cursor on the prose, if there is any, since ids, names and addresses are seldom what gets edited.
     pub fn on_prose(mut self) -> Self {
-        let words = self.texts().map(|(i, text)| (text.text().split_whitespace().count(), i));
-        self.focus = words.max().filter(|(words, _)| *words >= PROSE_WORDS).map_or(self.focus, |(_, i)| i);
+        let ranked = self.texts().filter_map(|(i, text)| Some((self.fields[i].prose_rank(&text.text())?, i)));
+        self.focus = ranked.max().map_or(self.focus, |(_, i)| i);
         self
     }
 

@@ -19,6 +19,16 @@ impl Field {
         Self { area: TextArea::new(typed_form(value), input == Input::Text), path, input, is_locked }
     }
 
+    /// How surely the field holds prose, if it seems to at all: by its name, then by being sentences, then by length.
+    pub fn prose_rank(&self, text: &str) -> Option<(bool, bool, usize)> {
+        const NAMES: [&str; 9] = ["body", "message", "text", "reply", "content", "comment", "note", "answer", "draft"];
+        const PROSE_WORDS: usize = 10;
+        let (name, words) = (self.path.to_string().to_lowercase(), text.split_whitespace().count());
+        let is_named = NAMES.iter().any(|known| name.ends_with(known));
+        let is_sentence = words > 1 && text.trim_end().ends_with(['.', '!', '?']) || text.contains(['。', '！', '？']);
+        (is_named || is_sentence || words >= PROSE_WORDS).then_some((is_named, is_sentence, words))
+    }
+
     pub fn is_typed(&self) -> bool {
         matches!(self.input, Input::Text | Input::Number | Input::Free)
     }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::json::Json;
+use super::tables::tags;
 use question::{Question, QuestionType};
 
 names! {
@@ -60,6 +61,23 @@ impl Prediction {
         Self { label: label.to_owned(), confidence: 0.0, probabilities: IndexMap::new() }
     }
 
+    /// The likeliest set of tags, from each one's own chance. The confidence is the chance that the whole set is right,
+    /// if the tags are independent. It lists the tags of the set, and the `most` likeliest others.
+    pub fn of_tags<'a>(chances: impl IntoIterator<Item = (&'a str, f64)>, most: usize) -> Self {
+        let mut chances: Vec<(&str, f64)> = chances.into_iter().collect();
+        chances.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let given = chances.partition_point(|(_, chance)| *chance >= 0.5);
+        // Rounding must not turn "very likely" into "certain", nor a small confidence into none.
+        let rounded = |chance: f64| (chance * 1e4).round().min(9_999.0) / 1e4;
+        let confidence = chances.iter().map(|(_, chance)| chance.max(1.0 - chance)).product();
+        let listed = chances.iter().take(given.saturating_add(most));
+        Self {
+            label: tags::label(chances[..given].iter().map(|(tag, _)| tag)),
+            confidence: rounded(confidence).max(1e-4),
+            probabilities: listed.map(|(tag, chance)| ((*tag).to_owned(), rounded(*chance))).collect(),
+        }
+    }
+
     /// `None` if the judge gave none.
     pub fn stated_confidence(&self) -> Option<f64> {
         (self.confidence > 0.0 || !self.probabilities.is_empty()).then_some(self.confidence)
@@ -85,7 +103,9 @@ impl Prediction {
 
     /// The likeliest other options, best first.
     pub fn runners_up(&self, question: &Question, most: usize) -> Vec<(String, f64)> {
-        let others = self.probabilities.iter().filter(|(label, _)| **label != self.label && !question.is_unsure(label));
+        let given = question.options_in(&self.label);
+        let others =
+            self.probabilities.iter().filter(|(label, _)| !given.contains(label) && !question.is_unsure(label));
         let mut others: Vec<_> = others.collect();
         others.sort_by(|a, b| b.1.total_cmp(a.1));
         others.into_iter().take(most).map(|(label, p)| (label.clone(), (p * 1e3).round() / 1e3)).collect()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
+use crate::domain::tables::tags;
 use crate::domain::text::words;
 
 /// The extra option of every choice.
@@ -26,6 +27,7 @@ names! {
         Choice = "choice",
         Score = "score",
         Check = "check",
+        Tags = "tags",
     }
 }
 
@@ -40,6 +42,8 @@ pub struct Question {
     /// Each possible value as it is stored, with its description.
     options: IndexMap<String, Option<String>>,
     review: Option<f64>,
+    /// It began with no options, and so may have fewer than two.
+    is_open: bool,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +55,8 @@ struct Written {
     statement: Option<String>,
     options: Option<IndexMap<String, Option<String>>>,
     levels: Option<Vec<String>>,
+    #[serde(default)]
+    open: bool,
     review: Option<f64>,
 }
 
@@ -70,11 +76,29 @@ impl Question {
         Self::new(QuestionType::Check, statement, vec![("true".into(), None), ("false".into(), None)])
     }
 
+    /// A question that gives any number of `tags`, which are names with optional descriptions.
+    pub fn tags(instructions: &str, tags: impl IntoIterator<Item = (String, Option<String>)>) -> Result<Self> {
+        Self::new(QuestionType::Tags, instructions, tags.into_iter().collect())
+    }
+
+    /// A choice with no options yet. Reviewers add them as they read.
+    pub fn open(instructions: &str) -> Result<Self> {
+        Self::build(QuestionType::Choice, instructions, Vec::new(), true)
+    }
+
     fn new(kind: QuestionType, text: &str, listed: Vec<(String, Option<String>)>) -> Result<Self> {
-        let (noun, most) = if kind == QuestionType::Choice { ("option", 254) } else { ("level", 10) };
+        Self::build(kind, text, listed, false)
+    }
+
+    fn build(kind: QuestionType, text: &str, listed: Vec<(String, Option<String>)>, is_open: bool) -> Result<Self> {
+        let (whole, noun, most) = match kind {
+            QuestionType::Choice => ("choice", "option", 254),
+            QuestionType::Tags => ("question of tags", "tag", 254),
+            QuestionType::Score | QuestionType::Check => (kind.as_str(), "level", 10),
+        };
         check_length(if kind == QuestionType::Check { "The statement" } else { "The instructions" }, text, 2_000)?;
-        if !(2..=most).contains(&listed.len()) {
-            return Err(Error::invalid(format!("A {kind} takes 2 to {most} {noun}s, and this has {}.", listed.len())));
+        if listed.len() > most || (listed.len() < 2 && !is_open) {
+            return Err(Error::invalid(format!("A {whole} takes 2 to {most} {noun}s, and this has {}.", listed.len())));
         }
         let mut options = IndexMap::new();
         for (name, description) in listed {
@@ -86,11 +110,14 @@ impl Question {
             if kind == QuestionType::Choice && name == UNSURE {
                 return Err(Error::invalid("Every choice gets the option 'unsure' by itself. Remove or rename yours."));
             }
+            if kind == QuestionType::Tags && name.contains(tags::SEPARATOR) {
+                return Err(Error::invalid(format!("The tag '{name}' has | in it, which joins tags. Rename it.")));
+            }
             if options.insert(name.clone(), description).is_some() {
                 return Err(Error::invalid(format!("The {noun} '{name}' is listed twice. Keep one.")));
             }
         }
-        Ok(Self { kind, text: text.to_owned(), options, review: None })
+        Ok(Self { kind, text: text.to_owned(), options, review: None, is_open })
     }
 
     /// Sets the confidence at or above which an answer needs no review.
@@ -104,7 +131,7 @@ impl Question {
 
     /// The same question with other words or options.
     pub(crate) fn reworded(&self, text: &str, options: Vec<(String, Option<String>)>) -> Result<Self> {
-        Self::new(self.kind, text, options)?.with_review(self.review)
+        Self::build(self.kind, text, options, self.is_open)?.with_review(self.review)
     }
 
     /// With options renamed, old to new. A name that is an option already merges the two, and keeps its description.
@@ -120,11 +147,14 @@ impl Question {
 
     /// For a column whose maker gave none.
     pub(crate) fn default_instructions(kind: QuestionType, field: &str) -> String {
+        if kind == QuestionType::Tags {
+            return "Which tags apply to this?".into();
+        }
         let noun = if kind == QuestionType::Score { "level" } else { "option" };
         format!("Which {noun} is the right {} for this?", field.trim().replace('_', " "))
     }
 
-    /// Whether it is a choice, a score or a check.
+    /// Whether it is a choice, a score, a check or a question of tags.
     pub fn kind(&self) -> QuestionType {
         self.kind
     }
@@ -144,9 +174,42 @@ impl Question {
         &self.options
     }
 
-    /// Everything that a judge may answer: the options, then `unsure` for a choice.
+    /// What a judge gives probabilities for: the options, then `unsure` for a choice.
     pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
         self.options.keys().map(String::as_str).chain((self.kind == QuestionType::Choice).then_some(UNSURE))
+    }
+
+    pub(crate) fn is_tags(&self) -> bool {
+        self.kind == QuestionType::Tags
+    }
+
+    /// Whether a judge may give this answer.
+    pub(crate) fn allows(&self, label: &str) -> bool {
+        match self.kind {
+            QuestionType::Tags => {
+                tags::is_label(label) && tags::of(label).iter().all(|it| self.options.contains_key(it))
+            }
+            _ => self.labels().any(|known| known == label),
+        }
+    }
+
+    /// The options that an answer gives: itself, or each of its tags.
+    pub(crate) fn options_in(&self, label: &str) -> Vec<String> {
+        if self.is_tags() { tags::of(label).into_iter().collect() } else { vec![label.to_owned()] }
+    }
+
+    pub(crate) fn gives(&self, label: &str, option: &str) -> bool {
+        if self.is_tags() { tags::of(label).contains(option) } else { label == option }
+    }
+
+    /// An answer as a person reads it.
+    pub(crate) fn words(&self, label: &str) -> String {
+        if self.is_tags() { tags::words(label) } else { label.to_owned() }
+    }
+
+    /// The label of a value that came from outside. Tags may be in any order.
+    pub(crate) fn label_of(&self, value: &Json) -> String {
+        if self.is_tags() { tags::label(tags::split(&value.text())) } else { value.text() }
     }
 
     pub(crate) fn is_unsure(&self, label: &str) -> bool {
@@ -167,7 +230,11 @@ impl Question {
     }
 
     pub(crate) fn value_of(&self, label: &str) -> Json {
-        if self.kind == QuestionType::Check { Json::Bool(label == "true") } else { label.into() }
+        match self.kind {
+            QuestionType::Check => Json::Bool(label == "true"),
+            QuestionType::Tags => tags::of(label).into_iter().collect(),
+            QuestionType::Choice | QuestionType::Score => label.into(),
+        }
     }
 
     /// Whether the two differ in their threshold at most.
@@ -219,13 +286,18 @@ impl TryFrom<Json> for Question {
                 r#"`options` maps each name to a description or null, as in {"a":null,"b":"…"}."#,
             ));
         }
-        let Written { kind, instructions, statement, options, levels, review } = json.to()?;
+        let Written { kind, instructions, statement, options, levels, open, review } = json.to()?;
         let question = match (kind, instructions, statement, options, levels) {
-            (QuestionType::Choice, Some(text), None, Some(options), None) => Self::choice(&text, options),
+            (QuestionType::Choice | QuestionType::Tags, Some(text), None, Some(options), None) => {
+                Self::build(kind, &text, options.into_iter().collect(), open)
+            }
             (QuestionType::Score, Some(text), None, None, Some(levels)) => Self::score(&text, levels),
             (QuestionType::Check, None, Some(text), None, None) => Self::check(&text),
             (QuestionType::Choice, ..) => {
                 Err(Error::invalid("A choice needs both `instructions` and `options`, and no more."))
+            }
+            (QuestionType::Tags, ..) => {
+                Err(Error::invalid("Tags need both `instructions` and `options`, and no more."))
             }
             (QuestionType::Score, ..) => {
                 Err(Error::invalid("A score needs both `instructions` and `levels`, and no more."))
@@ -238,16 +310,17 @@ impl TryFrom<Json> for Question {
 
 impl From<Question> for Json {
     fn from(question: Question) -> Self {
-        let Question { kind, text, options, review } = question;
+        let Question { kind, text, options, review, is_open } = question;
         let mut entries = vec![("type", kind.as_str().into())];
         entries.push((if kind == QuestionType::Check { "statement" } else { "instructions" }, text.into()));
         match kind {
-            QuestionType::Choice => {
+            QuestionType::Choice | QuestionType::Tags => {
                 entries.push(("options", Json::Object(options.into_iter().map(|(k, v)| (k, v.into())).collect())));
             }
             QuestionType::Score => entries.push(("levels", options.into_keys().collect())),
             QuestionType::Check => {}
         }
+        entries.extend(is_open.then(|| ("open", true.into())));
         entries.extend(review.map(|review| ("review", review.into())));
         Json::object(entries)
     }

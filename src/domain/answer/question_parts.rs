@@ -12,6 +12,7 @@ pub type Options = Vec<(String, Option<String>)>;
 #[derive(Clone, Debug, Default)]
 pub struct QuestionParts {
     pub choices: Option<Options>,
+    pub tags: Option<Options>,
     pub levels: Option<Vec<String>>,
     pub check: Option<String>,
     pub question: Option<Question>,
@@ -39,6 +40,10 @@ impl QuestionParts {
             (name.clone(), about.clone().or_else(|| old?.options().get(name)?.clone()))
         };
         let question = match (&self.choices, &self.levels, &self.check, &self.question, old) {
+            (None, None, None, None, _) if let Some(tags) = &self.tags => {
+                Question::tags(&instructions(QuestionType::Tags), tags.iter().map(described))
+            }
+            _ if self.tags.is_some() => Err(Error::invalid("Tags are a whole question. Give no other with them.")),
             (Some(options), None, None, None, _) => {
                 Question::choice(&instructions(QuestionType::Choice), options.iter().map(described))
             }
@@ -48,7 +53,9 @@ impl QuestionParts {
             (None, None, None, None, Some(old)) => {
                 old.reworded(&instructions(old.kind()), old.options().clone().into_iter().collect())
             }
-            _ => Err(Error::invalid("Say what to ask, with one of --choices, --levels, --check and --question.")),
+            _ => {
+                Err(Error::invalid("Say what to ask, with one of --choices, --tags, --levels, --check and --question."))
+            }
         }?;
         let review = self.review.or(question.review());
         question.with_review(review)
@@ -59,6 +66,10 @@ impl QuestionParts {
     }
 
     pub fn names_options(&self) -> bool {
-        self.choices.is_some() || self.levels.is_some() || self.check.is_some() || self.question.is_some()
+        self.choices.is_some()
+            || self.tags.is_some()
+            || self.levels.is_some()
+            || self.check.is_some()
+            || self.question.is_some()
     }
 }

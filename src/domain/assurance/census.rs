@@ -33,19 +33,19 @@ impl CheckedSet {
         self.weights.len() as u64
     }
 
-    /// The most unchecked rows that can have `option` wrongly, and the most that can lack it wrongly, each except with
+    /// The most unchecked rows that can have an option wrongly, and the most that can lack it wrongly, each except with
     /// the chance `risk`. The checks that fall in a part of the set are a weighted draw from that part.
-    pub fn most_misplaced(&self, option: &str, risk: f64) -> (u64, u64) {
+    pub fn most_misplaced(&self, gives_option: impl Fn(&str) -> bool, risk: f64) -> (u64, u64) {
         let most = |has_it: bool| {
-            let totals = self.totals.iter().filter(|(answer, _)| (*answer == option) == has_it);
+            let totals = self.totals.iter().filter(|(answer, _)| gives_option(answer) == has_it);
             let (size, weight) = totals.fold((0, 0.0), |sum, (_, total)| (sum.0 + total.0, sum.1 + total.1));
             let check = |it: &SetCheck| Check {
-                is_right: it.value.as_ref().is_some_and(|value| (value.as_deref() == Some(option)) == has_it),
+                is_right: it.value.as_ref().is_some_and(|value| value.as_deref().is_some_and(&gives_option) == has_it),
                 is_seen: it.value.is_some(),
                 weight: it.weight,
             };
             let checks: Vec<Check> =
-                self.checks.iter().filter(|it| (it.answer == option) == has_it).map(check).collect();
+                self.checks.iter().filter(|it| gives_option(&it.answer) == has_it).map(check).collect();
             Evidence { size, weight, checks: &checks }.most_errors(risk)
         };
         (most(true), most(false))

@@ -46,6 +46,11 @@ impl Goal {
 
     /// Reads `OPTION=X`.
     pub(crate) fn recall(text: &str, question: &Question) -> Result<Self> {
+        if question.is_tags() {
+            return Err(Error::invalid(
+                "The goals of a column of tags are about whole rows. For recall of one tag, make a check of it.",
+            ));
+        }
         let parts = text.rsplit_once('=').and_then(|(name, share)| Some((name.trim(), share.trim().parse().ok()?)));
         let Some((name, share)) = parts else {
             return Err(Error::invalid(format!(

@@ -211,7 +211,7 @@ fn the_interval_for_an_options_share_covers_the_truth_wherever_the_checks_stop()
                     value: Some(Some(truth.into())),
                 };
                 set.checks = order[..done].iter().map(check).collect();
-                let (most_in, most_out) = set.most_misplaced("a", RISK / 2.0);
+                let (most_in, most_out) = set.most_misplaced(|answer| answer == "a", RISK / 2.0);
                 let count =
                     |is_it: fn(&(&str, &str)) -> bool| order[done..].iter().filter(|it| is_it(&it.0)).count() as u64;
                 let (written, truth) = (count(|row| row.0 == "a"), count(|row| row.1 == "a"));

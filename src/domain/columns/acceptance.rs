@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::queue::agreement::{hour_start, share, wilson};
+use crate::domain::tables::tags;
 use crate::domain::time::Timestamp;
 
 /// The lower ends of the ranges of confidence, in percent.
@@ -103,4 +104,32 @@ pub struct Confusion {
     pub value: Option<String>,
     /// How often they did.
     pub count: u64,
+}
+
+/// How often reviewers corrected one tag in the judge's suggestions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TagChanges {
+    /// The tag.
+    pub tag: String,
+    /// How often they added it.
+    pub added: u64,
+    /// How often they took it off.
+    pub removed: u64,
+}
+
+impl TagChanges {
+    /// From the changes of whole sets. The tag that was corrected most often comes first.
+    pub(crate) fn of(confusions: &[Confusion]) -> Vec<Self> {
+        let mut counts = std::collections::BTreeMap::<String, (u64, u64)>::new();
+        for Confusion { suggestion, value, count } in confusions {
+            let (before, after) = (tags::of(suggestion), tags::of(value.as_deref().unwrap_or_default()));
+            after.difference(&before).for_each(|tag| counts.entry(tag.clone()).or_default().0 += count);
+            before.difference(&after).for_each(|tag| counts.entry(tag.clone()).or_default().1 += count);
+        }
+        let mut all: Vec<Self> =
+            counts.into_iter().map(|(tag, (added, removed))| Self { tag, added, removed }).collect();
+        all.sort_by_key(|it| std::cmp::Reverse(it.added + it.removed));
+        all
+    }
 }

@@ -2,10 +2,13 @@
 //! independent check on it, so every screen, list and export goes by this.
 
 use crate::domain::ids::RowId;
+use crate::domain::tables::tags;
 use crate::domain::text::words::sha256;
 
 /// How many of its likeliest options a spot check lists.
 const SPOT_CHECK_OPTIONS: usize = 4;
+/// The same for tags. It does not depend on how many are suggested, which would tell something.
+const SPOT_CHECK_TAGS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Offer {
@@ -29,8 +32,12 @@ impl Offer {
             let options = runners_up.iter().map(|(name, share)| (name.clone(), Some(*share))).collect();
             return Self { suggestion, confidence, options };
         }
-        let likeliest = suggestion.into_iter().chain(runners_up.iter().map(|(name, _)| name.clone()));
-        let mut options: Vec<_> = likeliest.take(SPOT_CHECK_OPTIONS).map(|name| (name, None)).collect();
+        let (given, listed) = match suggestion {
+            Some(label) if tags::is_label(&label) => (Vec::from_iter(tags::of(&label)), SPOT_CHECK_TAGS),
+            label => (Vec::from_iter(label), SPOT_CHECK_OPTIONS),
+        };
+        let likeliest = given.into_iter().chain(runners_up.iter().map(|(name, _)| name.clone()));
+        let mut options: Vec<_> = likeliest.take(listed).map(|name| (name, None)).collect();
         options.sort_by_cached_key(|(name, _)| sha256(&format!("{row} {name}")));
         Self { suggestion: None, confidence: None, options }
     }

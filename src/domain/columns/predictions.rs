@@ -1,20 +1,22 @@
 //! Reading the answers that a model has already left in a field.
 
 use crate::domain::answer::question::UNSURE;
+use crate::domain::tables::spelling::bare;
 use crate::domain::tables::table::{AiColumn, Field};
-use crate::domain::tables::value::number;
+use crate::domain::tables::tags;
 use crate::domain::text::words::fold;
 
 /// The label that `value` stands for, in any case and with any outer spaces. Anything else is no answer.
 pub fn label_in(value: &str, field: &Field, column: &AiColumn) -> Option<String> {
+    if column.question.is_tags() && !column.renamed.is_empty() {
+        let names = tags::split(value).into_iter().map(|name| column.renamed.get(&name).cloned().unwrap_or(name));
+        return field.store_label(&tags::label(names)).ok().flatten().map(Into::into);
+    }
     let exact = column.renamed.get(value.trim());
     let renamed = exact.or_else(|| column.renamed.iter().find(|(old, _)| fold(old) == fold(value)).map(|(_, new)| new));
     let value = renamed.map_or(value, String::as_str);
-    let option = |text: &str| Some(field.store_text(text).ok()??.into_owned());
-    // A tool such as pandas writes whole numbers as `1.0` once a column has a gap.
-    let whole_number = value.trim().strip_suffix(".0").filter(|digits| number(digits).is_some());
     let unsure = column.question.is_unsure(&fold(value)).then(|| UNSURE.to_owned());
-    option(value).or_else(|| option(whole_number?)).or(unsure)
+    field.store_label(value).ok().flatten().map(Into::into).or(unsure)
 }
 
 /// A share from 0 to 1. It may be written as a percentage, and a number over 1 is taken for one.
@@ -30,7 +32,8 @@ pub fn confidence_in(value: &str) -> Option<f64> {
 pub fn options_among<'a>(values: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let mut by_folded = std::collections::BTreeMap::new();
     for value in values {
-        by_folded.entry(fold(value)).or_insert_with(|| value.trim().to_owned());
+        let name = if value.trim_start().starts_with('[') { bare(value) } else { value.trim().to_owned() };
+        by_folded.entry(fold(&name)).or_insert(name);
     }
     by_folded.retain(|folded, _| !folded.is_empty() && folded != UNSURE);
     by_folded.into_values().collect()

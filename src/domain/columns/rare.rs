@@ -17,7 +17,7 @@ pub struct OptionTally {
 }
 
 /// One warning for each option at risk, the rarest first. `tallies` has every option.
-pub fn warnings(goal: Option<&Goal>, tallies: &[OptionTally], total: u64) -> Vec<Warning> {
+pub fn warnings(goal: Option<&Goal>, tallies: &[OptionTally], total: u64, are_tags: bool) -> Vec<Warning> {
     // Until most options could have come up, a new judge misses and overlooks them all.
     if tallies.iter().map(|tally| tally.reviewed).sum::<u64>() < 30.max(3 * tallies.len() as u64) {
         return Vec::new();
@@ -48,7 +48,9 @@ pub fn warnings(goal: Option<&Goal>, tallies: &[OptionTally], total: u64) -> Vec
             return None;
         };
         let flag = Goal::Recall { option: option.clone(), share: 0.95 }.flag();
-        Some(Warning::new("rare_option", format!("{fact}. If those rows matter, use {flag}."), None).about(option))
+        let next =
+            if are_tags { "give the tag a column of its own, with --check".into() } else { format!("use {flag}") };
+        Some(Warning::new("rare_option", format!("{fact}. If those rows matter, {next}."), None).about(option))
     };
     rarest_first.iter().filter_map(warning).collect()
 }

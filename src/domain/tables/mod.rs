@@ -2,5 +2,8 @@
 
 pub mod filter;
 mod filter_json;
+pub mod notation;
+pub mod spelling;
 pub mod table;
+pub mod tags;
 pub mod value;

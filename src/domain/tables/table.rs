@@ -10,7 +10,7 @@ use crate::domain::assurance::Goal;
 use crate::domain::columns::cell::{Cell, Counts};
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{FieldId, RowId, TableId};
-use crate::domain::json::{Json, Object};
+use crate::domain::json::{Json, Object, Step};
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
 
@@ -32,6 +32,7 @@ names! {
         Json = "json",
         /// The `_id` of a row in another table.
         Relation = "relation",
+        Tags = "tags",
     }
 }
 
@@ -222,28 +223,54 @@ impl Table {
         Ok((field, field.ai.as_ref().ok_or_else(plain)?))
     }
 
-    pub(crate) fn sources(&self, column: &AiColumn) -> Vec<&Field> {
-        column.source_fields.iter().filter_map(|name| self.find(name)).collect()
+    /// The field that `name` means, and the way to a value inside it, as in `data.text` or `messages[0].content`.
+    pub(crate) fn locate(&self, name: &str) -> Result<Located<'_>> {
+        let nested = || {
+            name.rmatch_indices(['.', '[']).find_map(|(at, _)| {
+                let field = self.find(&name[..at]).filter(|field| matches!(field.kind, Kind::Json | Kind::Text))?;
+                let parts = name[at..].trim_end().split(['.', '[']).skip(1);
+                let index = |part: &str| part.strip_suffix(']')?.parse().ok().map(Step::Index);
+                let path = parts.map(|part| index(part).unwrap_or_else(|| Step::Key(part.into()))).collect();
+                Some(Located { name: format!("{}{}", field.name, name[at..].trim_end()), field, path })
+            })
+        };
+        match self.field(name) {
+            Ok(field) => Ok(Located { name: field.name.clone(), field, path: Vec::new() }),
+            Err(missing) => nested().ok_or(missing),
+        }
+    }
+
+    /// Puts together the names that were split at a comma of their own.
+    pub(crate) fn rejoined(&self, mut parts: &[String]) -> Vec<String> {
+        let mut names = Vec::new();
+        while !parts.is_empty() {
+            let length = (2..=parts.len()).rev().find(|n| self.find(&parts[..*n].join(",")).is_some()).unwrap_or(1);
+            names.push(parts[..length].join(","));
+            parts = &parts[length..];
+        }
+        names
     }
 
     /// An AI column that reads `field`, if any does.
     pub(crate) fn reader_of(&self, field: &Field) -> Option<&Field> {
-        self.ai_columns().find(|(_, column)| column.inputs().any(|name| *name == field.name)).map(|(reader, _)| reader)
+        let is_field = |name: &String| self.locate(name).is_ok_and(|input| input.field.id == field.id);
+        self.ai_columns().find(|(_, column)| column.inputs().any(is_field)).map(|(reader, _)| reader)
     }
 
     /// Checks the fields that the AI column `column` is to read, and returns their names as the table has them.
     pub(crate) fn check_sources(&self, column: &str, names: &[String]) -> Result<Vec<String>> {
         let mut sources = indexmap::IndexSet::new();
-        for name in names {
+        for name in &self.rejoined(names) {
             let refuse =
                 |why: &str| Err(Error::invalid(format!("'{name}' cannot be a source: {why}. Choose another.")));
-            if words::fold(name) == words::fold(column) {
+            let is_itself = |name: &str| words::fold(name) == words::fold(column);
+            if is_itself(name) || self.locate(name).is_ok_and(|source| is_itself(&source.field.name)) {
                 return refuse("a column cannot read itself");
             }
-            match self.field(name)? {
-                field if field.ai.is_some() => return refuse("it is an AI column"),
-                field if field.kind == Kind::Relation => return refuse("it is a relation"),
-                field => sources.insert(field.name.clone()),
+            match self.locate(name)? {
+                source if source.field.ai.is_some() => return refuse("it is an AI column"),
+                source if source.field.kind == Kind::Relation => return refuse("it is a relation"),
+                source => sources.insert(source.name),
             };
         }
         match sources.len() {
@@ -253,15 +280,39 @@ impl Table {
     }
 }
 
+/// A field, or a value inside one.
+pub(crate) struct Located<'a> {
+    /// With the field's name as the table has it.
+    pub name: String,
+    pub field: &'a Field,
+    pub path: Vec<Step>,
+}
+
+impl Located<'_> {
+    /// From the value of the field, which may be a text that holds JSON.
+    pub fn pick(&self, whole: Json) -> Json {
+        let whole = match whole {
+            _ if self.path.is_empty() => return whole,
+            Json::String(text) => text.parse().unwrap_or_default(),
+            whole => whole,
+        };
+        whole.at(&self.path).cloned().unwrap_or_default()
+    }
+}
+
 impl Field {
     /// Gives the field the kind and options that answers to `question` need.
     pub(crate) fn shape_for(&mut self, question: &Question) {
         (self.kind, self.options) = match question.kind() {
             QuestionType::Check => (Kind::Boolean, Vec::new()),
+            QuestionType::Tags => (Kind::Tags, question.options().keys().cloned().collect()),
             _ => (Kind::Select, question.options().keys().cloned().collect()),
         };
     }
 }
+
+/// The most characters in the name of a table or a field.
+pub const NAME_LENGTH: usize = 500;
 
 pub fn is_system_field(name: &str) -> bool {
     [ID, CREATED_AT, UPDATED_AT].iter().any(|system| system.eq_ignore_ascii_case(name.trim()))
@@ -272,7 +323,7 @@ pub fn check_name(what: &str, name: &str) -> Result<String> {
     let name = name.trim();
     let problem = match name {
         "" => "it is empty",
-        _ if name.chars().count() > 500 => "it is longer than 500 characters",
+        _ if name.chars().count() > NAME_LENGTH => "it is longer than 500 characters",
         _ if name.contains(char::is_control) => "it has a control character",
         _ if is_system_field(name) => "loupe keeps that one itself",
         _ => return Ok(name.to_owned()),

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 
+use super::notation::Notation;
 use super::table::{Field, Kind};
+use super::tags;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Number};
 use crate::domain::limits;
@@ -25,6 +27,7 @@ impl Field {
         let text = match (value, self.kind) {
             (Json::Null, _) => return self.empty().map(|()| None),
             (_, Kind::Json) => limits::check_depth("The value", value).map(|()| value.to_string())?,
+            (Json::Array(_), Kind::Tags) => return Ok(self.store_text(&value.to_string())?.map(Cow::into_owned)),
             (Json::Array(_) | Json::Object(_), _) => return Err(self.misfit(&value.to_string())),
             (Json::String(text), Kind::Text) if !(self.required && text.is_empty()) => text.clone(),
             _ => return Ok(self.store_text(&value.text())?.map(Cow::into_owned)),
@@ -46,13 +49,39 @@ impl Field {
             Kind::Boolean => boolean(trimmed).map(|value| if value { "true" } else { "false" }.into()),
             Kind::Date => date(trimmed).map(Into::into),
             Kind::Select => self.option(text).map(Into::into),
+            Kind::Tags => {
+                let names: Option<Vec<&str>> = tags::split(trimmed).iter().map(|name| self.option(name)).collect();
+                names.map(|names| tags::label(names).into())
+            }
             Kind::Json => trimmed.parse::<Json>().ok().map(|value| value.to_string().into()),
             Kind::Relation => trimmed.parse::<i64>().ok().map(|id| id.to_string().into()),
         };
         stored.map(Some).ok_or_else(|| self.misfit(text))
     }
 
-    fn option(&self, text: &str) -> Option<&str> {
+    /// As [`store_text`](Self::store_text), for a text from elsewhere, whose numbers and dates are in `notation`.
+    pub(crate) fn store_written<'a>(&'a self, text: &'a str, notation: Notation) -> Result<Option<Cow<'a, str>>> {
+        let stored = match notation.plain(self.kind, text) {
+            _ if self.ai.is_some() || self.kind == Kind::Tags => return self.store_label(text),
+            Some(Cow::Borrowed(text)) => self.store_text(text),
+            Some(Cow::Owned(plain)) => self.store_text(&plain).map(|stored| stored.map(|it| it.into_owned().into())),
+            None => Err(self.misfit(text)),
+        };
+        stored.map_err(|error| {
+            let problem = match (self.kind, notation.decimal, notation.dates) {
+                _ if text.trim().is_empty() => return error,
+                (Kind::Number, None, _) => format!("{} Or pass --decimal point or --decimal comma.", error.message),
+                (Kind::Date, _, None) => format!("{} Or pass --dates dmy or --dates mdy.", error.message),
+                (Kind::Number, Some(mark), _) => {
+                    format!("'{}' in '{}' is not a number with a decimal {mark}.", words::excerpt(text), self.name)
+                }
+                _ => return error,
+            };
+            Error::invalid(problem).with("field", self.name.as_str())
+        })
+    }
+
+    pub(super) fn option(&self, text: &str) -> Option<&str> {
         let options = || self.options.iter().map(String::as_str);
         options().find(|option| *option == text).or_else(|| {
             let folded = words::fold(text);
@@ -84,6 +113,7 @@ impl Field {
             Kind::Date => "a date such as 2026-03-01, or a time such as 2026-03-01T09:30:00Z.".into(),
             Kind::Json => "JSON.".into(),
             Kind::Relation => "the _id of a row.".into(),
+            Kind::Tags => format!("a list of these tags, or some joined by |: {}.", words::some_of(&self.options)),
             Kind::Select => {
                 let nearest = words::nearest(text, self.options.iter().map(String::as_str));
                 format!("one of: {}.{nearest}", words::some_of(&self.options))

@@ -57,6 +57,9 @@ pub struct Workspace {
     pub pending_items: u64,
     /// How many items wait for someone to say whether they took effect.
     pub interrupted_items: u64,
+    /// How many items their proposer could not act on, with nobody having seen that yet.
+    #[serde(default)]
+    pub failed_items: u64,
     /// How many cards wait for an admin.
     pub pending_cards: u64,
     /// Why the manifest on disk is not the one in use.
@@ -149,6 +152,7 @@ impl Operation for Describe {
                 judge: cx.manifest.judge.as_ref().map(summary),
                 judges: cx.manifest.judges.iter().map(|(name, judge)| (name.clone(), summary(judge))).collect(),
                 pending_items: queue::count_items(cx, db, Status::Pending)?,
+                failed_items: queue::count_failed(cx, db)?,
                 interrupted_items: queue::count_items(cx, db, Status::Interrupted)?,
                 pending_cards: if is_narrow { guardrail::count_pending(cx, db)? } else { db.pending_cards(cx.now())? },
                 manifest_problem: cx.core.live_manifest.problem().filter(|_| !is_narrow),

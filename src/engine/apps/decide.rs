@@ -98,7 +98,7 @@ impl AppDecide {
     fn state(&self, db: &Db, table: &Table, fields: &[Field]) -> Result<Json> {
         let values = match (self.row_id, self.values.as_ref().map(Json::as_object)) {
             (Some(id), None) => {
-                return Ok(tables::existing_row(db, table, id)?.object(table, &fields.iter().collect::<Vec<_>>()));
+                return Ok(tables::existing_row(db, table, id)?.object(table, fields));
             }
             (None, Some(Some(values))) => values,
             _ => return Err(Error::invalid("Give either `rowId`, or `values` as an object of the set's fields.")),
@@ -161,8 +161,8 @@ impl Operation for AppOutcome {
                     "Decision {id} is over 24 hours old, and takes no outcome any more."
                 )));
             }
-            let label = self.value.text();
-            if !question.options().contains_key(&label) {
+            let label = question.label_of(&self.value);
+            if !question.allows(&label) || question.is_unsure(&label) {
                 let (label, options) = (words::excerpt(&label), words::some_of(question.options().keys()));
                 return Err(Error::invalid(format!("'{label}' is no answer to '{key}'. Give one of: {options}.")));
             }

@@ -106,7 +106,7 @@ impl LoadedColumn {
 
     /// All that the judge is given of a row: its source fields.
     pub fn sources(&self, row: &StoredRow) -> Json {
-        row.object(&self.table, &self.table.sources(&self.column))
+        row.named(&self.table, &self.column.source_fields)
     }
 
     pub fn read_sources(&self, db: &Db, row: RowId) -> Result<Json> {
@@ -122,13 +122,13 @@ impl LoadedColumn {
     pub fn outside_answers(&self, db: &Db, row: &StoredRow) -> Result<Vec<Option<StoredAnswer>>> {
         let mut answers = Vec::new();
         if self.asked().is_some() {
-            let is_option = |answer: &StoredAnswer| self.question().labels().any(|it| it == answer.prediction.label);
+            let is_option = |answer: &StoredAnswer| self.question().allows(&answer.prediction.label);
             answers.push(db.outside_answer(self.field.id, row.id)?.filter(is_option));
         }
-        let value = |name: &String| row.get(&self.table, self.table.find(name)?.id);
-        let mut confidence = self.column.confidence.as_ref().and_then(value).and_then(confidence_in);
+        let value = |name: &String| Some(row.value(&self.table, name)).filter(|it| !it.is_null()).map(|it| it.text());
+        let mut confidence = self.column.confidence.as_ref().and_then(value).and_then(|it| confidence_in(&it));
         for name in &self.column.predictions {
-            let label = value(name).and_then(|value| label_in(value, &self.field, &self.column));
+            let label = value(name).and_then(|value| label_in(&value, &self.field, &self.column));
             let confidence = confidence.take().unwrap_or(0.0);
             let prediction = label.map(|label| Prediction { label, confidence, probabilities: Default::default() });
             answers.push(prediction.map(|prediction| StoredAnswer { model: name.clone(), prediction }));

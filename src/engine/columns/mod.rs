@@ -12,7 +12,7 @@ mod show;
 pub use define::add::AddColumn;
 pub use define::change::SetColumn;
 pub use define::options::ColumnOptions;
-pub(crate) use define::options::question_for;
+pub(crate) use define::options::{open_question, question_for};
 pub use define::refill::Refill;
 pub(crate) use define::triage::set_up_triage;
 pub use fill::FillColumn;

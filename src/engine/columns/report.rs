@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::loaded::LoadedColumn;
 use super::show::{Column, show};
 use crate::domain::actor::Need;
+use crate::domain::answer::question::Question;
 use crate::domain::assurance::{CheckedSet, Proof, ProofState, RISK, SetCheck};
 use crate::domain::columns::provenance::How;
 use crate::domain::columns::report::{ModelFigures, OptionShare, Report, Sampled};
@@ -42,7 +43,12 @@ impl Operation for ReportColumn {
             let figures = |(position, name)| ModelFigures::of(name, position, loaded.question(), &sample);
             let report = Report {
                 judges: judges(&loaded, &column),
-                shares: loaded.question().options().keys().map(|option| survey.share(option)).collect(),
+                shares: loaded
+                    .question()
+                    .options()
+                    .keys()
+                    .map(|option| survey.share(loaded.question(), option))
+                    .collect(),
                 models: names.enumerate().map(figures).collect(),
                 sample: sample.len() as u64,
                 bias: survey.bias(),
@@ -142,14 +148,17 @@ impl Survey {
         }
     }
 
-    fn share(&self, option: &str) -> OptionShare {
-        let key = Some(option.to_owned());
-        let (rows, given) = self.values.get(&key).copied().unwrap_or_default();
+    fn share(&self, question: &Question, option: &str) -> OptionShare {
+        let gives = |value: &Option<String>| value.as_ref().is_some_and(|label| question.gives(label, option));
+        let with_it = self.values.iter().filter(|(value, _)| gives(value));
+        let (rows, given) = with_it.fold((0, 0), |sum, (_, count)| (sum.0 + count.0, sum.1 + count.1));
         let sets: Vec<&Set> = self.sets.iter().filter(|set| !set.resting.is_empty()).collect();
         let (mut low, mut high) = (given, given + self.unknown);
         for set in &sets {
-            let (with, all) = (set.resting.get(&key).copied().unwrap_or(0), set.resting.values().sum::<u64>());
-            let (wrongly_in, wrongly_out) = set.checked.most_misplaced(option, RISK / 2.0 / sets.len() as f64);
+            let with: u64 = set.resting.iter().filter(|(value, _)| gives(value)).map(|(_, cells)| cells).sum();
+            let all: u64 = set.resting.values().sum();
+            let (wrongly_in, wrongly_out) =
+                set.checked.most_misplaced(|answer| question.gives(answer, option), RISK / 2.0 / sets.len() as f64);
             low += with.saturating_sub(wrongly_in);
             high += (with + wrongly_out).min(all);
         }

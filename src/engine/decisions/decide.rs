@@ -14,7 +14,6 @@ use crate::domain::ids::{DecisionId, RowId};
 use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::page::Page;
-use crate::domain::tables::table::Field;
 use crate::engine::judges::ask::{Asking, ask, ask_one};
 use crate::engine::{About, Context, Operation, With, tables, takes_options};
 
@@ -125,11 +124,13 @@ impl Operation for With<DecideRows, DecideOptions> {
         }
         let states: Vec<Json> = cx.read(|db| {
             let table = db.table(&request.table)?;
-            let fields: Vec<&Field> = match &request.fields {
-                Some(names) => names.iter().map(|name| table.field(name)).collect::<Result<_>>()?,
-                None => table.fields.iter().collect(),
+            let names: Vec<String> = match &request.fields {
+                Some(names) => {
+                    table.rejoined(names).iter().map(|name| Ok(table.locate(name)?.name)).collect::<Result<_>>()?
+                }
+                None => table.fields.iter().map(|field| field.name.clone()).collect(),
             };
-            request.ids.iter().map(|id| Ok(tables::existing_row(db, &table, *id)?.object(&table, &fields))).collect()
+            request.ids.iter().map(|id| Ok(tables::existing_row(db, &table, *id)?.named(&table, &names))).collect()
         })?;
         let results = ask(cx, options.asking(), &states, &request.questions)?;
         if let (false, Some(Err(first))) = (results.iter().any(Result::is_ok), results.first()) {

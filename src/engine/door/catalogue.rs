@@ -86,7 +86,7 @@ catalogue! {
         ShowDataset, ListDatasetRows, Train, ListRuns, ShowRun, CancelRun, GradeRun, UseRun, ListRunFiles, ReadRunFile,
         StartBacktest, ContinueBacktest, ListBacktests, ShowBacktest, ListBacktestCases, ListPastWork,
         MethodOverview, Timeseries, ListPairs, ShowPair, ListSimilar, ColumnOverview, ListCases,
-        ListTables, ShowTable, CreateTable, RenameTable, DropTable, AddField, RemoveField,
+        ListTables, ShowTable, CreateTable, RenameTable, DropTable, AddField, SetField, RemoveField,
         ListRows, ListValues, BrowseRows, ShowRow, InsertRows, UpdateRows, DeleteRows,
         With<AddColumn, ColumnOptions>, With<SetColumn, ColumnOptions>, Refill, ShowColumn, FillColumn,
         ListGoals, ReportColumn, UndoColumn, FinishReview,
@@ -95,6 +95,6 @@ catalogue! {
         AddTask, ListTasks, CloseTask, ListCards, ShowCard, AnswerCard, CloseCard, GuardrailOverview, Guard,
         ShowHookRules,
         AddApp, ListApps, ShowApp, PublishApp, RollBackApp, ArchiveApp, AppDecide, AppOutcome;
-    streamed: Import, Export<'_>;
-    without options: AddActor, ListItems, Submit, SubmitBatch, AddColumn, SetColumn, Decide, DecideRows
+    streamed: With<Import, crate::files::ImportOptions>, Export<'_>;
+    without options: Import, AddActor, ListItems, Submit, SubmitBatch, AddColumn, SetColumn, Decide, DecideRows
 }

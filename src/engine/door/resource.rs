@@ -81,7 +81,7 @@ touches! {
         => |_| Resource::Narrowed;
     ListTasks => |_| Resource::OwnIfAgent;
 
-    ShowTable, RenameTable, DropTable, AddField, RemoveField, ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows,
+    ShowTable, RenameTable, DropTable, AddField, SetField, RemoveField, ListRows, BrowseRows, ShowRow, InsertRows, UpdateRows,
     DeleteRows, Export<'_>, AddColumn, SetColumn, Refill, ShowColumn, FillColumn, ListReview, ReviewCell,
     AcceptCells, ListGroups, Reasons, SecondLook, ListCases, DecideRows, ListValues, ListGoals, ReportColumn,
     UndoColumn, FinishReview

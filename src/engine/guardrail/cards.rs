@@ -43,7 +43,7 @@ pub(super) fn shown(cx: &Context, db: &Db, hold: Hold) -> Result<Card> {
     };
     for (row_id, patch) in patches {
         let Some(row) = db.row(&table, row_id)? else { continue };
-        let before = row.object(&table, &table.fields.iter().collect::<Vec<_>>());
+        let before = row.object(&table, &table.fields);
         let entries = |value: &Json| value.as_object().cloned().unwrap_or_default();
         let after = patch.map(|patch| Json::Object(entries(&before).into_iter().chain(entries(&patch)).collect()));
         card.sample.push(RowChange { row_id, before, after: after.into() });

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::domain::config::judge::JudgeConfig;
 use crate::engine::handle::Core;
 use crate::judge::Judge;
+use crate::judge::by_tag::ByTag;
 use crate::judge::chat::ChatJudge;
 use crate::judge::hosted::{DECISIONS, Hosted, SYSTEM_ONE};
 
@@ -25,11 +26,12 @@ impl Core {
             JudgeConfig::Local { encoder } => Answerer::Learner { encoder },
             JudgeConfig::Hosted(hosted) => {
                 let protocol = if config.speaks_systemone() { SYSTEM_ONE } else { DECISIONS };
-                Answerer::Judge(Arc::new(Hosted((**hosted).clone(), protocol)))
+                Answerer::Judge(Arc::new(ByTag(Hosted((**hosted).clone(), protocol))))
             }
-            JudgeConfig::Chat(model) => {
-                Answerer::Judge(Arc::new(ChatJudge { model: (**model).clone(), dialects: self.dialects.clone() }))
-            }
+            JudgeConfig::Chat(model) => Answerer::Judge(Arc::new(ByTag(ChatJudge {
+                model: (**model).clone(),
+                dialects: self.dialects.clone(),
+            }))),
         }
     }
 }

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::actor::Need;
-use crate::domain::columns::acceptance::{Acceptance, Band, Confusion};
+use crate::domain::columns::acceptance::{Acceptance, Band, Confusion, TagChanges};
 use crate::domain::columns::cell::Counts;
 use crate::domain::columns::standing::Standing;
 use crate::domain::error::Result;
@@ -41,6 +41,9 @@ pub struct ColumnAcceptance {
     pub by_confidence: Vec<Band>,
     /// The ten commonest.
     pub confusions: Vec<Confusion>,
+    /// In a column of tags, each tag that reviewers corrected, the commonest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<TagChanges>,
     /// Where its proof stands, and about how many reviews are left.
     pub standing: Standing,
     /// How often people agree with each other, if any have given second opinions.
@@ -60,7 +63,9 @@ impl Operation for ColumnOverview {
             for table in cx.tables(db)? {
                 for (field, column) in table.ai_columns() {
                     let over = |hours| Ok(Acceptance::of(hours, db.review_counts(field.id, hours)?));
+                    let changed_sets = if column.question.is_tags() { u32::MAX as usize } else { 0 };
                     items.push(ColumnAcceptance {
+                        tags: TagChanges::of(&db.confusions(field.id, &hours, changed_sets)?),
                         table: table.name.clone(),
                         field: field.name.clone(),
                         counts: column.counts,

@@ -34,6 +34,8 @@ pub enum Cases {
     SpotChecks,
     /// The verdicts on new rows under its certificate.
     LaterChecks,
+    /// Reviews that added this tag to the suggestion, or took it off.
+    Tag(String),
 }
 
 /// The rows behind one figure of an AI column. Reviews come latest first.
@@ -110,6 +112,7 @@ impl Operation for ListCases {
                 Cases::Confusion(from, to) => {
                     reviews(ReviewQuery { accepted: Some(false), confusion: Some((from, to.as_deref())), ..all })
                 }
+                Cases::Tag(tag) => reviews(ReviewQuery { accepted: Some(false), tag: Some(tag), ..all }),
                 Cases::Cells(status) => {
                     let cells = db.cells_with(field.id, *status, Slice { limit: slice.limit + 1, ..slice })?;
                     Ok(cells.into_iter().map(|(position, cell)| (position, Case::of(cell, None))).collect())
@@ -121,7 +124,7 @@ impl Operation for ListCases {
             let cursor = |(cursor, _): &(i64, Case)| *cursor;
             Page::of(cases, slice, None, cursor).load(cursor, |(_, mut case)| {
                 if let Some(row) = db.row(&table, case.row_id)? {
-                    case.sources = row.object(&table, &table.sources(column));
+                    case.sources = row.named(&table, &column.source_fields);
                     if is_as_now {
                         case.value = row.get(&table, field.id).map(str::to_owned);
                     }

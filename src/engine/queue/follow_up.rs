@@ -74,6 +74,10 @@ impl Operation for Acknowledge {
             if proposal.state.resolution.is_none() {
                 return Err(Error::conflict(format!("Item {} has no verdict yet. Wait for one first.", self.id)));
             }
+            // The same failure, told again, has been seen or waits already.
+            if proposal.state.ack_error != self.failed {
+                db.set_failure_unseen(self.id, self.failed.is_some())?;
+            }
             let had_warning = proposal.acknowledge(self.failed);
             // A verdict that a restore withheld is no longer in doubt.
             if had_warning {
@@ -158,7 +162,8 @@ impl Operation for Rerun {
     }
 }
 
-/// Records that an interrupted item did take effect, without running anything.
+/// Records that an interrupted item did take effect, without running anything, or that a person has seen the
+/// failure that its proposer reported.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct MarkDone {
     /// The item's id.
@@ -170,12 +175,17 @@ impl Operation for MarkDone {
     const ABOUT: About = About::new("queue.done", Need::Reviewer, "mark an item done");
 
     fn audit(&self) -> Option<String> {
-        Some(format!("marked the interrupted item {} done", self.id))
+        Some(format!("marked the item {} done", self.id))
     }
 
     fn run(self, cx: &Context) -> Result<Item> {
         process_overdue(cx.core)?;
         cx.write(Topic::Queue, |db| {
+            if db.set_failure_unseen(self.id, false)? {
+                let mut proposal = queued(db, self.id)?;
+                proposal.note(format!("Its proposer's failure was seen by {}.", cx.actor.name));
+                return db.save_proposal(&mut proposal);
+            }
             let (mut proposal, application) = interrupted(cx, db, self.id)?;
             proposal.note(format!("Interrupted, and marked done by {}.", cx.actor.name));
             application.finish(cx.core, db, Some(proposal), &Json::Null)?;

@@ -41,12 +41,20 @@ pub struct ListItems {
 pub struct QueueOptions {
     /// Only those that are assigned to the caller.
     pub mine: bool,
+    /// Those that their proposer could not act on, and that nobody has marked as seen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
 }
 
 impl QueueOptions {
     /// Only those that are assigned to the caller, or else all.
     pub fn mine(mine: bool) -> Self {
-        Self { mine }
+        Self { mine, failed: false }
+    }
+
+    /// Only those that their proposer could not act on, and that nobody has marked as seen.
+    pub fn failed() -> Self {
+        Self { mine: false, failed: true }
     }
 }
 
@@ -59,6 +67,10 @@ fn seen_by(actor: &Actor) -> ItemQuery<'_> {
         proposer: actor.only_proposes().then_some(&actor.name),
         ..ItemQuery::default()
     }
+}
+
+pub fn count_failed(cx: &Context, db: &Db) -> Result<u64> {
+    Ok(db.item_total(&ItemQuery { failed: true, ..seen_by(&cx.actor) })?.unwrap_or(0))
 }
 
 pub fn count_items(cx: &Context, db: &Db, status: Status) -> Result<u64> {
@@ -74,8 +86,9 @@ impl Operation for With<ListItems, QueueOptions> {
         let ListItems { method, status, resolved, unacked, search, paging } = self.request;
         let query = ItemQuery {
             method: method.as_deref(),
-            status: status.or((!resolved && !unacked).then_some(Status::Pending)),
+            status: status.or((!resolved && !unacked && !self.options.failed).then_some(Status::Pending)),
             unacked,
+            failed: self.options.failed,
             search: search.as_deref(),
             assignee: self.options.mine.then_some(&cx.actor.name),
             ..seen_by(&cx.actor)

@@ -270,6 +270,9 @@ impl Submitted {
         Self {
             outcome,
             queue_item_id: proposal.filter(|proposal| proposal.state.status.is_some()).map(|proposal| proposal.id),
+            status: state
+                .and_then(|state| state.status)
+                .filter(|it| outcome == Outcome::Queued && *it != Status::Pending),
             pair_id: proposal.map(|proposal| proposal.id),
             output: state.filter(|_| outcome == Outcome::Committed).and_then(|state| state.output.clone()),
             failure: proposal

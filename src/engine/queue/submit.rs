@@ -12,6 +12,7 @@ use crate::domain::log::Topic;
 use crate::domain::page::{Page, PageBudget};
 use crate::domain::queue::method::{Autonomy, Method, MethodKind};
 use crate::domain::queue::proposal::Outcome;
+use crate::domain::queue::proposal::Status;
 use crate::domain::team::rule::Priority;
 use crate::domain::text::words;
 use crate::domain::{limits, memory};
@@ -173,6 +174,9 @@ pub struct Submitted {
     /// Why it `failed`, or was `queued` after a failure.
     #[serde(rename = "reason")]
     pub failure: Option<String>,
+    /// Its item's status, if a repeated key has found that a `queued` item waits no more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
 }
 
 /// Proposes an input for a method. The method's autonomy decides what becomes of it.

@@ -37,6 +37,9 @@ pub struct Export<'a> {
     pub details: bool,
     /// Leaves text that a spreadsheet would run as a formula as it is.
     pub raw: bool,
+    /// Starts CSV or TSV with a byte-order mark, by which Excel knows the text for UTF-8.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub bom: bool,
     /// Where the file is written.
     #[serde(skip)]
     pub out: &'a mut dyn Write,
@@ -53,7 +56,7 @@ pub struct Exported {
 impl<'a> Export<'a> {
     /// The table's own fields, and every row.
     pub fn new(table: &str, format: Format, out: &'a mut dyn Write) -> Self {
-        Self { table: table.into(), format, filter: None, ids: false, details: false, raw: false, out }
+        Self { table: table.into(), format, filter: None, ids: false, details: false, raw: false, bom: false, out }
     }
 
     fn fields(&self, table: &Table) -> Vec<Field> {
@@ -95,6 +98,9 @@ impl Operation for Export<'_> {
             // A wrong filter is refused before the header is written.
             db.rows(&table, query, 0)?;
             let fields = self.fields(&table);
+            if self.bom {
+                crate::files::write_bom(self.out, self.format)?;
+            }
             let mut writer = Writer::new(self.out, self.format, fields, self.raw)?;
             db.scan(&table, query, None, |row| {
                 let (mut values, mut hows) = (row.values, Vec::new());

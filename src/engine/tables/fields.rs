@@ -8,6 +8,7 @@ use crate::domain::json::Json;
 use crate::domain::limits;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::{Field, Kind, NewField, Table, check_name};
+use crate::domain::tables::tags;
 use crate::domain::time::Timestamp;
 use crate::engine::{About, Context, Cover, Operation};
 use crate::store::Db;
@@ -44,16 +45,9 @@ pub fn add_field(db: &Db, table: &mut Table, new: NewField) -> Result<Field> {
         )));
     }
     limits::check_count("fields in a table", table.fields.len() + 1, limits::FIELDS)?;
-    let distinct: std::collections::HashSet<&str> = options.iter().map(|option| option.trim()).collect();
     let problem = match kind {
-        Kind::Select if options.is_empty() => {
-            Some("a select needs its options, as in `loupe fields add … --options a,b`")
-        }
-        Kind::Select if distinct.len() < options.len() || distinct.contains("") => {
-            Some("an option is empty, or listed twice")
-        }
+        _ if let Some(problem) = problem_with_options(kind, &options) => Some(problem),
         Kind::Relation if target.is_none() => Some("a relation needs its table, as in `loupe fields add … --target T`"),
-        _ if kind != Kind::Select && !options.is_empty() => Some("only a select has options"),
         _ if kind != Kind::Relation && target.is_some() => Some("only a relation has a target"),
         _ if required && table.rows > 0 => {
             Some("it cannot be required, since the rows that exist have no value for it")
@@ -66,6 +60,21 @@ pub fn add_field(db: &Db, table: &mut Table, new: NewField) -> Result<Field> {
     let target = target.map(|target| db.table(&target)).transpose()?.map(|target| target.id);
     let field = Field { name, kind, required, options, target, ..Field::default() };
     Ok(Field { id: db.add_field(table, field.clone())?, ..field })
+}
+
+pub(super) fn problem_with_options(kind: Kind, options: &[String]) -> Option<&'static str> {
+    let distinct: std::collections::HashSet<&str> = options.iter().map(|option| option.trim()).collect();
+    match kind {
+        Kind::Select if options.is_empty() => {
+            Some("a select needs its options, as in `loupe fields add … --options a,b`")
+        }
+        Kind::Tags if options.is_empty() => Some("tags have to be listed, as in `loupe fields add … --options a,b`"),
+        Kind::Tags if options.iter().any(|tag| tag.contains(tags::SEPARATOR)) => Some("a tag has | in its name"),
+        Kind::Select | Kind::Tags => {
+            (distinct.len() < options.len() || distinct.contains("")).then_some("an option is empty, or listed twice")
+        }
+        _ => (!options.is_empty()).then_some("only a select has options, or a field of tags"),
+    }
 }
 
 /// Deletes a field, or an AI column, with its values. Returns it as it was.

@@ -17,8 +17,8 @@ use crate::domain::log::Topic;
 use crate::domain::tables::table::Kind;
 use crate::domain::text::words;
 use crate::domain::time::Timestamp;
-use crate::engine::{About, Context, Cover, Operation};
-use crate::files::{self, Input, ReadOptions};
+use crate::engine::{About, Context, Cover, Operation, With};
+use crate::files::{self, ImportOptions, Input, ReadOptions};
 use crate::remote::Request;
 use crate::store::Db;
 
@@ -80,26 +80,62 @@ pub struct Imported {
     pub new_fields: Vec<String>,
     /// Lines above the header, which were passed over.
     pub title_lines: usize,
+    /// Sentences on what the file's owner may not expect, such as a renamed column or a row of totals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl Imported {
+    /// The notes, after a sentence on each thing that was replaced or passed over.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let counted = [
+            ("The file replaced", self.replaced_reviews, "value", "that reviewers had chosen"),
+            ("Passed over", self.skipped_answers, "old answer", "of the judge, which nobody had reviewed"),
+            ("Passed over", self.title_lines as u64, "title line", "above the header"),
+        ];
+        let counted = counted.into_iter().filter(|(_, count, ..)| *count > 0);
+        let sentences =
+            counted.map(|(start, count, noun, end)| format!("{start} {} {end}.", words::count(count, noun)));
+        sentences.chain(self.notes.iter().cloned()).collect()
+    }
+}
+
+impl Import {
+    /// The same request, with more options.
+    pub fn with(self, options: ImportOptions) -> With<Self, ImportOptions> {
+        With { request: self, options }
+    }
 }
 
 impl Operation for Import {
     type Reply = Imported;
+    const ABOUT: About = <With<Self, ImportOptions>>::ABOUT;
+
+    fn run(self, cx: &Context) -> Result<Imported> {
+        self.with(ImportOptions::default()).run(cx)
+    }
+
+    fn send(self, request: Request) -> Result<Imported> {
+        self.with(ImportOptions::default()).send(request)
+    }
+}
+
+impl Operation for With<Import, ImportOptions> {
+    type Reply = Imported;
     const ABOUT: About = About::new("import", Need::WRITE, "import rows").covered(Cover::WhenOn);
 
     fn run(self, cx: &Context) -> Result<Imported> {
-        let input = Input::open(&self.path, self.name.as_deref())?;
-        let fingerprint = input.fingerprint(&self.options)?;
+        let Import { path, name, table, options, kinds, key, .. } = &self.request;
+        let input = Input::open(path, name.as_deref())?;
+        let fingerprint = input.fingerprint(options)?;
         let assess = |db: &Db| {
-            let Some(table) = db.find_table(&self.table)?.filter(|_| self.key.is_some()) else { return Ok(None) };
+            let Some(table) = db.find_table(table)?.filter(|_| key.is_some()) else { return Ok(None) };
             // Only the import itself can tell which rows it would change.
             let mut changed = Changed::default();
             db.rehearse(|db| self.load(cx, db, &input, &fingerprint, Some(&mut changed)))?;
             changed.rows.sort_unstable();
-            let how = [
-                ("key", self.key.clone().into()),
-                ("kinds", Json::of(&self.kinds)?),
-                ("read", Json::of(&self.options)?),
-            ];
+            let how = [("key", key.clone().into()), ("kinds", Json::of(kinds)?), ("read", Json::of(options)?)];
+            let how = how.into_iter().chain(self.more()?.map(|more| ("more", more)));
             let call = Json::object([("sha256", fingerprint.as_str().into())].into_iter().chain(how));
             Ok(Some(Risk {
                 is_small: changed.rows.len() <= SMALL,
@@ -113,13 +149,18 @@ impl Operation for Import {
     }
 
     fn send(mut self, request: Request) -> Result<Imported> {
-        let input = Input::open(&self.path, self.name.as_deref())?;
-        self.name = Some(input.name.clone());
+        let input = Input::open(&self.request.path, self.request.name.as_deref())?;
+        self.request.name = Some(input.name.clone());
         request.upload(&self, input.into_file()?)
     }
 }
 
-impl Import {
+impl With<Import, ImportOptions> {
+    /// The options, if any is set.
+    fn more(&self) -> Result<Option<Json>> {
+        (self.options != ImportOptions::default()).then(|| Json::of(&self.options)).transpose()
+    }
+
     fn load(
         &self,
         cx: &Context,
@@ -128,14 +169,24 @@ impl Import {
         fingerprint: &str,
         changed: Option<&mut Changed>,
     ) -> Result<Imported> {
-        let table = match db.find_table(&self.table)? {
+        let request = &self.request;
+        let read_so = format!("{fingerprint}{}", self.more()?.map(|more| more.to_string()).unwrap_or_default());
+        let table = match db.find_table(&request.table)? {
             Some(table) => table,
-            None => cx.actor.check(Need::SCHEMA, "create a table").and_then(|()| shape::create(cx, db, &self.table))?,
+            None => {
+                cx.actor.check(Need::SCHEMA, "create a table").and_then(|()| shape::create(cx, db, &request.table))?
+            }
         };
 
         let (file, name) = (&input.name, &table.name);
-        match (self.repeat, db.imported_at(table.id, fingerprint)?) {
-            _ if self.key.is_some() || table.rows == 0 => {}
+        match (request.repeat, db.imported_at(table.id, fingerprint)?) {
+            _ if request.key.is_some() || table.rows == 0 => {}
+            (Repeat::Resume, Some(_)) if db.imported_at(table.id, &read_so)?.is_none() => {
+                return Err(Error::conflict(format!(
+                    "The table {name} was made from {file} read with other flags. To read it with these, pass --table \
+                     with a new name."
+                )));
+            }
             (Repeat::Resume, Some(_)) => return Ok(Imported { table: name.clone(), ..Imported::default() }),
             (Repeat::Resume, None) => {
                 return Err(Error::conflict(format!(
@@ -146,15 +197,15 @@ impl Import {
             (Repeat::Refuse, Some(at)) => return Err(repeated(file, name, at)),
             _ => {}
         }
-        let may_repeat = self.key.is_some() || table.rows == 0 || self.repeat == Repeat::Add;
+        let may_repeat = request.key.is_some() || table.rows == 0 || request.repeat == Repeat::Add;
         let mut loader = Loader::new(cx, db, self, table, changed);
-        loader.result.title_lines = files::read(input, &self.options, &mut loader)?;
+        loader.result.title_lines = files::read(input, &request.options, self.options, &mut loader)?;
         // The same rows saved in another way are the same file, which only reading them shows.
         let (table, records) = (&loader.table, words::hex(&loader.records.finalize_reset()));
         if let Some(at) = db.imported_at(table.id, &records)?.filter(|_| !may_repeat) {
             return Err(repeated(&input.name, &table.name, at));
         }
-        [fingerprint, &records].iter().try_for_each(|print| db.add_import(table.id, print, cx.now()))?;
+        [fingerprint, &read_so, &records].iter().try_for_each(|print| db.add_import(table.id, print, cx.now()))?;
         loader.finish()
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
+use super::column_names;
 use super::export::{DETAILS, HOW};
 use super::judged::{self, Details};
 use super::write_row::{check_relation, note_added, write_row};
@@ -15,10 +16,12 @@ use crate::domain::guardrail::card::Patch;
 use crate::domain::guardrail::risk::SAMPLE;
 use crate::domain::ids::{FieldId, RowId};
 use crate::domain::json::Json;
+use crate::domain::tables::notation::Notation;
 use crate::domain::tables::table::{Field, ID, Kind, NewField, Table, is_system_field};
+use crate::domain::tables::value::number;
 use crate::domain::text::words;
-use crate::engine::Context;
-use crate::files::{self, Datum, Sink};
+use crate::engine::{Context, With};
+use crate::files::{self, Datum, ImportOptions, Sink};
 use crate::store::{Appender, Db};
 
 /// What the guardrail has to know of the rows that were updated.
@@ -34,6 +37,7 @@ pub struct Loader<'a> {
     cx: &'a Context<'a>,
     db: &'a Db<'a>,
     request: &'a Import,
+    notation: Notation,
     pub table: Table,
     pub result: Imported,
     changed: Option<&'a mut Changed>,
@@ -56,15 +60,30 @@ fn is_stored(field: &Field) -> bool {
     field.id != FieldId::default()
 }
 
-fn stored<'a>(field: &'a Field, datum: Datum<'a>) -> Result<Option<Cow<'a, str>>> {
+fn stored<'a>(field: &'a Field, datum: Datum<'a>, notation: Notation) -> Result<Option<Cow<'a, str>>> {
     match datum {
-        Datum::Text(text) => field.store_text(text),
+        Datum::Text(text) if field.kind == Kind::Text => field.store_text(text),
+        Datum::Text(text) => field.store_written(text, notation),
+        Datum::Number { shown, plain } => {
+            let is_usable = field.kind == Kind::Text || (field.kind == Kind::Number && number(shown).is_some());
+            field.store_written(if is_usable { shown } else { plain }, Notation::default())
+        }
+        Datum::Json(Json::String(text)) if !matches!(field.kind, Kind::Text | Kind::Json) => {
+            field.store_written(text, notation)
+        }
+        Datum::Json(value) if field.ai.is_some() && !value.is_null() => {
+            Ok(field.store_label(&value.text())?.map(|label| label.into_owned().into()))
+        }
         Datum::Json(value) => Ok(field.store(value)?.map(Cow::Owned)),
     }
 }
 
 impl Sink for Loader<'_> {
     fn columns(&mut self, columns: Vec<(String, Kind)>) -> Result<()> {
+        let (names, kinds): (Vec<String>, Vec<Kind>) = columns.into_iter().unzip();
+        let (names, notes) = column_names::for_fields(&names, &self.table);
+        let columns: Vec<(String, Kind)> = names.into_iter().zip(kinds).collect();
+        self.result.notes.extend(notes);
         let position = |flag: &str, name: &str| {
             columns.iter().position(|(column, _)| words::fold(column) == words::fold(name)).ok_or_else(|| {
                 let all = words::some_of(columns.iter().map(|(name, _)| name));
@@ -88,11 +107,30 @@ impl Sink for Loader<'_> {
             self.records.update(field.id.0.to_le_bytes());
             self.columns.push(field);
         }
+        let flags = [
+            (self.notation.decimal.is_some(), "--decimal", Kind::Number),
+            (self.notation.dates.is_some(), "--dates", Kind::Date),
+        ];
+        for (is_given, flag, kind) in flags {
+            if is_given && self.columns.iter().all(|field| field.kind != kind) {
+                return Err(Error::invalid(format!(
+                    "{flag} is for {kind} fields, and the file fills none. Name one, as in --kind FIELD={kind}."
+                )));
+            }
+        }
         self.has_ai_column = self.columns.iter().any(|field| field.ai.is_some());
         self.index_key(true)?;
         let ids: Vec<FieldId> = self.columns.iter().filter(|field| is_stored(field)).map(|field| field.id).collect();
         self.appender = Some(self.db.appender(self.table.id, &ids, &self.cx.actor, self.cx.now())?);
         Ok(())
+    }
+
+    fn note(&mut self, note: String) {
+        self.result.notes.push(note);
+    }
+
+    fn has_fields(&self, names: &csv::StringRecord) -> bool {
+        !names.is_empty() && self.table.fields.iter().map(|field| &field.name).eq(names)
     }
 
     fn record(&mut self, values: &mut dyn Iterator<Item = Datum>) -> Result<()> {
@@ -119,7 +157,7 @@ impl Sink for Loader<'_> {
             if matches!((datum, held), (Datum::Text(text), Some(held)) if text == files::inert(held, false)) {
                 continue;
             }
-            match stored(field, datum)? {
+            match stored(field, datum, self.notation)? {
                 // A file that was made before the reviews must not undo them by its blanks.
                 None if field.ai.is_some() => {}
                 Some(value)
@@ -151,13 +189,28 @@ impl<'a> Loader<'a> {
     pub fn new(
         cx: &'a Context,
         db: &'a Db,
-        request: &'a Import,
+        With { request, options }: &'a With<Import, ImportOptions>,
         table: Table,
         changed: Option<&'a mut Changed>,
     ) -> Self {
         let result = Imported { table: table.name.clone(), ..Imported::default() };
         let (columns, key, appender, met, judged, has_ai_column, records) = Default::default();
-        Self { cx, db, request, table, result, changed, columns, key, appender, met, judged, has_ai_column, records }
+        Self {
+            cx,
+            db,
+            request,
+            notation: options.notation(),
+            table,
+            result,
+            changed,
+            columns,
+            key,
+            appender,
+            met,
+            judged,
+            has_ai_column,
+            records,
+        }
     }
 
     /// Whether it is one of the columns that an export adds to describe an AI cell.
@@ -188,7 +241,7 @@ impl<'a> Loader<'a> {
         Details::of(field, |name| {
             let at = self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))?;
             let text = match data.get(at)? {
-                Datum::Text(text) => (*text).to_owned(),
+                Datum::Text(text) | Datum::Number { plain: text, .. } => (*text).to_owned(),
                 Datum::Json(value) => Some(value).filter(|value| !value.is_null())?.text(),
             };
             Some(text).filter(|text| !text.is_empty())
@@ -206,7 +259,7 @@ impl<'a> Loader<'a> {
     fn append_with_details(&mut self, data: &[Datum]) -> Result<RowId> {
         let id = self.append(&mut data.iter().copied())?;
         for (at, (field, datum)) in self.columns.iter().zip(data).enumerate().filter(|(_, (it, _))| it.ai.is_some()) {
-            let Some(value) = stored(field, *datum)? else { continue };
+            let Some(value) = stored(field, *datum, self.notation)? else { continue };
             let details = self.details(field, data);
             if details.is_judges(field, &value) == Some(true) {
                 self.judged.entry(at).or_default().push((id, details.confidence()));
@@ -225,7 +278,7 @@ impl<'a> Loader<'a> {
         for (position, (field, datum)) in
             self.columns.iter().zip(values).filter(|(field, _)| is_stored(field)).enumerate()
         {
-            let value = stored(field, datum)?;
+            let value = stored(field, datum, self.notation)?;
             check_relation(self.db, field, value.as_deref())?;
             self.records.update(value.as_deref().unwrap_or_default());
             self.records.update([0xff]);
@@ -238,7 +291,7 @@ impl<'a> Loader<'a> {
     /// The row that has this key, if one does.
     fn find(&self, key: usize, datum: Datum) -> Result<Option<RowId>> {
         let field = &self.columns[key];
-        match (stored(field, datum)?, is_stored(field)) {
+        match (stored(field, datum, self.notation)?, is_stored(field)) {
             (None, false) => Ok(None),
             (Some(id), false) => super::existing_row(self.db, &self.table, id.parse()?).map(|row| Some(row.id)),
             (None, true) => Err(Error::invalid(format!("the key '{}' is empty. Give the record one.", field.name))),

@@ -1,5 +1,6 @@
 //! Users' tables: their shape, their rows, and files in and out.
 
+mod column_names;
 mod export;
 mod fields;
 mod import;
@@ -8,6 +9,7 @@ mod loader;
 mod mirror;
 mod protected;
 mod read;
+mod set_field;
 mod shape;
 mod values;
 mod write;
@@ -20,6 +22,7 @@ pub use import::{Import, Imported, Repeat};
 pub(super) use judged::keep_judges_answers;
 pub(super) use mirror::{Fate, Listing, Mirror};
 pub use read::{Anchor, BrowseRows, ListRows, RowWindow, ShowRow};
+pub use set_field::SetField;
 pub use shape::{CreateTable, DropTable, ListTables, RenameTable, ShowTable};
 pub use values::{ListValues, ValueCount};
 pub(super) use write::delete as delete_rows;

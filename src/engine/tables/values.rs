@@ -40,7 +40,7 @@ impl Operation for ListValues {
     fn run(self, cx: &Context) -> Result<Self::Reply> {
         cx.read(|db| {
             let table = db.table(&self.table)?;
-            let values = db.short_values(table.id, table.field(&self.field)?.id, limits::PAGE)?;
+            let values = db.short_values(&table, &self.field, limits::PAGE)?;
             Ok(Page::whole(values.into_iter().map(|(value, rows)| ValueCount { value, rows }).collect()))
         })
     }

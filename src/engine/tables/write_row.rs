@@ -58,8 +58,8 @@ pub fn write_row(
         let Some(cell) = db.cell(field.id, row.id)? else { continue };
         let sources_changed = column
             .inputs()
-            .filter_map(|name| table.find(name))
-            .any(|input| changes.iter().any(|(id, _)| *id == input.id));
+            .filter_map(|name| table.locate(name).ok())
+            .any(|input| changes.iter().any(|(id, _)| *id == input.field.id));
         let written = values.iter().find(|(written, _)| written.id == field.id).map(|(_, value)| value.as_deref());
         let held = row.get(table, field.id);
         let (next, value) =

@@ -11,6 +11,7 @@ use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::page::{Page, Paging};
 use crate::domain::queue::proposal::Proposal;
+use crate::domain::tables::table::Kind;
 use crate::domain::team::opinion::{On, Opinion, OpinionAnswer, OpinionState, StoredOpinion, label};
 use crate::engine::{About, Context, Operation, columns};
 use crate::store::Db;
@@ -35,7 +36,7 @@ fn shown(db: &Db, StoredOpinion { id, on, state, answers, .. }: StoredOpinion) -
         On::Cell { field, row } => {
             let Some(table) = db.table_with(field)? else { return Ok(it) };
             let Some((field, column)) = table.ai_columns().find(|(it, _)| it.id == field) else { return Ok(it) };
-            it.context = db.row(&table, row)?.map(|row| row.object(&table, &table.sources(column)));
+            it.context = db.row(&table, row)?.map(|row| row.named(&table, &column.source_fields));
             (it.table, it.field) = (Some(table.name.clone()), Some(field.name.clone()));
             (it.about, it.question) = (is_open.then_some(row.0), Some(column.question.clone()));
         }
@@ -90,6 +91,7 @@ fn checked(cx: &Context, db: &Db, on: &On, value: Option<Json>) -> Result<(Json,
             let (Some(field), Some(value)) = (fields.into_iter().find(|it| it.id == *field), value) else {
                 return Err(Error::invalid("This is about a cell. Give its value, or say that no option fits."));
             };
+            let value = if value.is_null() && field.kind == Kind::Tags { Json::Array(Vec::new()) } else { value };
             let value = field.read(field.store(&value)?.as_deref());
             let label = label(&value.canonical());
             Ok((value, label))

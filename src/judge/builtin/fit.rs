@@ -24,19 +24,52 @@ struct Block {
 }
 
 /// Moves `weights`, a row for each label, to fit examples: each a point and the index of its label.
-pub fn fit(weights: &mut Matrix, bias: &[f32], mut examples: Vec<(Point, usize)>) {
+pub fn fit(weights: &mut Matrix, bias: &[f32], examples: Vec<(Point, usize)>) {
+    let mark = |label: &usize, shares: &mut [f32]| shares[*label] = 1.0;
+    ascend(weights, bias, examples, mark, Loss { penalty: L2_PENALTY, solve: solve_shares });
+}
+
+pub fn knob(name: &str, usual: f32) -> f32 {
+    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("KNOB_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|(k, _)| k == name).map_or(usual, |it| it.1)
+}
+
+/// The same where an example has any number of the labels. Each gets a logistic regression of its own.
+pub fn fit_tags(weights: &mut Matrix, bias: &[f32], examples: Vec<(Point, Vec<bool>)>) {
+    let mark =
+        |has: &Vec<bool>, shares: &mut [f32]| shares.iter_mut().zip(has).for_each(|(it, has)| *it = f32::from(*has));
+    ascend(weights, bias, examples, mark, Loss { penalty: knob("L2", L2_PENALTY), solve: solve_each });
+}
+
+#[derive(Clone, Copy)]
+struct Loss {
+    penalty: f32,
+    /// Replaces an example's logits with its new shares, given the old ones and its reach.
+    solve: fn(&mut [f32], &[f32], f32),
+}
+
+/// `mark` sets an example's first shares.
+fn ascend<T>(
+    weights: &mut Matrix,
+    bias: &[f32],
+    mut examples: Vec<(Point, T)>,
+    mark: impl Fn(&T, &mut [f32]),
+    loss: Loss,
+) {
     let mut random = fastrand::Rng::with_seed(0);
     random.shuffle(&mut examples);
-    let block = |examples: &[(Point, usize)]| {
+    let block = |examples: &[(Point, T)]| {
         let points: Vec<Point> = examples.iter().map(|(point, _)| point.clone()).collect();
         let (vectors, mut shares) = (stack(&points, weights.width), Matrix::zeros(points.len(), bias.len()));
-        examples.iter().enumerate().for_each(|(i, (_, label))| shares.row_mut(i)[*label] = 1.0);
+        examples.iter().enumerate().for_each(|(i, (_, label))| mark(label, shares.row_mut(i)));
         Block { points, dots: vectors.dots(&vectors), shares }
     };
     let mut blocks: Vec<Block> = examples.chunks(BLOCK).map(block).collect();
     for _ in 0..MAX_ROUNDS {
         random.shuffle(&mut blocks);
-        let moved: f32 = blocks.iter_mut().map(|block| block.step(weights, bias, &mut random)).sum();
+        let moved: f32 = blocks.iter_mut().map(|block| block.step(weights, bias, loss, &mut random)).sum();
         if moved <= TOLERANCE * examples.len() as f32 {
             break;
         }
@@ -45,7 +78,7 @@ pub fn fit(weights: &mut Matrix, bias: &[f32], mut examples: Vec<(Point, usize)>
 
 impl Block {
     /// Returns how far the logits moved.
-    fn step(&mut self, weights: &mut Matrix, bias: &[f32], random: &mut fastrand::Rng) -> f32 {
+    fn step(&mut self, weights: &mut Matrix, bias: &[f32], loss: Loss, random: &mut fastrand::Rng) -> f32 {
         let vectors = stack(&self.points, weights.width);
         let (mut logits, mut changes) = (vectors.dots(weights), Matrix::zeros(self.points.len(), bias.len()));
         let mut order: Vec<usize> = (0..self.points.len()).filter(|i| self.dots.row(*i)[*i] > 0.0).collect();
@@ -54,9 +87,9 @@ impl Block {
             let logits = logits.row_mut(i);
             add_scaled(logits, 1.0, bias);
             order[..done].iter().for_each(|&other| add_scaled(logits, self.dots.row(i)[other], changes.row(other)));
-            solve_shares(logits, self.shares.row(i), self.dots.row(i)[i] / L2_PENALTY);
+            (loss.solve)(logits, self.shares.row(i), self.dots.row(i)[i] / loss.penalty);
             for ((change, share), new) in changes.row_mut(i).iter_mut().zip(self.shares.row_mut(i)).zip(logits) {
-                (*change, *share) = ((*share - *new) / L2_PENALTY, *new);
+                (*change, *share) = ((*share - *new) / loss.penalty, *new);
             }
         }
         weights.add(&changes, &vectors);
@@ -94,6 +127,25 @@ fn solve_shares(logits: &mut [f32], old: &[f32], reach: f32) {
     logits.iter_mut().for_each(|w| *w /= sum);
 }
 
+/// Replaces each logit with the share `q` for which `q = sigmoid(logit - reach * (q - old))`.
+///
+/// By symmetry `q` is at most a half. Its logit `z` then has `z + reach * sigmoid(z) = t`, which is convex, so Newton's
+/// method goes straight to it from the solution with `exp` in place of the sigmoid.
+fn solve_each(logits: &mut [f32], old: &[f32], reach: f32) {
+    let sigmoid = |z: f32| 1.0 / (1.0 + (-z).exp());
+    for (logit, old) in logits.iter_mut().zip(old) {
+        let t = *logit + reach * old;
+        let is_high = t > reach / 2.0;
+        let t = if is_high { reach - t } else { t };
+        let mut z = t - wright_omega(t + reach.ln());
+        for _ in 0..if z > -6.0 { 4 } else { 0 } {
+            let q = sigmoid(z);
+            z = (z - (z + reach * q - t) / (1.0 + reach * q * (1.0 - q))).min(0.0);
+        }
+        *logit = sigmoid(if is_high { -z } else { z });
+    }
+}
+
 /// The `w` for which `w + ln w = t`.
 fn wright_omega(t: f32) -> f32 {
     if t < -25.0 {
@@ -106,6 +158,18 @@ fn wright_omega(t: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_solved_share_is_the_sigmoid_of_the_logit_that_it_leaves() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2_000 {
+            let (logit, old, reach) = (random.f32() * 40.0 - 20.0, random.f32().round(), 1.0 + random.f32() * 400.0);
+            let mut new = [logit];
+            solve_each(&mut new, &[old], reach);
+            let left = logit - reach * (new[0] - old);
+            assert!((1.0 / (1.0 + (-left).exp()) - new[0]).abs() < 0.002, "{logit} {old} {reach}");
+        }
+    }
 
     #[test]
     fn solved_shares_are_the_softmax_of_the_logits_that_they_leave() {

@@ -16,6 +16,8 @@ use crate::judge::{Input, Learner};
 const FOLDS: usize = 5;
 /// The combiner has few weights, and learns them from this many of the examples at most.
 const COMBINER_EXAMPLES: usize = 2_000;
+/// With tags, from this many pairs of an example and a tag at most.
+const COMBINER_TAGS: usize = 20_000;
 
 /// Softmax regression on a text's point.
 pub struct TextLearner<'a> {
@@ -115,20 +117,28 @@ pub(super) struct Stack {
 
 impl Stack {
     /// `from_text` has the logits of the model's own head.
-    pub fn logits(&self, inputs: &[&Input], points: &[Point], labels: &[String], from_text: &Matrix) -> Matrix {
-        let evidence = evidence(&self.distilled, inputs, points, labels, from_text);
-        Matrix { values: evidence.iter().flat_map(|row| self.combiner.logits(row)).collect(), width: labels.len() }
+    pub fn logits(&self, inputs: &[&Input], points: &[Point], head: &Head, from_text: &Matrix) -> Matrix {
+        let evidence = evidence(&self.distilled, inputs, points, head, from_text);
+        let scores = evidence.iter().map(|it| self.combiner.logits(it));
+        let values = if head.is_tags { scores.map(|it| it[1] - it[0]).collect() } else { scores.flatten().collect() };
+        Matrix { values, width: head.labels.len() }
     }
 }
 
+/// One for each row. For tags, one for each row and tag, as a choice between lacking it and having it.
 fn evidence(
     distilled: &Distilled,
     inputs: &[&Input],
     points: &[Point],
-    labels: &[String],
+    head: &Head,
     from_text: &Matrix,
 ) -> Vec<Evidence> {
-    let from_distilled = logits_by_fold(&distilled.0, inputs, points);
+    let (labels, from_distilled) = (&head.labels, logits_by_fold(&distilled.0, inputs, points));
+    if head.is_tags {
+        let of_row =
+            |(i, input): (usize, &&Input)| tag_evidence(head, input, [from_text.row(i), from_distilled.row(i)]);
+        return inputs.iter().enumerate().flat_map(of_row).collect();
+    }
     let vote = |answer: &Option<Prediction>| {
         let answer = answer.as_ref()?;
         Some((labels.iter().position(|label| *label == answer.label)?, answer.stated_confidence()))
@@ -141,6 +151,20 @@ fn evidence(
     inputs.iter().enumerate().map(of_row).collect()
 }
 
+fn tag_evidence(head: &Head, input: &Input, logits: [&[f32]; 2]) -> Vec<Evidence> {
+    let answers: Vec<_> = input.outside.iter().map(|it| it.as_ref().map(|it| (it, head.marks(&it.label)))).collect();
+    let of_tag = |(at, tag): (usize, &String)| {
+        let mut heads = logits.map(|logits| vec![0.0, logits[at]]);
+        heads.iter_mut().for_each(|logits| log_softmax(logits));
+        let vote = |(answer, marks): &(&Prediction, Vec<bool>)| {
+            let confidence = answer.probabilities.get(tag).map(|chance| chance.max(1.0 - chance));
+            (usize::from(marks[at]), confidence.or(answer.stated_confidence()))
+        };
+        Evidence { heads, votes: answers.iter().map(|answer| answer.as_ref().map(vote)).collect() }
+    };
+    head.labels.iter().enumerate().map(of_tag).collect()
+}
+
 /// Learns from reviews where the outside models go wrong, and which of them to believe.
 pub struct StackingLearner<'a> {
     pub text: &'a TextLearner<'a>,
@@ -151,17 +175,28 @@ impl Learner for StackingLearner<'_> {
     type Model = Model;
 
     fn fit(&self, examples: &[(&Input, &str)]) -> Result<Model> {
-        let (head, step) = (self.text.head(examples)?, examples.len().div_ceil(COMBINER_EXAMPLES).max(1));
+        let head = self.text.head(examples)?;
+        let most = if head.is_tags {
+            COMBINER_EXAMPLES.min(COMBINER_TAGS / head.labels.len().max(1))
+        } else {
+            COMBINER_EXAMPLES
+        };
+        let step = examples.len().div_ceil(most).max(1);
         let some: Vec<(&Input, &str)> = examples.iter().copied().step_by(step).collect();
         let (inputs, points): (Vec<&Input>, _) =
             (some.iter().map(|(input, _)| *input).collect(), self.text.points(&some)?);
         // The head is right on every example that it was taught, so the combiner is shown what it says of unseen ones.
         let held_out = logits_by_fold(&self.text.heads_by_fold(&some)?, &inputs, &points);
-        let evidence = evidence(&self.distilled, &inputs, &points, &head.labels, &held_out);
+        let evidence = evidence(&self.distilled, &inputs, &points, &head, &held_out);
         let index = |label: &str| head.labels.iter().position(|known| known == label);
-        let labelled = evidence.into_iter().zip(&some).filter_map(|(row, (_, label))| Some((row, index(label)?)));
+        let right: Vec<Option<usize>> = match head.is_tags {
+            true => some.iter().flat_map(|(_, label)| head.marks(label)).map(|has| Some(has.into())).collect(),
+            false => some.iter().map(|(_, label)| index(label)).collect(),
+        };
+        let labelled = evidence.into_iter().zip(right).filter_map(|(evidence, right)| Some((evidence, right?)));
         let models = inputs.first().map_or(0, |input| input.outside.len());
-        let combiner = Combiner::fit(head.labels.len(), models, &labelled.collect::<Vec<_>>());
+        let answers = if head.is_tags { 2 } else { head.labels.len() };
+        let combiner = Combiner::fit(answers, models, &labelled.collect::<Vec<_>>());
         Ok(Model::new(self.text.pool.clone(), head, Some(Stack { distilled: self.distilled.clone(), combiner })))
     }
 

@@ -143,13 +143,15 @@ impl Local {
         let mut prototypes = pool.apply_metric(texts.iter().zip(encode(&texts)?).map(own).collect());
         let Space { scale, pooled_scale, unrelated, related } = self.space;
         let scale = if pool.rarity.texts > 0 { pooled_scale } else { scale };
+        let labels = question.labels().map(str::to_owned).collect();
         // The last label of a choice (`unsure`) and of a check (`false`) wins when no other is similar enough.
         let floor = match question.kind() {
             QuestionType::Choice => Some(unrelated),
             QuestionType::Check => prototypes.pop().map(|_| related),
             QuestionType::Score => None,
+            QuestionType::Tags => return Ok(Head::of_tags(labels, &prototypes, related, scale)),
         };
-        let head = Head::new(question.labels().map(str::to_owned).collect(), &prototypes, floor, scale);
+        let head = Head::new(labels, (&prototypes, self.dimensions().all()), floor, scale);
         // A score's levels share most of their words, and a check has words for one side only.
         let given = prototypes.iter().filter(|_| question.kind() == QuestionType::Choice);
         Ok(Head { given: given.map(|prototype| Point::of(prototype)).collect(), sample: pool.sample.clone(), ..head })
@@ -166,8 +168,8 @@ pub fn option_texts(question: &Question) -> Vec<String> {
         (QuestionType::Check, _) => question.text().to_owned(),
         // `low` means nothing by itself.
         (QuestionType::Score, _) => format!("{} {name}", question.text()),
-        (QuestionType::Choice, None) => spaced(name),
-        (QuestionType::Choice, Some(about)) => format!("{}: {about}", spaced(name)),
+        (QuestionType::Choice | QuestionType::Tags, None) => spaced(name),
+        (QuestionType::Choice | QuestionType::Tags, Some(about)) => format!("{}: {about}", spaced(name)),
     };
     question.options().iter().map(describe).collect()
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Encode;
 use super::combiner::Combiner;
 use super::encoding::Encoding;
-use super::head::{Head, prediction};
+use super::head::{Head, prediction, tag_prediction};
 use super::learners::{Distilled, Stack};
 use super::matrix::Matrix;
 use super::ngrams::{BUCKETS, Rarity};
@@ -35,12 +35,14 @@ struct Trailer {
     encoding: Encoding,
     combiner: Option<Combiner>,
     neighbour_weight: f32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_tags: bool,
 }
 
 impl Trailer {
     /// What a model of format 1 would have had.
     fn first_release() -> Self {
-        Self { encoding: Encoding::first_release(), combiner: None, neighbour_weight: 0.3 }
+        Self { encoding: Encoding::first_release(), combiner: None, neighbour_weight: 0.3, is_tags: false }
     }
 }
 
@@ -64,7 +66,7 @@ impl Model {
         let points = self.pool.points(&texts, encode)?;
         let mut logits = self.head.logits(&points);
         if let Some(stack) = &self.stack {
-            logits = stack.logits(inputs, &points, self.labels(), &logits);
+            logits = stack.logits(inputs, &points, &self.head, &logits);
         }
         Ok(self.predictions(&logits, most))
     }
@@ -75,7 +77,12 @@ impl Model {
     }
 
     fn predictions(&self, logits: &Matrix, most: usize) -> Vec<Prediction> {
+        let prediction = if self.is_tags() { tag_prediction } else { prediction };
         (0..logits.height()).map(|i| prediction(self.labels(), logits.row(i), most)).collect()
+    }
+
+    pub fn is_tags(&self) -> bool {
+        self.head.is_tags
     }
 
     pub fn labels(&self) -> &[String] {
@@ -104,6 +111,7 @@ impl Model {
                 encoding: encoding.clone(),
                 combiner,
                 neighbour_weight: self.pool.neighbour_weight,
+                is_tags: self.is_tags(),
             })
             .unwrap_or_default(),
         );
@@ -127,7 +135,7 @@ impl Model {
         let anchors = (0..anchors).map(anchor).collect::<Option<_>>()?;
         let head = |values| {
             let (labels, weights, bias) = (labels.clone(), Matrix { values, width: dimensions.all() }, bias.clone());
-            Head { labels, weights, bias, given: Vec::new(), sample: Vec::new() }
+            Head { labels, weights, bias, given: Vec::new(), sample: Vec::new(), is_tags: false }
         };
         let (mut distilled, mut trailer) = (Vec::new(), Trailer::first_release());
         if format > 1 {
@@ -139,7 +147,7 @@ impl Model {
         let stack = trailer.combiner.map(|combiner| Stack { distilled: Arc::new(Distilled(distilled)), combiner });
         let mut pool = Pool::new(trailer.encoding, dimensions, Rarity { texts, counts }, anchors, metric);
         pool.neighbour_weight = trailer.neighbour_weight;
-        Some(Self::new(Arc::new(pool), head(values), stack))
+        Some(Self::new(Arc::new(pool), Head { is_tags: trailer.is_tags, ..head(values) }, stack))
     }
 }
 
@@ -165,7 +173,9 @@ mod tests {
         let anchors = (0..20).map(|_| Point::of(&vector(dimensions.all()))).collect();
         let (rarity, metric) = (Rarity::of(&["lost card", "a fee"]), Matrix { values: vector(9), width: 3 });
         let pool = Pool::new(encoding, dimensions, rarity, anchors, metric);
-        let mut head = |_| Head::new(labels(), &[vector(dimensions.all()), vector(dimensions.all())], None, 2.0);
+        let mut head = |_| {
+            Head::new(labels(), (&[vector(dimensions.all()), vector(dimensions.all())], dimensions.all()), None, 2.0)
+        };
         let distilled = Arc::new(Distilled((0..5).map(&mut head).collect()));
         Model::new(Arc::new(pool), head(0), has_stack.then(|| Stack { distilled, combiner: Combiner::fit(2, 1, &[]) }))
     }

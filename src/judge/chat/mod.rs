@@ -64,7 +64,9 @@ fn worded(key: &str, question: &Question) -> String {
     let words = match question.kind() {
         QuestionType::Choice => format!("{text}\nAnswers:{options}{}", line(UNSURE, Some(UNSURE_MEANS))),
         QuestionType::Score => format!("{text}\nAnswers, from the lowest to the highest:{options}"),
-        QuestionType::Check => format!("Is this statement true of the record? {text}\nAnswers:{options}"),
+        QuestionType::Check | QuestionType::Tags => {
+            format!("Is this statement true of the record? {text}\nAnswers:{options}")
+        }
     };
     format!("\n\nKey: \"{key}\"\nQuestion: {words}")
 }

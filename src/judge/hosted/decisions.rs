@@ -25,7 +25,7 @@ fn sent(key: &str, question: &Question) -> Json {
             "score",
             Some(("levels", question.labels().map(|level| Json::object([("label", level.into())])).collect())),
         ),
-        QuestionType::Check => ("predicate", None),
+        QuestionType::Check | QuestionType::Tags => ("predicate", None),
     };
     let common = [("type", kind.into()), ("name", key.into()), ("instructions", question.text().into())];
     Json::object(common.into_iter().chain(answers))
@@ -45,6 +45,6 @@ fn prediction(question: &Question, answer: &Json) -> Option<Prediction> {
     match question.kind() {
         QuestionType::Choice => chosen(question, answer, |label| probability(label.into())),
         QuestionType::Score => scored(question, answer, |level| probability(level.into())),
-        QuestionType::Check => unit(answer.get("probability")).map(checked),
+        QuestionType::Check | QuestionType::Tags => unit(answer.get("probability")).map(checked),
     }
 }

@@ -24,7 +24,7 @@ fn sent(question: &Question) -> Json {
         QuestionType::Score => {
             Json::object([("type", "score".into()), instructions, ("criteria", question.labels().collect())])
         }
-        QuestionType::Check => Json::object([("type", "noul".into()), instructions]),
+        QuestionType::Check | QuestionType::Tags => Json::object([("type", "noul".into()), instructions]),
     }
 }
 
@@ -33,6 +33,6 @@ fn prediction(question: &Question, answer: &Json) -> Option<Prediction> {
     match question.kind() {
         QuestionType::Choice => chosen(question, answer, probability),
         QuestionType::Score => scored(question, answer, |level| probability(&level.to_string())),
-        QuestionType::Check => unit(answer.get("noul")).map(checked),
+        QuestionType::Check | QuestionType::Tags => unit(answer.get("noul")).map(checked),
     }
 }

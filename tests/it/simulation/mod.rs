@@ -121,7 +121,8 @@ fn simulate(seed: u64, fault: &str) {
 fn first_failure(simulate: fn(u64, &str), seeds: std::ops::Range<u64>, fault: &str) -> Option<(u64, String)> {
     seeds.into_iter().find_map(|seed| {
         let panic = catch_unwind(AssertUnwindSafe(|| simulate(seed, fault))).err()?;
-        Some((seed, panic.downcast_ref::<String>().cloned().unwrap_or_default()))
+        let literal = || panic.downcast_ref::<&str>().map(|text| text.to_string());
+        Some((seed, panic.downcast_ref::<String>().cloned().or_else(literal).unwrap_or_default()))
     })
 }
 

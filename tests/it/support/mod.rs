@@ -243,6 +243,13 @@ impl Desk {
         self.owner.run(Import { path: self.write(name, bytes), table: "t".into(), ..Default::default() })
     }
 
+    /// The table `t` as JSON Lines, with a space for each line break.
+    pub fn table(&self) -> String {
+        let mut out = Vec::new();
+        self.run(loupe::tables::Export::new("t", loupe::types::Format::Jsonl, &mut out));
+        String::from_utf8(out).unwrap().trim_end().replace('\n', " ")
+    }
+
     pub fn rows(&self) -> Vec<Row> {
         self.run(BrowseRows { table: "t".into(), reach: 500, ..Default::default() }).rows
     }

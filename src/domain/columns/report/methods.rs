@@ -8,7 +8,10 @@ use crate::domain::text::words::{self, count, fine_percent, thousands};
 impl Report {
     pub(crate) fn methods_paragraph(&self) -> String {
         let (how, standing) = (self.standing.how, &self.standing);
-        let options = count(self.question.options().len() as u64, "option");
+        let options = match self.question.options().len() as u64 {
+            tags if self.question.is_tags() => format!("any of {}; a row is wrong if any tag is", count(tags, "tag")),
+            options => count(options, "option"),
+        };
         let mut sentences = vec![format!(
             "We coded {} on '{}' ({options}) with loupe {}, from {}.",
             count(self.counts.total(), "row"),

@@ -98,20 +98,25 @@ impl ModelFigures {
     /// For the model whose answers are at `position` in each cell of the sample.
     pub(crate) fn of(model: String, position: usize, question: &Question, sample: &[Sampled]) -> Self {
         let answer = |cell: &'_ Sampled| cell.answers.get(position).cloned().flatten();
-        let share = |is_in: &dyn Fn(&Sampled) -> bool| {
+        let share = |is_in: &dyn Fn(&Sampled) -> bool, is_right: &dyn Fn(&Sampled) -> bool| {
             let (mut right, mut all) = (0.0, 0.0);
             for cell in sample.iter().filter(|cell| is_in(cell)) {
-                let is_right = answer(cell).is_some_and(|answer| question.agrees(&answer, cell.value.as_deref()));
-                (right, all) = (right + cell.multiplicity * f64::from(is_right), all + cell.multiplicity);
+                (right, all) = (right + cell.multiplicity * f64::from(is_right(cell)), all + cell.multiplicity);
             }
             (all > 0.0).then(|| right / all)
         };
-        let figures = |option: &String| OptionFigures {
-            option: option.clone(),
-            precision: share(&|cell| cell.answers.get(position).is_some_and(|it| it.as_ref() == Some(option))),
-            recall: share(&|cell| cell.value.as_ref() == Some(option)),
-            sample: sample.iter().filter(|cell| cell.value.as_ref() == Some(option)).count() as u64,
+        let figures = |option: &String| {
+            let is_said = |cell: &Sampled| answer(cell).is_some_and(|answer| question.gives(&answer, option));
+            let is_so = |cell: &Sampled| cell.value.as_ref().is_some_and(|value| question.gives(value, option));
+            OptionFigures {
+                option: option.clone(),
+                precision: share(&is_said, &is_so),
+                recall: share(&is_so, &is_said),
+                sample: sample.iter().filter(|cell| is_so(cell)).count() as u64,
+            }
         };
-        Self { model, accuracy: share(&|_| true), options: question.options().keys().map(figures).collect() }
+        let agrees =
+            |cell: &Sampled| answer(cell).is_some_and(|answer| question.agrees(&answer, cell.value.as_deref()));
+        Self { model, accuracy: share(&|_| true, &agrees), options: question.options().keys().map(figures).collect() }
     }
 }

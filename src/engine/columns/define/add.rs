@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::options::{ColumnOptions, survey_predictions};
@@ -13,6 +15,7 @@ use crate::domain::ids::RowId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
 use crate::domain::tables::table::{AiColumn, Field, Kind, NewField, Table};
+use crate::domain::tables::tags;
 use crate::domain::text::words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::show::{Column, show};
@@ -71,6 +74,13 @@ impl Operation for With<AddColumn, ColumnOptions> {
             let goal = self.options.goal(&add.question, add.max_error.or(add.question.review()).is_some())?;
             let mut column = AiColumn { advisory: add.advisory, max_error: add.max_error, goal, ..usual };
             self.options.apply(&mut column, &add.field, &table, &cx.manifest)?;
+            let is_paid = cx.manifest.judge_named(column.judge.as_deref()).is_ok_and(|judge| judge.encoder().is_none());
+            if add.question.options().len() < 2 && is_paid && column.has_judge() {
+                return Err(Error::invalid(
+                    "Only the built-in judge can start with no options, since each new one has every row asked again. \
+                     Name the options with --choices, or choose the built-in judge with --judge.",
+                ));
+            }
             let plain = match table.find(&add.field) {
                 Some(existing) => check_convertible(&table, existing).map(|()| existing.clone())?,
                 None => tables::add_field(db, &mut table, NewField { name: add.field.clone(), ..NewField::default() })?,
@@ -118,8 +128,8 @@ fn check_convertible(table: &Table, field: &Field) -> Result<()> {
 /// Spells the field's values as the options do. One that is no option stops the change, since it would be lost.
 fn keep_values(db: &Db, table: &Table, from: &Field, to: &Field) -> Result<()> {
     let (mut respelled, mut misfits, mut rows) = (Vec::new(), Vec::new(), 0);
-    for (stored, count) in db.distinct_values(table.id, from.id, 10_000)? {
-        match to.store(&from.read(Some(&stored))) {
+    for (stored, count) in db.distinct_values(table.id, from.id, table.rows as usize)? {
+        match to.store_label(&from.read(Some(&stored)).text()).map(|value| value.map(Cow::into_owned)) {
             Ok(value) if value.as_ref() == Some(&stored) => {}
             Ok(value) => respelled.push((stored, value)),
             Err(_) => {
@@ -131,8 +141,10 @@ fn keep_values(db: &Db, table: &Table, from: &Field, to: &Field) -> Result<()> {
     if misfits.is_empty() {
         return db.replace_values(table.id, from.id, &respelled);
     }
+    let has_several = to.kind != Kind::Tags && misfits.iter().any(|value| tags::split(value).len() > 1);
+    let or_tags = if has_several { " For rows with several labels, use --tags." } else { "" };
     Err(Error::invalid(format!(
-        "'{}' has values that the question does not allow, in {}: {}. Add them as options, or fill a new field.",
+        "'{}' has values that the question does not allow, in {}: {}. Add them as options, or fill a new field.{or_tags}",
         from.name,
         words::count(rows, "row"),
         words::some_of(&misfits)

@@ -10,19 +10,18 @@ use crate::domain::actor::Need;
 use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::assurance::{Goal, check_max_error};
-use crate::domain::columns::cell::{Cell, CellStatus};
 use crate::domain::columns::standing::Gate;
 use crate::domain::error::{Error, Result};
 use crate::domain::guardrail::risk::Risk;
-use crate::domain::ids::{ReviewId, RowId};
+use crate::domain::ids::ReviewId;
 use crate::domain::json::Json;
 use crate::domain::log::Topic;
-use crate::domain::tables::table::{AiColumn, Field, Table};
+use crate::domain::tables::table::{AiColumn, Field};
 use crate::domain::text::words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::proof::Change;
 use crate::engine::columns::show::{Column, ShowColumn, show};
-use crate::engine::{About, Context, Cover, Operation, Session, With, tables, takes_options};
+use crate::engine::{About, Context, Cover, Operation, Session, With, takes_options};
 use crate::store::Db;
 
 /// Changes an AI column. Whatever is left out stays. Other words, options or sources are asked again;
@@ -67,7 +66,10 @@ impl Operation for With<SetColumn, ColumnOptions> {
             let reopened = self.request.apply(cx, db, &self.options, None)?;
             let mut shown = show(cx, db, table, field)?;
             shown.warnings.extend(reopened_warning(db, &shown, reopened)?);
-            if self.options.predictions.is_some() || self.options.confidence.is_some() {
+            if self.options.predictions.is_some()
+                || self.options.confidence.is_some()
+                || self.request.source_fields.is_some()
+            {
                 shown.warnings.extend(survey_predictions(db, &LoadedColumn::named(cx.core, db, table, field)?)?);
             }
             Ok(shown)
@@ -154,7 +156,7 @@ impl SetColumn {
         }
         let mut field = Field { ai: Some(column.clone()), ..old_field.clone() };
         field.shape_for(&column.question);
-        let emptied = self.carry_values_over(cx, db, &table, &field, &column.question)?;
+        let emptied = self.carry_values_over(cx, db, (&table, &field), &old.question, &column.question)?;
         db.save_field(&field)?;
         let is_final = emptied > 0 || !self.renames.is_empty() || column.question.kind() != old.question.kind();
         if is_final {
@@ -178,7 +180,13 @@ impl SetColumn {
             true => "the question or its sources changed",
             false => "an option was added",
         };
-        withdrawing(cx, db, &before, (because, change, options.keep_proof), || db.reset_cells(table.id, field.id, now))
+        let keeps_meaning = !is_final
+            && (column.question.text(), &column.source_fields) == (old.question.text(), &old.source_fields)
+            && old.question.options().iter().all(|(name, about)| column.question.options().get(name) == Some(about));
+        withdrawing(cx, db, &before, (because, change, options.keep_proof), || match keeps_meaning {
+            true => db.ask_again(table.id, field.id, now),
+            false => db.reset_cells(table.id, field.id, now),
+        })
     }
 
     /// The column's goal, with its option renamed.
@@ -225,7 +233,7 @@ impl SetColumn {
         renamed
     }
 
-    fn rename<'a>(&'a self, option: &'a str) -> &'a str {
+    pub(super) fn rename<'a>(&'a self, option: &'a str) -> &'a str {
         self.renames.get(option).map_or(option, String::as_str)
     }
 
@@ -245,69 +253,5 @@ impl SetColumn {
             }
         };
         self.renames.iter().try_for_each(|(from, to)| known(old, from).and(known(new, to)))
-    }
-
-    /// Renames values and suggestions, and empties the values that are no longer options. Returns how many those are.
-    fn carry_values_over(
-        &self,
-        cx: &Context,
-        db: &Db,
-        table: &Table,
-        field: &Field,
-        question: &Question,
-    ) -> Result<u64> {
-        let mut lost = db.distinct_values(table.id, field.id, 1_000)?;
-        lost.retain(|(value, _)| !question.options().contains_key(self.rename(value)));
-        if !cx.actor.is_person() {
-            let is_touched = |value: &str| self.rename(value) != value || !question.options().contains_key(value);
-            db.each_cell(field.id, CellStatus::Manual, |cell| {
-                let row = tables::existing_row(db, table, cell.row_id)?;
-                match row.get(table, field.id).filter(|value| cell.by_person && is_touched(value)) {
-                    Some(value) => Err(Error::forbidden(format!(
-                        "A person chose '{value}' in row {}, and an agent cannot rename or remove that. Ask a person to.",
-                        row.id
-                    ))),
-                    None => Ok(()),
-                }
-            })?;
-        }
-        let emptied: u64 = lost.iter().map(|(_, count)| count).sum();
-        if emptied > 0 && !self.confirm {
-            return Err(Error::conflict(format!(
-                "This would empty {}, people's own included, that hold: {}. To keep them, rename those options \
-                 (--rename OLD=NEW); to go on, confirm (--yes).",
-                words::count(emptied, "cell"),
-                words::some_of(lost.iter().map(|(value, _)| value))
-            ))
-            .with("emptied", emptied));
-        }
-        lost.iter().try_for_each(|(value, _)| db.reset_cells_holding(table.id, field.id, value, cx.now()))?;
-        let renames = self.renames.iter().map(|(from, to)| (from.clone(), Some(to.clone())));
-        db.replace_values(
-            table.id,
-            field.id,
-            &lost.into_iter().map(|(value, _)| (value, None)).chain(renames).collect::<Vec<_>>(),
-        )?;
-        if !self.renames.is_empty() {
-            db.rename_frozen(field.id, &self.renames)?;
-            db.rename_outside_answers(field.id, &self.renames)?;
-            cx.wrote(db, table.id, RowId(0)..=RowId(i64::MAX))?;
-        }
-        let rename_in = |mut cell: Cell| {
-            cell.suggestion = cell.suggestion.map(|suggestion| self.rename(&suggestion).to_owned());
-            let mut seen: Vec<String> = cell.suggestion.iter().cloned().collect();
-            cell.runners_up.retain_mut(|(name, _)| {
-                *name = self.rename(name).to_owned();
-                !seen.contains(name) && {
-                    seen.push(name.clone());
-                    true
-                }
-            });
-            db.save_cell(field.id, &Cell { revision: cell.revision + 1, ..cell }, None)
-        };
-        let answered =
-            [CellStatus::Auto, CellStatus::Review, CellStatus::Manual].into_iter().filter(|_| !self.renames.is_empty());
-        answered.into_iter().try_for_each(|status| db.each_cell(field.id, status, rename_in))?;
-        Ok(emptied)
     }
 }

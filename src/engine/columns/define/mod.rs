@@ -1,6 +1,7 @@
 //! Adding an AI column, and changing what it asks.
 
 pub mod add;
+mod carry_over;
 pub mod change;
 pub mod options;
 pub mod refill;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::answer::question::Question;
+use crate::domain::answer::question::{Question, QuestionType};
 use crate::domain::answer::question_parts::QuestionParts;
 use crate::domain::assurance::Goal;
 use crate::domain::columns::predictions::{confidence_in, label_in, options_among};
@@ -10,7 +10,7 @@ use crate::domain::columns::warning::Warning;
 use crate::domain::config::manifest::Manifest;
 use crate::domain::error::{Error, Result};
 use crate::domain::limits;
-use crate::domain::tables::table::{AiColumn, Table};
+use crate::domain::tables::table::{AiColumn, Field, Table};
 use crate::domain::text::words;
 use crate::engine::Session;
 use crate::engine::columns::loaded::LoadedColumn;
@@ -100,6 +100,10 @@ impl ColumnOptions {
         self.predictions.iter().flatten().filter(|name| !name.trim().is_empty())
     }
 
+    pub(crate) fn predictions_in(&self, table: &Table) -> Vec<String> {
+        table.rejoined(&self.prediction_fields().cloned().collect::<Vec<_>>())
+    }
+
     /// Checks what is given, and sets it on the column that is to be called `name`.
     pub(super) fn apply(&self, column: &mut AiColumn, name: &str, table: &Table, manifest: &Manifest) -> Result<()> {
         let given = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
@@ -116,7 +120,7 @@ impl ColumnOptions {
             }
         }
         if self.predictions.is_some() {
-            let fields = self.prediction_fields().map(|field| check_readable(table, name, field));
+            let fields = self.predictions_in(table).into_iter().map(|field| check_readable(table, name, &field));
             let fields = Vec::from_iter(fields.collect::<Result<indexmap::IndexSet<_>>>()?);
             limits::check_count("fields of predictions", fields.len(), MOST_PREDICTIONS)?;
             if fields.first() != column.predictions.first() {
@@ -143,24 +147,34 @@ fn check_readable(table: &Table, column: &str, name: &str) -> Result<String> {
             "'{name}' cannot hold both a model's answers and the checked ones. Fill a new field, such as '{name}_checked'."
         )));
     }
-    let field = table.field(name)?;
-    match field.ai.as_ref().map(|other| other.counts) {
+    let input = table.locate(name)?;
+    match input.field.ai.as_ref().map(|other| other.counts) {
         Some(counts) if counts.manual + counts.auto < counts.total() => Err(Error::invalid(format!(
             "'{name}' is an AI column that still has empty cells. Finish it first, or choose another field."
         ))),
-        _ => Ok(field.name.clone()),
+        _ => Ok(input.name),
     }
 }
 
-/// Says how many rows have no usable prediction or confidence. It refuses a field in which none has one.
+/// Says how many rows have no usable prediction or confidence. It refuses a field in which none has one, and a
+/// nested name that leads nowhere.
 pub(super) fn survey_predictions(db: &Db, loaded: &LoadedColumn) -> Result<Vec<Warning>> {
     let (LoadedColumn { table, field, column, .. }, mut warnings) = (loaded, Vec::new());
+    for name in column.inputs().filter(|name| table.rows > 0 && table.find(name).is_none()) {
+        if db.short_values(table, name, 1)?.is_empty() {
+            let field = &table.locate(name)?.field.name;
+            let example = db.short_values(table, field, 1)?.pop().map(|(text, _)| text).unwrap_or_default();
+            return Err(Error::invalid(format!(
+                "No row has a value at '{name}'. Check its spelling against a value of '{field}': {example}"
+            )));
+        }
+    }
     let answers = column.predictions.iter().map(|name| (name, true));
     for (name, is_answer) in answers.chain(column.confidence.iter().map(|name| (name, false))) {
         let is_usable = |value: &str| {
             if is_answer { label_in(value, field, column).is_some() } else { confidence_in(value).is_some() }
         };
-        let values = db.short_values(table.id, table.field(name)?.id, table.rows as usize)?;
+        let values = db.short_values(table, name, table.rows as usize)?;
         let (usable, others): (Vec<_>, Vec<_>) = values.into_iter().partition(|(value, _)| is_usable(value));
         let lacking = table.rows - usable.iter().map(|(_, rows)| rows).sum::<u64>();
         let examples = words::some_of(others.iter().map(|(value, _)| value).filter(|value| !value.trim().is_empty()));
@@ -186,6 +200,19 @@ pub(super) fn survey_predictions(db: &Db, loaded: &LoadedColumn) -> Result<Vec<W
     Ok(warnings)
 }
 
+/// The question of a column that starts with no options, but for the values that its field has already.
+pub fn open_question(session: &Session, (table, field): (&str, &str), parts: &QuestionParts) -> Result<Question> {
+    let values = match session.run(ShowTable { table: table.into() })?.find(field) {
+        Some(Field { ai: Some(column), .. }) => return parts.build(field, Some(&column.question)),
+        Some(_) => session.run(ListValues::new(table, field))?.items,
+        None => Vec::new(),
+    };
+    let options = options_among(values.iter().map(|it| it.value.as_str())).into_iter().map(|name| (name, None));
+    let open = Question::open(&Question::default_instructions(QuestionType::Choice, field))?;
+    let open = open.reworded(open.text(), options.collect());
+    parts.build(field, Some(&open.map_err(|error| error.at(format_args!("The values of {field}")))?))
+}
+
 /// The question of a new column. If the parts name no options, those are the different values of its predictions, and
 /// of the field itself if that exists.
 pub fn question_for(
@@ -197,9 +224,10 @@ pub fn question_for(
     if parts.names_options() || options.prediction_fields().next().is_none() {
         return parts.build(field, None);
     }
-    let own = session.run(ShowTable { table: table.into() })?.find(field).map(|own| own.name.clone());
+    let shown = session.run(ShowTable { table: table.into() })?;
+    let own = shown.find(field).map(|own| own.name.clone());
     let mut values = Vec::new();
-    for name in own.iter().chain(options.prediction_fields()) {
+    for name in own.iter().chain(&options.predictions_in(&shown)) {
         values.extend(session.run(ListValues::new(table, name))?.items);
     }
     let names = options_among(values.iter().map(|it| it.value.as_str()));

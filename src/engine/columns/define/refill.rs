@@ -41,7 +41,7 @@ impl Operation for Refill {
             let loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
             // With the switch off, the answers would be gone and nothing would replace them.
             db.settings()?.require(Use::AiColumns)?;
-            let reset = || db.reset_cells(loaded.table.id, loaded.field.id, cx.now());
+            let reset = || db.ask_again(loaded.table.id, loaded.field.id, cx.now());
             let reopened = withdrawing(cx, db, &loaded, ("the column was refilled", Change::default(), false), reset)?;
             let may_have_changed =
                 |judge: &JudgeConfig| judge.speaks_systemone() || judge.moving_name_warning().is_some();

@@ -6,20 +6,21 @@ use crate::domain::error::{Error, Result};
 use crate::domain::text::words;
 use crate::engine::admin::{Describe, SetSetting};
 use crate::engine::columns::{AddColumn, Column, ColumnOptions, SetColumn, ShowColumn};
-use crate::engine::tables::{DropTable, Import, ShowTable};
+use crate::engine::tables::{DropTable, Import, Imported, ShowTable};
 use crate::engine::{Session, With};
+use crate::files::ImportOptions;
 
 /// Imports the file, turns the `ai_columns` switch on, and adds the column or takes it up again. If the column is
 /// refused, the switch and the list of tables are put back as they were. `add` is called once the rows are there.
 pub fn set_up_triage(
     session: &Session,
-    import: Import,
+    import: With<Import, ImportOptions>,
     add: impl FnOnce() -> Result<With<AddColumn, ColumnOptions>>,
-) -> Result<Column> {
-    let table = import.table.clone();
+) -> Result<(Imported, Column)> {
+    let table = import.request.table.clone();
     let had_table = session.run(ShowTable { table: table.clone() }).is_ok();
     let was_on = session.run(Describe::default())?.settings.ai_columns;
-    session.run(import)?;
+    let imported = session.run(import)?;
     let switch = |on: &str| if was_on { Ok(()) } else { session.run(SetSetting::new(Use::AiColumns, on)).map(drop) };
     let column = switch("on").and_then(|()| add_or_resume(session, add()?));
     if column.is_err() {
@@ -28,7 +29,7 @@ pub fn set_up_triage(
             drop(session.run(DropTable { table }));
         }
     }
-    column
+    Ok((imported, column?))
 }
 
 fn add_or_resume(session: &Session, add: With<AddColumn, ColumnOptions>) -> Result<Column> {
@@ -65,18 +66,21 @@ fn add_or_resume(session: &Session, add: With<AddColumn, ColumnOptions>) -> Resu
 
 /// The column may have gained options in the console, and is the same column still.
 fn is_the_same(existing: &Column, asked: &AddColumn) -> bool {
-    let folded = |names: &[String]| names.iter().map(|name| words::fold(name)).collect::<Vec<_>>();
     let has_options = asked.question.options().keys().all(|option| existing.question.options().contains_key(option));
     let same_words = existing.question.text() == asked.question.text() || !existing.options.is_empty();
-    has_options && same_words && folded(&existing.source_fields) == folded(&asked.source_fields)
+    let same_kind = existing.question.is_tags() == asked.question.is_tags();
+    same_kind && has_options && same_words && listing(&existing.source_fields) == listing(&asked.source_fields)
 }
 
 /// What is not asked for can be anything.
 fn has_the_same_answerers(existing: &Column, asked: &ColumnOptions) -> bool {
-    let same = |asked: Vec<&String>, existing: Vec<&str>| {
-        asked.is_empty() || asked.iter().map(|name| words::fold(name)).eq(existing.into_iter().map(words::fold))
-    };
+    let same = |asked: Vec<&String>, existing: Vec<&str>| asked.is_empty() || listing(&asked) == listing(&existing);
     same(asked.judge.iter().collect(), vec![existing.judge.as_deref().unwrap_or(DEFAULT_JUDGE)])
         && same(asked.prediction_fields().collect(), existing.predictions.iter().map(String::as_str).collect())
         && same(asked.confidence.iter().collect(), existing.confidence.as_deref().into_iter().collect())
+}
+
+/// The same for names that differ in case or spaces, and for a name that a flag split at its comma.
+fn listing(names: &[impl AsRef<str>]) -> Vec<String> {
+    names.iter().flat_map(|name| name.as_ref().split(',')).map(words::fold).collect()
 }

@@ -150,7 +150,7 @@ impl<'a> ColumnLearner<'a> {
         let examples: Vec<Example> = self.core.read_as_of(self.as_of, |db| {
             self.example_rows(db)?.into_iter().filter_map(|id| example(db, id).transpose()).collect()
         })?;
-        Ok(examples.into_iter().filter(|it| loaded.question().labels().any(|label| label == it.label)).collect())
+        Ok(examples.into_iter().filter(|it| loaded.question().allows(&it.label)).collect())
     }
 
     fn answered(&self) -> u64 {
@@ -206,7 +206,10 @@ impl<'a> ColumnLearner<'a> {
         let mut kept = self.cache.model.lock();
         let training_version = self.core.read_as_of(self.as_of, |db| self.training_version(db))?;
         let is_current = |(learned, model): &&(i64, Arc<Model>)| {
-            *learned == training_version && model.labels().iter().eq(self.loaded.question().labels())
+            let question = self.loaded.question();
+            *learned == training_version
+                && model.labels().iter().eq(question.labels())
+                && model.is_tags() == question.is_tags()
         };
         if let Some((_, model)) = kept.as_ref().filter(is_current) {
             return Ok(model.clone());

@@ -7,6 +7,7 @@ use crate::domain::columns::acceptance::ReviewKind;
 use crate::domain::columns::cell::Cell;
 use crate::domain::error::Result;
 use crate::domain::page::Page;
+use crate::domain::tables::tags;
 use crate::domain::time::Timestamp;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{Decided, Waiting};
@@ -50,15 +51,22 @@ impl Operation for SecondLook {
             }
             let (mut offered, mut seen) = (Vec::new(), std::collections::HashSet::new());
             for (option, at) in db.added_options(loaded.field.id)? {
-                for case in near_option(&cases, &option, at).filter(|case| seen.insert(case.cell.row_id)) {
-                    offered.push(case.offer(db, &loaded, &option, true)?);
+                for case in near_option(&loaded, &cases, &option, at).filter(|case| seen.insert(case.cell.row_id)) {
+                    let with_tag = || tags::label(tags::of(&case.example.label).iter().chain([&option]));
+                    let label = if loaded.question().is_tags() { with_tag() } else { option.clone() };
+                    offered.push(case.offer(db, &loaded, (&label, case.share(&option)), true)?);
                 }
             }
             for case in suspects(&loaded, &cases).filter(|case| seen.insert(case.cell.row_id)).take(MOST) {
                 let last =
                     db.last_review(loaded.field.id, case.cell.row_id)?.map(|id| db.review(id)).transpose()?.flatten();
                 if last.is_none_or(|review| review.kind != ReviewKind::SecondLook) {
-                    offered.push(case.offer(db, &loaded, &case.prediction.label, false)?);
+                    offered.push(case.offer(
+                        db,
+                        &loaded,
+                        (&case.prediction.label, case.prediction.confidence),
+                        false,
+                    )?);
                 }
             }
             Ok(Page::whole(offered))
@@ -72,10 +80,17 @@ struct Case<'a> {
     cell: Cell,
 }
 
-fn near_option<'a>(cases: &'a [Case], option: &str, added_at: Timestamp) -> impl Iterator<Item = &'a Case<'a>> {
+fn near_option<'a>(
+    loaded: &LoadedColumn,
+    cases: &'a [Case],
+    option: &str,
+    added_at: Timestamp,
+) -> impl Iterator<Item = &'a Case<'a>> + use<'a> {
     let rank = |case: &Case| case.prediction.probabilities.get_index_of(option);
-    let mut near: Vec<&Case> =
-        cases.iter().filter(|case| case.example.label != option && rank(case).is_some()).collect();
+    let mut near: Vec<&Case> = cases
+        .iter()
+        .filter(|case| !loaded.question().gives(&case.example.label, option) && rank(case).is_some())
+        .collect();
     near.sort_by(|a, b| b.share(option).total_cmp(&a.share(option)).then(rank(a).cmp(&rank(b))));
     near.into_iter().take(NEAREST).filter(move |case| case.cell.updated_at <= added_at)
 }
@@ -83,6 +98,9 @@ fn near_option<'a>(cases: &'a [Case], option: &str, added_at: Timestamp) -> impl
 fn suspects<'a>(loaded: &LoadedColumn, cases: &'a [Case]) -> impl Iterator<Item = &'a Case<'a>> {
     let is_suspect = |case: &&Case| {
         let (label, prediction) = (&case.example.label, case.prediction);
+        if loaded.question().is_tags() {
+            return prediction.confidence >= 1.0 - SUSPECT.1 && prediction.label != *label && cases.len() > 10 * FEW;
+        }
         let is_opposed = prediction.confidence >= SUSPECT.0 && case.share(label) <= SUSPECT.1;
         let is_known = || cases.iter().filter(|other| other.example.label == *label).nth(FEW).is_some();
         is_opposed && !loaded.question().is_unsure(&prediction.label) && is_known()
@@ -97,8 +115,14 @@ impl Case<'_> {
         self.prediction.probabilities.get(label).copied().unwrap_or(0.0)
     }
 
-    fn offer(&self, db: &Db, loaded: &LoadedColumn, label: &str, predates_suggestion: bool) -> Result<Waiting> {
-        let (suggestion, confidence) = (Some(label.to_owned()), Some(self.share(label)));
+    fn offer(
+        &self,
+        db: &Db,
+        loaded: &LoadedColumn,
+        (label, confidence): (&str, f64),
+        predates_suggestion: bool,
+    ) -> Result<Waiting> {
+        let (suggestion, confidence) = (Some(label.to_owned()), Some(confidence));
         let cell = Cell { suggestion, confidence, runners_up: Vec::new(), set_by: None, ..self.cell.clone() };
         let decided =
             Decided { value: loaded.value_of(&self.example.label), by: self.cell.set_by.clone(), predates_suggestion };

@@ -1,11 +1,13 @@
 //! What stopping now would leave wrong, which options are at risk, and what other goals would cost.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::attempts::{Planner, whole_set_calibration};
 use crate::domain::actor::Need;
 use crate::domain::assurance::{DEFAULT_MAX_ERROR, Goal, Plan};
+use crate::domain::columns::acceptance::TagChanges;
 use crate::domain::columns::cell::Cell;
 use crate::domain::columns::outlook::{GoalCost, Outlook, ReviewRange};
 use crate::domain::columns::provenance::How;
@@ -27,7 +29,11 @@ const RECALL_OFFERS: usize = 3;
 
 pub fn outlook(db: &Db, loaded: &LoadedColumn, plan: Plan) -> Result<Outlook> {
     let (counts, goal, tallies) = (loaded.column.counts, loaded.gate.goal(), tallies(db, loaded)?);
-    let mut warnings = if loaded.column.advisory { Vec::new() } else { rare::warnings(goal, &tallies, counts.total()) };
+    let mut warnings = if loaded.column.advisory {
+        Vec::new()
+    } else {
+        rare::warnings(goal, &tallies, counts.total(), loaded.question().is_tags())
+    };
     let share = (plan.reviews + plan.checks) as f64 / counts.review.max(1) as f64;
     if let Some(option) = goal.and_then(Goal::sought).filter(|_| plan.is_too_costly || share > 0.5) {
         let name = words::excerpt(option);
@@ -47,14 +53,30 @@ pub fn outlook(db: &Db, loaded: &LoadedColumn, plan: Plan) -> Result<Outlook> {
 }
 
 fn tallies(db: &Db, loaded: &LoadedColumn) -> Result<Vec<OptionTally>> {
-    let (rows, misses) = (db.option_counts(loaded.ids())?, db.misses_by_value(loaded.field.id)?);
-    let tally = |option: &String| {
-        let rows = rows.iter().find(|(value, _)| value.as_ref() == Some(option)).map_or(0, |(_, rows)| *rows);
-        let reviews = misses.iter().find(|(value, ..)| value.as_ref() == Some(option));
-        let (reviewed, missed) = reviews.map_or((0, 0), |(_, reviewed, missed)| (*reviewed, *missed));
-        OptionTally { option: option.clone(), rows, reviewed, missed }
-    };
-    Ok(loaded.question().options().keys().map(tally).collect())
+    let (question, field) = (loaded.question(), loaded.field.id);
+    let blank = |option: &String| (option.clone(), OptionTally { option: option.clone(), ..OptionTally::default() });
+    let mut tallies: IndexMap<String, OptionTally> = question.options().keys().map(blank).collect();
+    let options_in = |value: &Option<String>| value.iter().flat_map(|it| question.options_in(it)).collect::<Vec<_>>();
+    for (value, rows) in db.option_counts(loaded.ids())? {
+        for option in options_in(&value) {
+            tallies.entry(option).and_modify(|tally| tally.rows += rows);
+        }
+    }
+    for (value, reviewed, missed) in db.misses_by_value(field)? {
+        for option in options_in(&value) {
+            let missed = if question.is_tags() { 0 } else { missed };
+            tallies
+                .entry(option)
+                .and_modify(|it| (it.reviewed, it.missed) = (it.reviewed + reviewed, it.missed + missed));
+        }
+    }
+    // A row that was changed may have had most of its tags right.
+    if question.is_tags() {
+        for changes in TagChanges::of(&db.confusions(field, &(0..i64::MAX), u32::MAX as usize)?) {
+            tallies.entry(changes.tag).and_modify(|tally| tally.missed = changes.added.min(tally.reviewed));
+        }
+    }
+    Ok(tallies.into_values().collect())
 }
 
 fn expected_errors(db: &Db, loaded: &LoadedColumn) -> Result<Option<f64>> {
@@ -78,7 +100,7 @@ fn costs(db: &Db, loaded: &LoadedColumn, sought: impl Iterator<Item = String>) -
         Goal::MaxError { share: DEFAULT_MAX_ERROR },
         Goal::MaxError { share: 0.1 },
     ];
-    let recalls = sought.map(|option| Goal::Recall { option, share: 0.95 });
+    let recalls = sought.filter(|_| !loaded.question().is_tags()).map(|option| Goal::Recall { option, share: 0.95 });
     let (current, waiting) = (loaded.gate.goal(), loaded.column.counts.review);
     let others = usual.into_iter().chain(recalls).filter(|goal| Some(goal) != current);
     let reviewed = db.provenance(loaded.field.id)?.one_by_one();

@@ -60,11 +60,11 @@ fn obstacle(db: &Db, loaded: &LoadedColumn, point: &UndoPoint, forgiven: u64) ->
     if db.all_proofs(loaded.field.id)?.last().is_some_and(|proof| proof.id != point.last_proof) {
         return Ok(Some("a new proof has begun since".into()));
     }
-    if let Some(name) = point.column.inputs().find(|name| loaded.table.find(name).is_none()) {
+    if let Some(name) = point.column.inputs().find(|name| loaded.table.locate(name).is_err()) {
         return Ok(Some(format!("the field '{name}', which it read, is gone")));
     }
     for option in loaded.question().options().keys().filter(|it| !point.column.question.options().contains_key(*it)) {
-        let cells = db.manual_count(loaded.ids(), option)?;
+        let cells = db.manual_count(loaded.ids(), option, loaded.question().is_tags())?;
         if cells > forgiven {
             let (option, cells) = (words::excerpt(option), words::count(cells, "cell"));
             return Ok(Some(format!("people have chosen '{option}' since, in {cells}. Change those first")));

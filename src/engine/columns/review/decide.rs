@@ -13,6 +13,7 @@ use crate::domain::ids::{FieldId, ReviewId, RowId};
 use crate::domain::json::Json;
 use crate::domain::log::{HumanOutcome, Topic};
 use crate::domain::tables::table::Field;
+use crate::domain::tables::tags;
 use crate::engine::columns::define::withdraw::reopened_words;
 use crate::engine::columns::loaded::LoadedColumn;
 use crate::engine::columns::{SetColumn, proof, update_logged_answer};
@@ -113,7 +114,10 @@ impl Operation for ReviewCell {
             let (mut reviewed, at_stake) =
                 (self.apply(cx, db, &loaded, false)?, db.provenance(loaded.field.id)?.proven);
             let mut loaded = loaded;
-            if let CellChoice::NewOption(name) = &self.choice {
+            // A colleague, or this reviewer's last decision, may have added it a moment ago.
+            if let CellChoice::NewOption(name) = &self.choice
+                && !loaded.question().options().contains_key(name)
+            {
                 let reopened = self.add_option(cx, db, loaded.question(), name, reviewed.review_id)?;
                 reviewed.note = (reopened > 0).then(|| reopened_words(reopened, "Undoing this review"));
                 loaded = LoadedColumn::named(cx.core, db, &self.table, &self.field)?;
@@ -132,7 +136,7 @@ impl ReviewCell {
     pub(super) fn apply(&self, cx: &Context, db: &Db, loaded: &LoadedColumn, is_bulk: bool) -> Result<Reviewed> {
         let (LoadedColumn { table, field, .. }, now) = (loaded, cx.now());
         let row = tables::existing_row(db, table, self.row_id)?;
-        let before = self.as_seen(db.cell(field.id, row.id)?.unwrap_or_default())?;
+        let before = self.as_seen(db, field.id, db.cell(field.id, row.id)?.unwrap_or_default())?;
         let value = self.value(field, loaded.question(), &before)?;
         let outcome = outcome(&before, loaded.question(), value.as_deref());
         let is_unseen = self.choice == CellChoice::Accept && self.seen.is_none();
@@ -187,11 +191,14 @@ impl ReviewCell {
         })
     }
 
-    fn as_seen(&self, cell: Cell) -> Result<Cell> {
-        let (row, stale) = (
-            self.row_id,
-            self.seen.as_ref().is_some_and(|seen| ![cell.revision, Seen::ANY_REVISION].contains(&seen.revision)),
-        );
+    fn as_seen(&self, db: &Db, field: FieldId, cell: Cell) -> Result<Cell> {
+        let row = self.row_id;
+        let stale = match self.seen.as_ref().map(|seen| seen.revision) {
+            Some(seen) if ![cell.revision, Seen::ANY_REVISION].contains(&seen) => {
+                !db.is_only_asked_again(field, row, seen)?
+            }
+            _ => false,
+        };
         match (&self.seen, &cell.set_by) {
             (_, Some(by)) if cell.status == CellStatus::Manual && (stale || self.choice == CellChoice::Accept) => {
                 Err(Error::conflict(format!("Row {row} was already decided by {by}.")).with("resolvedBy", by.as_str()))
@@ -220,17 +227,17 @@ impl ReviewCell {
                     "A change needs a value. Say that none fits, or hand the cell back by updating it to null.",
                 )
             }),
+            (CellChoice::NewOption(_), _) if question.kind() != QuestionType::Choice => {
+                Err(Error::invalid("Only a choice takes a new option. Change the column's question instead."))
+            }
             (CellChoice::NewOption(name), _) => Ok(Some(name.clone())),
-            (CellChoice::NoneFits, _) => Ok(None),
+            (CellChoice::NoneFits, _) => Ok(question.is_tags().then(|| tags::NONE.into())),
         }
     }
 
     /// Returns how many written cells that reopens.
     fn add_option(&self, cx: &Context, db: &Db, question: &Question, name: &str, review: ReviewId) -> Result<u64> {
         cx.actor.check(Need::SCHEMA, "add an option")?;
-        if question.kind() != QuestionType::Choice {
-            return Err(Error::invalid("Only a choice takes a new option. Change the column's question instead."));
-        }
         let options = question.options().clone().into_iter().chain([(name.to_owned(), None)]).collect();
         let question = Some(question.reworded(question.text(), options)?);
         cx.audit(format!("added an option to the AI column {} of {}", self.field, self.table));

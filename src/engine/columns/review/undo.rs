@@ -43,7 +43,7 @@ impl Operation for UndoReview {
             }
             let loaded = proof::undo_with_review(cx, db, loaded, self.id)?;
             let (question, mut old) = (loaded.question(), review.before.suggestion.iter().chain(&review.value_before));
-            let before = match old.all(|old| question.labels().any(|label| label == old)) {
+            let before = match old.all(|old| question.allows(old)) {
                 true => proof::retract(cx.core, db, &loaded, &review)?,
                 false => cell.next(CellStatus::Pending, cx.now()),
             };

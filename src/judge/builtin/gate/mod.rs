@@ -64,8 +64,7 @@ fn log_odds(chance: f64) -> f64 {
 }
 
 fn blank_head(labels: Vec<String>, pool: &Pool) -> Head {
-    let prototypes = vec![vec![0.0; pool.dimensions.all()]; labels.len()];
-    Head::new(labels, &prototypes, None, 0.0)
+    Head::new(labels, (&[], pool.dimensions.all()), None, 0.0)
 }
 
 impl Heads {
@@ -139,7 +138,8 @@ impl Gate {
             let names: Vec<&str> = names.iter().map(String::as_str).collect();
             let own = |(name, encoding): (&&str, Vec<f32>)| pool.own_vector(name, &pool.centred(encoding));
             let prototypes: Vec<Vec<f32>> = names.iter().zip(encode(&names)?).map(own).collect();
-            let head = Head::new(choice.options.clone(), &prototypes, None, judge.space.pooled_scale);
+            let head =
+                Head::new(choice.options.clone(), (&prototypes, pool.dimensions.all()), None, judge.space.pooled_scale);
             untaught.push(Head { given: prototypes.iter().map(|vector| Point::of(vector)).collect(), ..head });
         }
         let (all, mut rows): (Vec<_>, _) = (examples.iter().zip(&points).collect(), Vec::new());
