@@ -140,6 +140,7 @@ declare module 'loupe' {
 
   export type Question = { review?: number } & (
     | { type: 'choice'; instructions: string; options: Record<string, string | null> }
+    | { type: 'tags'; instructions: string; options: Record<string, string | null> }
     | { type: 'score'; instructions: string; levels: readonly string[] }
     | { type: 'check'; statement: string }
   );
@@ -153,6 +154,8 @@ declare module 'loupe' {
     probabilities: Record<string, number>;
   }
 
+  type ValueOf<Asked> = Asked extends { type: 'check' } ? boolean : Asked extends { type: 'tags' } ? string[] : string;
+
   /** Asks the workspace's judge. The `agents` switch has to be on. */
   export function decide<Questions extends Record<string, Question>>(request: {
     state: string | object;
@@ -162,7 +165,7 @@ declare module 'loupe' {
   }): Promise<{
     decisionId: number;
     model: string;
-    answers: { [Key in keyof Questions]: Answer<Questions[Key] extends { type: 'check' } ? boolean : string> };
+    answers: { [Key in keyof Questions]: Answer<ValueOf<Questions[Key]>> };
   }>;
 
   export interface Item {

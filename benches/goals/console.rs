@@ -168,3 +168,27 @@ pub fn run() {
         println!("the audit of every pair: {seconds:.1} s, {memory:.0} MiB");
     }
 }
+
+/// A new demo's first frame, in turns with a plain start of the same workspace.
+pub fn demo() {
+    let (mut first_words, mut new, mut plain) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..9 {
+        let folder = tempfile::tempdir().unwrap();
+        for (arguments, times) in [(&["demo"][..], &mut new), (&["-C", "loupe-demo"], &mut plain)] {
+            let (started, mut console) = (Instant::now(), Pty::open(folder.path(), arguments, &[]));
+            while console.written() == 0 {
+                std::thread::sleep(Duration::from_micros(50));
+            }
+            first_words.extend((arguments.len() == 1).then(|| ms(started)));
+            until_shown(&console, "proposed by", true);
+            times.push(ms(started));
+            console.press("q").ends_restored();
+        }
+    }
+    let [first_words, new, plain] = [first_words, new, plain].map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
+    });
+    println!("a new demo: words after {first_words:.0} ms, and its first frame after {new:.0} ms");
+    println!("that is {:.1} times a plain start of {plain:.0} ms", new / plain);
+}

@@ -33,8 +33,10 @@ const COPY: &str = "
         resolution, resolved_by, at, subject, proposed, reasoning, context, edited, edited_fields, final, actual
     FROM timed CROSS JOIN made ON made.id = 1 + i * 7919 % ?3";
 
-/// Gives the waiting items all four priorities, and a third of them a due time within a day of `?1`.
-const MIX: &str = "UPDATE proposals SET rank = id % 4 - 2, late_at = iif(id % 3, late_at, ?1 + id * 7919 % 86400000)
+/// Gives the waiting items all four priorities, and a third of them a due time in the day that starts an hour after
+/// `?1`. None falls due while the console is measured at rest.
+const MIX: &str =
+    "UPDATE proposals SET rank = id % 4 - 2, late_at = iif(id % 3, late_at, ?1 + 3600000 + id * 7919 % 86400000)
     WHERE status = 'pending'";
 
 const RECOUNT: &str = "

@@ -37,6 +37,7 @@ fn main() {
         ["team"] => team::run(),
         ["load"] => load::run(),
         ["console"] => console::run(),
+        ["demo"] => console::demo(),
         ["page"] => page::run(),
         ["pictures"] => pictures::run(),
         ["workspace", size, folder] => large::build(size.parse().unwrap(), folder),
@@ -54,7 +55,7 @@ fn main() {
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
             eprintln!(
-                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | page | pictures | gate | drafts]"
+                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | demo | page | pictures | gate | drafts]"
             );
             eprintln!("       cargo bench -- proposals FILE.csv [ORDERS]");
             eprintln!("       cargo bench -- suite FOLDER [SET]");

@@ -8,9 +8,10 @@ use qrcode::{EcLevel, QrCode};
 
 use super::Globals;
 use super::arguments::PagingArgs;
-use super::output::table;
+use super::output::{note, table};
 use crate::console::{self, Start};
 use crate::domain::actor::{Access, ActorKind};
+use crate::domain::config::manifest::FILE;
 use crate::domain::config::settings::{DAILY_CAP, LATER_ROWS, Use};
 use crate::domain::error::Result;
 use crate::domain::json::Json;
@@ -55,6 +56,9 @@ impl Demo {
             console::require_terminal()?;
         }
         globals.require_local()?;
+        if !self.no_console && !root.join(FILE).exists() {
+            note("Setting up the made-up support desk…");
+        }
         crate::demo::create(&root)?;
         if !self.no_console {
             console::open(globals.session_in(&root)?, Start::Anywhere)?;

@@ -26,7 +26,8 @@ pub enum Backtests {
     /// Run a candidate on past work, with the data as it was, and compare it with what was proposed. Exits 3 if it is worse
     Backtest(Trial),
     /// List the back-tests, the latest first
-    Backtests {
+    #[command(name = "backtests")]
+    List {
         /// Only this method's
         #[arg(long)]
         method: Option<String>,
@@ -76,7 +77,7 @@ impl Backtests {
         let (session, out) = (globals.session()?, globals.output());
         match self {
             Self::Backtest(trial) => return trial.run(globals, &session),
-            Self::Backtests { method, paging } => {
+            Self::List { method, paging } => {
                 let row = |test: &Backtest| {
                     let [cases, fixed, broken] = [test.cases, test.fixed, test.broken].map(words::thousands);
                     let (id, method) = (test.id.to_string(), test.method_id.clone());
@@ -167,9 +168,9 @@ impl Trial {
 fn from_workspace(globals: &Globals, path: &Path) -> String {
     let inside = || {
         let (root, whole) = (globals.root().canonicalize().ok()?, path.canonicalize().ok()?);
-        Some(whole.strip_prefix(root).ok()?.to_owned())
+        crate::sys::disk::with_slashes(whole.strip_prefix(root).ok()?)
     };
-    inside().filter(|_| globals.remote.is_none()).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+    inside().filter(|_| globals.remote.is_none()).unwrap_or_else(|| path.to_string_lossy().into_owned())
 }
 
 fn finish(session: &Session, mut test: Backtest) -> Result<Backtest> {

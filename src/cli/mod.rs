@@ -9,6 +9,7 @@ mod decisions;
 mod files;
 mod globals;
 mod guardrail;
+mod help;
 mod hook;
 mod jewels;
 mod ledger;
@@ -31,7 +32,7 @@ mod triage;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use globals::Globals;
 use output::Exit;
@@ -46,7 +47,7 @@ const AFTER_HELP: &str = "With no command, loupe opens the console. To look arou
 A JSON argument is literal, @file, or @- for standard input.
 Exit status: 0 done, 1 failure, 2 usage, 3 a person said no or a back-test is worse, 4 no answer in time.";
 
-/// Models propose, people decide, and every decision is evidence.
+/// Review what AI does, and prove how much of it needs no review.
 #[derive(Parser)]
 #[command(name = "loupe", version, after_help = AFTER_HELP, max_term_width = 110)]
 struct Cli {
@@ -62,13 +63,13 @@ enum Command {
     Init(admin::Init),
     /// Open a made-up support desk, to look around in
     Demo(admin::Demo),
-    /// Sort a file's rows: import it, add an AI column and start reviewing
+    /// Import a file, add an AI column and start reviewing
     Triage(Box<triage::Triage>),
-    /// Play the reviewer from a file's labels, to see how much review its rows would need
+    /// See how much review a labelled file would have needed
     Replay(Box<replay::Replay>),
     /// Propose an input for a method
     Submit(Box<submit::Submit>),
-    /// Run a method as yourself, which grades any proposal on the same subject
+    /// Run a method as yourself, which grades its subject's proposal
     Call(submit::Call),
     /// List and resolve the proposals that wait for a person
     #[command(subcommand)]
@@ -76,19 +77,19 @@ enum Command {
     /// List and declare methods, and see what auto-approval would save
     #[command(subcommand)]
     Methods(admin::Methods),
-    /// Write, try and back-test jewels, see how often they agree with people, and train their models
+    /// Write, back-test and train proposers, and see their agreement
     #[command(subcommand)]
     Jewels(ledger::Jewels),
     /// Empty the --dev database, and seed it from a TypeScript file
     Scenario(jewels::Scenario),
-    /// Read a CSV, TSV, JSON, JSON Lines or xlsx file into a table, all or nothing
+    /// Read CSV, TSV, JSON or a workbook into a table, all or nothing
     Import(files::Import),
     /// Write a table's rows
     Export(files::Export),
     /// List, create, rename and drop tables
     #[command(subcommand)]
     Tables(tables::Tables),
-    /// Add and remove a table's fields
+    /// Add, change and remove a table's fields
     #[command(subcommand)]
     Fields(tables::Fields),
     /// List, insert, update and delete rows
@@ -105,7 +106,7 @@ enum Command {
     /// See the judge's status, and its answers of the last 90 days
     #[command(subcommand)]
     Decisions(decisions::Decisions),
-    /// Set agents the tasks that the guardrail measures their actions against
+    /// Set the tasks that the guardrail holds agents to
     #[command(subcommand)]
     Tasks(guardrail::Tasks),
     /// List and answer the cards of held actions
@@ -119,7 +120,7 @@ enum Command {
     /// Publish apps, which may ask the judge only what they declare
     #[command(subcommand)]
     Apps(apps::Apps),
-    /// Serve the workspace to a team and its agents, and do its background work
+    /// Serve the workspace and its page to a team and its agents
     Serve(serve::Serve),
     /// Be an agent's MCP server, on standard input and output
     Mcp(serve::Mcp),
@@ -139,17 +140,17 @@ enum Command {
     /// Give second opinions, and settle disagreements
     #[command(subcommand)]
     Opinions(team::Opinions),
-    /// Write every decision on items, cells and cards: who, when, proposed, edited and final
+    /// Write every decision: who, when, proposed, edited and final
     Audit(team::Audit),
-    /// Show the team's figures: volume, waits, reviewers and time saved. Of 30 days, by default
+    /// Show the team's volume, waits, reviewers and time saved
     Report(team::Period),
-    /// Erase the text of some rows or a subject from everywhere that loupe put it
+    /// Erase the text of rows or a subject, wherever loupe put it
     Forget(team::Forget),
-    /// Copy the database and the tuned models to a new folder, even while loupe runs
+    /// Copy the database and the tuned models, even while loupe runs
     Backup(maintenance::Backup),
     /// Put a backup in the place of the database, which is kept aside
     Restore(restore::Restore),
-    /// List, release and discard the verdicts and webhook messages that a restore holds back
+    /// Release or discard what a restore holds back
     #[command(subcommand)]
     Withheld(restore::Withheld),
     /// Check the database, the manifest, the methods and the keys
@@ -216,11 +217,12 @@ pub fn main() -> ExitCode {
     }
     crate::sys::signals::survive_file_size_limit();
     start_log();
-    let Cli { command, globals } = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(help) if !help.use_stderr() => help.exit(),
-        Err(mistake) => return usage(&mistake).into(),
-    };
+    let Cli { command, globals } =
+        match help::command().try_get_matches().and_then(|mut found| Cli::from_arg_matches_mut(&mut found)) {
+            Ok(cli) => cli,
+            Err(help) if !help.use_stderr() => help.exit(),
+            Err(mistake) => return usage(&mistake).into(),
+        };
     let result = match command {
         Some(command) => command.run(&globals),
         None => globals.session().and_then(|session| console::open(session, Start::Anywhere)).map(|()| Exit::Done),

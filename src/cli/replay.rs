@@ -46,7 +46,9 @@ impl Replay {
         globals.require_local()?;
         let home = globals.root().join(FILE).is_file().then(|| globals.engine(&globals.root())).transpose()?;
         // A folder has to be found from the throwaway workspace too.
-        let located = |name: String| Path::new(&name).canonicalize().map_or(name, |path| path.display().to_string());
+        let located = |name: String| {
+            crate::sys::disk::canonical(Path::new(&name)).map_or(name, |path| path.display().to_string())
+        };
         let replay = replay::Replay {
             file: self.file.import("the file".into(), Repeat::Refuse),
             source_fields: self.source,

@@ -68,6 +68,8 @@ impl Config {
         let mut config = Self::read()?;
         if set("NO_COLOR").is_some() {
             config.theme = Theme::without_colour()?;
+        } else if !crate::sys::terminal::has_true_colour() {
+            config.theme = config.theme.in_256_colours();
         }
         config.pins = Pins::load(state_folder().map(|state| state.join("pins.json")));
         // Where the note cannot be left, the hint would come every time, so it never does.

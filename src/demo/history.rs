@@ -8,18 +8,16 @@ use super::desk::{Desk, Ticket};
 use super::orders::{self, ORDERS, PACE};
 use crate::domain::actor::{ActorKind, REVIEWER};
 use crate::domain::config::settings::Use;
-use crate::domain::error::{Code, Result};
-use crate::domain::guardrail::risk::Mandate;
+use crate::domain::error::Result;
 use crate::domain::ids::RowId;
 use crate::domain::json::Json;
-use crate::domain::tables::filter::{Filter, Op};
 use crate::domain::tables::table::{Kind, NewField};
-use crate::domain::time::{ManualClock, Span};
+use crate::domain::time::{ManualClock, Span, Timestamp};
 use crate::engine::admin::{AddActor, SetSetting};
 use crate::engine::columns::{AddColumn, CellChoice, FillColumn, ReviewCell};
 use crate::engine::guardrail::AddTask;
 use crate::engine::queue::{Approve, Call, Dismiss, ListItems};
-use crate::engine::tables::{AddField, CreateTable, DeleteRows, InsertRows, Rows};
+use crate::engine::tables::{AddField, CreateTable, InsertRows};
 use crate::engine::{Engine, Identity, Options, Session};
 
 const DAYS: u64 = 29;
@@ -40,8 +38,8 @@ struct Play {
     tickets: Vec<Ticket>,
 }
 
-pub fn play(root: &Path) -> Result<()> {
-    let now = Options::default().now();
+/// The history ends at `now`.
+pub fn play(root: &Path, now: Timestamp) -> Result<()> {
     let clock = Arc::new(ManualClock::at(now - Span::days(DAYS + 1).0));
     let engine = Engine::open_with(root, Options::default().clock(clock.clone()).seeding().seed(4))?;
     let admin = engine.session(Identity::Owner("made-up-admin".into()));
@@ -68,7 +66,7 @@ pub fn play(root: &Path) -> Result<()> {
     play.take_in(&routed)?;
     play.clock.set(now - Duration::from_secs(600));
     play.arrive(TODAY[1], true)?;
-    play.hold_a_delete()?;
+    play.set_a_task()?;
     for order in 0..ORDERS {
         play.clock.set(now - Span::days(1).0 - PACE * (ORDERS - order) as u32);
         orders::handle(order, &play.helper.clone(), &play.reviewer(), &mut play.random)?;
@@ -78,20 +76,14 @@ pub fn play(root: &Path) -> Result<()> {
 }
 
 impl Play {
-    /// The helper goes too far with a task, and is held on a card.
-    fn hold_a_delete(&self) -> Result<()> {
+    fn set_a_task(&self) -> Result<()> {
         self.admin.run(SetSetting::new(Use::Guardrail, "on"))?;
-        let task = self.admin.run(AddTask {
+        self.admin.run(AddTask {
             agent: "helper".into(),
             title: "Remove the duplicate tickets about cancelling".into(),
             description: Some("Some customers wrote twice. Keep the first ticket of each.".into()),
         })?;
-        let delete =
-            DeleteRows { table: TABLE.into(), rows: Rows::Where(Filter::test("text", Op::Contains, "cancel")) };
-        match self.helper.under(Mandate { task_id: Some(task.id), confirmation_id: None }).run(delete) {
-            Err(held) if held.code == Code::Held => Ok(()),
-            other => other.map(drop),
-        }
+        Ok(())
     }
 
     fn set_up(&self) -> Result<()> {

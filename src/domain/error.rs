@@ -75,6 +75,15 @@ impl Error {
         Self::new(Code::Internal, message)
     }
 
+    /// For what a build without one of the Cargo features cannot do.
+    #[cfg(not(all(feature = "encoder", feature = "mcp", feature = "typescript", feature = "workbooks")))]
+    pub(crate) fn not_built(feature: &str) -> Self {
+        Self::new(
+            Code::Disabled,
+            format!("This loupe was built without the feature '{feature}'. Install one that has it."),
+        )
+    }
+
     /// A failure to `verb` the file at `path`.
     pub(crate) fn file(verb: &'static str, path: &std::path::Path, cause: &std::io::Error) -> Self {
         use std::io::ErrorKind::*;

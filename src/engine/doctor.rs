@@ -155,7 +155,7 @@ fn folder(core: &Core) -> Finding {
     let writable = tempfile::tempfile_in(&private).map_err(|cause| Error::file("write", &private, &cause));
     let room = disk::free_bytes(&private);
     let database = super::workspace::database(&private, core.options.dev);
-    if let Some(kind) = database.canonicalize().ok().and_then(|path| disk::network_file_system(&path)) {
+    if let Some(kind) = disk::canonical(&database).ok().and_then(|path| disk::network_file_system(&path)) {
         let risk = "SQLite's locks and log do not work there, and data can be lost";
         let next = "Move the workspace to a local disk, and share it with `loupe serve`.";
         return Finding::failure("folder", format!("It is on a network file system ({kind}). {risk}. {next}"));

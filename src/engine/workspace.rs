@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::backup;
 use crate::domain::config::manifest::{FILE, PRIVATE};
 use crate::domain::error::{Error, Result};
+use crate::domain::time::Timestamp;
 use crate::store::{self, Store, companion};
 use crate::sys::{Partial, disk, modes};
 
@@ -28,13 +29,13 @@ pub(super) fn check(root: &Path) -> Result<PathBuf> {
             root.display()
         )));
     }
-    root.canonicalize().map_err(|cause| Error::file("open", root, &cause))
+    disk::canonical(root).map_err(|cause| Error::file("open", root, &cause))
 }
 
 /// Makes `root` a workspace on the built-in judge. `encoder` names a model other than the default.
 pub fn init(root: &Path, encoder: Option<&str>) -> Result<()> {
     std::fs::create_dir_all(root).map_err(|cause| Error::file("create", root, &cause))?;
-    let folder = root.canonicalize().map_err(|cause| Error::file("open", root, &cause))?;
+    let folder = disk::canonical(root).map_err(|cause| Error::file("open", root, &cause))?;
     let quoted = |text: &str| toml::Value::from(text).to_string();
     let name = quoted(&folder.file_name().map_or("loupe".into(), |name| name.to_string_lossy()));
     let model = encoder.map(|encoder| format!("model = {}\n", quoted(encoder))).unwrap_or_default();
@@ -125,15 +126,28 @@ fn create_database(private: &Path, is_dev: bool) -> Result<()> {
     draft.publish_entry("new.db", &path).map_err(failed)
 }
 
+/// Gives a new workspace a database that was recorded up to `until`, with its times moved to end within the last day.
+pub(crate) fn adopt_recording(
+    root: &Path,
+    recording: &mut dyn std::io::Read,
+    until: Timestamp,
+    now: Timestamp,
+) -> Result<()> {
+    let path = database(&private_folder(root)?, false);
+    let copied = File::create_new(&path).and_then(|mut file| std::io::copy(recording, &mut file));
+    copied.map_err(|cause| Error::file("write", &path, &cause))?;
+    store::shift_times(&path, until, (now.day() - until.day()).try_into().unwrap_or(0))
+}
+
 /// A lock on `.loupe/` that every engine holds. It waits for a restore to end.
 pub(super) fn use_shared(private: &Path) -> Result<File> {
-    let locked = File::open(private).and_then(|folder| folder.lock_shared().map(|()| folder));
+    let locked = disk::open_to_lock(private).and_then(|folder| folder.lock_shared().map(|()| folder));
     locked.map_err(|cause| Error::file("open", private, &cause))
 }
 
 /// The same lock, held alone.
 pub(super) fn use_alone(private: &Path) -> Result<File> {
-    let folder = File::open(private).map_err(|cause| Error::file("open", private, &cause))?;
+    let folder = disk::open_to_lock(private).map_err(|cause| Error::file("open", private, &cause))?;
     match folder.try_lock() {
         Ok(()) => Ok(folder),
         Err(TryLockError::WouldBlock) => {

@@ -88,6 +88,7 @@ impl Input {
     }
 
     /// The same file, for a reader that has to own it.
+    #[cfg(feature = "workbooks")]
     pub(super) fn handle(&self) -> Result<File> {
         self.file.try_clone().map_err(|cause| unreadable(&cause))
     }

@@ -11,6 +11,10 @@ mod remarks;
 mod tests;
 mod tidy;
 mod whole;
+#[cfg(feature = "workbooks")]
+mod workbook;
+#[cfg(not(feature = "workbooks"))]
+#[path = "no_workbook.rs"]
 mod workbook;
 mod write;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::domain::error::{Error, Result};
 use crate::domain::text::words;
-use crate::sys::Partial;
+use crate::sys::{Partial, disk};
 
 /// Puts the file in place once it is whole, so that a failure leaves what was there. A device or a pipe is written to.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64>) -> Result<u64> {
@@ -14,7 +14,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<u64
     if existing.as_ref().is_some_and(|meta| !meta.is_file()) {
         return write(&mut std::fs::File::create(path).map_err(failed)?);
     }
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    let target = disk::canonical(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
     let draft = Partial::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
     let mut file = std::fs::File::create(draft.path().join("export")).map_err(failed)?;
     if let Some(existing) = existing {

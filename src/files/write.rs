@@ -1,12 +1,10 @@
 //! Writes a table as CSV, TSV, JSON, JSON Lines or xlsx.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, Seek, Write};
-
-use rust_xlsxwriter::{Workbook, XlsxError};
+use std::io::{self, BufWriter, Write};
 
 use super::Format;
-use super::workbook::EMPTY_ROW_FORMAT;
+use super::workbook::Sheet;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::{Json, Number};
 use crate::domain::tables::table::{Field, Kind};
@@ -21,15 +19,11 @@ pub struct Writer<'a> {
 enum Target<'a> {
     Delimited { out: BufWriter<&'a mut dyn Write>, delimiter: u8, raw: bool },
     Json { out: BufWriter<&'a mut dyn Write>, list: bool },
-    Workbook { out: &'a mut dyn Write, book: Box<Workbook>, raw: bool },
+    Workbook { out: &'a mut dyn Write, sheet: Sheet },
 }
 
-fn failed(cause: impl std::fmt::Display) -> Error {
+pub(super) fn failed(cause: impl std::fmt::Display) -> Error {
     Error::internal(format!("The export could not be written: {cause}. Free some disk space, or name another place."))
-}
-
-fn unfit(cause: XlsxError) -> Error {
-    Error::too_large(format!("This does not fit in a workbook: {cause} Export it as CSV or JSON Lines."))
 }
 
 pub fn write_bom(out: &mut dyn Write, format: Format) -> Result<()> {
@@ -52,12 +46,7 @@ impl<'a> Writer<'a> {
                 Target::Delimited { out, delimiter, raw }
             }
             Format::Json | Format::Jsonl => Target::Json { out: BufWriter::new(out), list: format == Format::Json },
-            Format::Xlsx => {
-                let mut book = Box::new(Workbook::new());
-                let sheet = book.add_worksheet_with_constant_memory().map_err(failed)?;
-                sheet.write_row(0, 0, fields.iter().map(|field| field.name.as_str())).map_err(unfit)?;
-                Target::Workbook { out, book, raw }
-            }
+            Format::Xlsx => Target::Workbook { out, sheet: Sheet::new(&fields, raw)? },
         };
         Ok(Self { fields, rows: 0, target })
     }
@@ -79,30 +68,7 @@ impl<'a> Writer<'a> {
                 let lead = if self.rows == 1 { "[\n" } else { ",\n" };
                 if *list { write!(out, "{lead}{record}") } else { writeln!(out, "{record}") }.map_err(failed)
             }
-            Target::Workbook { book, raw, .. } => {
-                let sheet = book.worksheet_from_index(0).map_err(failed)?;
-                let with_format = |code: &str| rust_xlsxwriter::Format::new().set_num_format(code);
-                if values.iter().all(|value| value.as_ref().is_none_or(String::is_empty)) {
-                    sheet.write_blank(self.rows, 0, &with_format(EMPTY_ROW_FORMAT)).map_err(unfit)?;
-                }
-                for (column, (field, value)) in (0..).zip(cells) {
-                    let Some(text) = value else { continue };
-                    let decimals = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-                    let is_shown = |number: &f64| format!("{number:.decimals$}") == text && text != "-0";
-                    let written = match (field.kind, exact_float(text).filter(|number| !*raw || is_shown(number))) {
-                        (Kind::Boolean, _) => sheet.write_boolean(self.rows, column, text == "true"),
-                        (Kind::Number, Some(number)) if decimals > 0 && text.ends_with('0') && is_shown(&number) => {
-                            let format = with_format(&format!("0.{}", "0".repeat(decimals)));
-                            sheet.write_number_with_format(self.rows, column, number, &format)
-                        }
-                        (Kind::Number | Kind::Relation, Some(number)) => sheet.write_number(self.rows, column, number),
-                        (Kind::Tags, _) => sheet.write_string(self.rows, column, tags::joined(text)),
-                        _ => sheet.write_string(self.rows, column, text),
-                    };
-                    written.map_err(|cause| unfit(cause).at(format_args!("Row {}, {}", self.rows, field.name)))?;
-                }
-                Ok(())
-            }
+            Target::Workbook { sheet, .. } => sheet.row(self.rows, &self.fields, values),
         }
     }
 
@@ -114,11 +80,7 @@ impl<'a> Writer<'a> {
                 let ending = if self.rows == 0 { "[]\n" } else { "\n]\n" };
                 out.write_all(if list { ending.as_bytes() } else { b"" }).and_then(|()| out.flush()).map_err(failed)?;
             }
-            Target::Workbook { out, mut book, .. } => {
-                let mut file = tempfile::tempfile().map_err(failed)?;
-                book.save_to_writer(&mut file).map_err(failed)?;
-                file.rewind().and_then(|()| io::copy(&mut file, out)).and_then(|_| out.flush()).map_err(failed)?;
-            }
+            Target::Workbook { out, sheet } => sheet.save(out)?,
         }
         Ok(self.rows.into())
     }
@@ -144,11 +106,6 @@ fn write_line<'a>(
         }
     }
     out.write_all(b"\n")
-}
-
-/// The number, if a spreadsheet's 15 digits hold it.
-fn exact_float(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|number: &f64| number.is_finite() && text.bytes().filter(u8::is_ascii_digit).count() <= 15)
 }
 
 /// Puts `'` before text that a spreadsheet would run. A plain negative number is left alone.

@@ -4,10 +4,24 @@
 //! QuickJS cannot interrupt its own built-in functions. So where there is a `loupe` program to start, that thread is
 //! in a worker process, which ends itself if the script does not stop.
 
+#![cfg_attr(not(feature = "typescript"), allow(dead_code))]
+
+#[cfg(feature = "typescript")]
 mod compile;
+#[cfg(feature = "typescript")]
 mod modules;
+#[cfg(feature = "typescript")]
 mod parameters;
+#[cfg(feature = "typescript")]
 mod thread;
+#[cfg(not(feature = "typescript"))]
+mod thread {
+    use super::{Event, ReadFile, SendOrder, Setup};
+
+    pub fn start(_: Setup, _: ReadFile, _: impl Fn(Event)) -> std::io::Result<SendOrder> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+}
 mod uses;
 mod worker;
 mod workers;
@@ -156,6 +170,8 @@ impl Host {
     }
 
     pub fn start(&self, setup: Setup) -> Result<Script> {
+        #[cfg(not(feature = "typescript"))]
+        Err(Error::not_built("typescript"))?;
         let (outbox, events) = channel();
         let orders = match &self.workers {
             Some(workers) => workers.start(setup, outbox),

@@ -17,6 +17,7 @@ use crate::domain::config::manifest::PRIVATE;
 use crate::domain::error::{Error, Result};
 use crate::domain::json::Json;
 use crate::domain::text::words;
+use crate::sys::disk;
 
 /// Only these can import each other, or a file by `workspace:` and its path.
 const RUNTIME: [(&str, &str); 5] = [
@@ -107,9 +108,9 @@ impl Modules {
         let compiled = path.extension().filter(|kind| *kind == "js").map(|_| path.with_extension("ts"));
         let added = ["ts", "js"].map(|kind| path.with_added_extension(kind));
         let guesses = compiled.into_iter().chain([path.clone()]).chain(added).chain([path.join("index.ts")]);
-        let found: PathBuf = guesses.into_iter().find(|guess| guess.is_file())?.canonicalize().ok()?;
+        let found: PathBuf = disk::canonical(&guesses.into_iter().find(|guess| guess.is_file())?).ok()?;
         let inside = found.strip_prefix(root).ok().filter(|inside| !inside.starts_with(PRIVATE))?;
-        KINDS.contains(&inside.extension()?.to_str()?).then(|| inside.to_str().map(str::to_owned))?
+        KINDS.contains(&inside.extension()?.to_str()?).then(|| disk::with_slashes(inside))?
     }
 
     fn refusals<'a>(&'a self, file: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {

@@ -10,6 +10,10 @@ mod files;
 mod health;
 mod http;
 mod hub;
+#[cfg(feature = "mcp")]
+pub(crate) mod mcp;
+#[cfg(not(feature = "mcp"))]
+#[path = "no_mcp.rs"]
 pub(crate) mod mcp;
 mod openai;
 mod openapi;

@@ -16,6 +16,7 @@ use super::no_temporary_file;
 use crate::domain::error::{Error, Result};
 use crate::domain::limits::{self, MIB};
 use crate::domain::memory;
+use ruzstd::decoding::StreamingDecoder;
 
 /// A body has to come at least this fast, in bytes a second, once its first ten seconds are over.
 const SLOWEST: f64 = 10_000.0;
@@ -130,12 +131,24 @@ impl Caller {
     }
 }
 
+fn decompress(mut packed: &[u8]) -> std::io::Result<Vec<u8>> {
+    let (mut bytes, most) = (Vec::new(), limits::REQUEST_BYTES as u64);
+    while !packed.is_empty() {
+        let frame = StreamingDecoder::new_with_max_window_size(&mut packed, most).map_err(std::io::Error::other)?;
+        frame.take(most + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > most {
+            return Err(std::io::ErrorKind::FileTooLarge.into());
+        }
+    }
+    Ok(bytes)
+}
+
 /// `typesafe-sdk` compresses its larger requests wherever Python has zstd.
 fn unpack(caller: &Caller, received: Received, encoding: &HeaderValue) -> Result<Received> {
     match encoding.as_bytes() {
         b"identity" => Ok(received),
         b"zstd" => {
-            let bytes = zstd::bulk::decompress(&received.into_bytes()?, limits::REQUEST_BYTES).map_err(|cause| {
+            let bytes = decompress(&received.into_bytes()?).map_err(|cause| {
                 Error::invalid(format!("The body is not zstd, or is over the limit of 16 MiB unpacked ({cause})."))
             })?;
             let mut unpacked = Received::default();

@@ -169,6 +169,10 @@ fn begin(connection: &Connection, level: &mut Option<Durability>, durability: Du
             "synchronous",
             if durability == Durability::Synced { "FULL" } else { "NORMAL" },
         )?;
+        // On macOS a plain sync stops at the drive's cache. Other systems ignore this.
+        if level.is_none() {
+            connection.pragma_update(None, "fullfsync", true)?;
+        }
         *level = Some(durability);
     }
     run(connection, "BEGIN IMMEDIATE")?;

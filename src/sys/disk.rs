@@ -2,30 +2,18 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// The bytes that can still be written there, or `u64::MAX` if the system does not say.
-pub fn free_bytes(path: &Path) -> u64 {
-    rustix::fs::statvfs(path).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+pub use super::platform::files::{Stamp, file_identity, free_bytes, open_to_lock, stamp, sync};
+
+/// The absolute path with its links resolved, in the form that people and other programs write.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
 }
 
-/// Flushes a file, or a folder's list of names, to the disk.
-pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
-}
-
-/// Tells a file from another one that is later put at the same path. `None` if there is no such file.
-pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
-}
-
-/// A file's inode, length and time of last change. It differs after any write to the file, or its replacement.
-pub type Stamp = (u64, u64, i64, i64);
-
-/// `None` if there is no such file.
-pub fn stamp(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+/// A path within the workspace as the manifest writes it, with `/` between its parts.
+pub fn with_slashes(path: &Path) -> Option<String> {
+    Some(path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
 /// Opens the file at `path`, which is created if need be, and waits until this process alone has its lock.
@@ -36,20 +24,39 @@ pub fn lock(path: &Path) -> io::Result<File> {
 }
 
 /// The type of the file system that `path` is on, if that is a network file system. `path` has to be canonical.
+#[cfg(target_os = "linux")]
 pub fn network_file_system(path: &Path) -> Option<String> {
     let mounts = std::fs::read("/proc/self/mounts").ok()?;
     network_mount(&String::from_utf8_lossy(&mounts), path).map(str::to_owned)
 }
 
+#[cfg(target_os = "macos")]
+pub fn network_file_system(path: &Path) -> Option<String> {
+    let name = rustix::fs::statfs(path).ok()?.f_fstypename;
+    let name: String =
+        name.iter().take_while(|byte| **byte != 0).map(|byte| char::from(byte.cast_unsigned())).collect();
+    NETWORK_TYPES.contains(&name.as_str()).then_some(name)
+}
+
+/// A share is known by its path. Making a path canonical turns a mapped drive into one.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn network_file_system(path: &Path) -> Option<String> {
+    use std::path::{Component, Prefix};
+    let Component::Prefix(prefix) = path.components().next()? else { return None };
+    matches!(prefix.kind(), Prefix::UNC(..) | Prefix::VerbatimUNC(..)).then(|| "smb".into())
+}
+
 /// These keep their files on another machine, or on the host of a virtual one.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 #[rustfmt::skip]
 const NETWORK_TYPES: &[&str] = &[
     "nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "afs", "ceph", "lustre", "gpfs", "beegfs", "davfs", "vboxsf",
     "virtiofs", "fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse", "fuse.glusterfs", "fuse.ceph-fuse",
-    "fuse.juicefs", "fuse.gvfsd-fuse", "fuse.vmhgfs-fuse",
+    "fuse.juicefs", "fuse.gvfsd-fuse", "fuse.vmhgfs-fuse", "afpfs", "webdav",
 ];
 
 /// `mounts` is in the format of fstab(5). Of two mounts at one place, the later hides the earlier.
+#[cfg(target_os = "linux")]
 fn network_mount<'a>(mounts: &'a str, path: &Path) -> Option<&'a str> {
     let mount = |line: &'a str| {
         let mut fields = line.split(' ').skip(1);
@@ -60,7 +67,7 @@ fn network_mount<'a>(mounts: &'a str, path: &Path) -> Option<&'a str> {
     NETWORK_TYPES.contains(&kind).then_some(kind)
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
 

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -45,6 +44,6 @@ pub fn continue_in(path: &Path) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder)?;
     }
-    *FILE.lock() = Some(File::options().create(true).append(true).mode(0o600).open(path)?);
+    *FILE.lock() = Some(super::modes::private_options().create(true).append(true).open(path)?);
     Ok(())
 }

@@ -1,17 +1,31 @@
 //! What loupe needs from the operating system: processes, signals, file modes, disks, the terminal and the log.
 //!
-//! No other folder makes a call that is particular to Unix, which `tests/it/layers.rs` checks.
+//! `unix/` and `windows/` have the same modules with the same items. No other folder makes a call that is particular to
+//! one system, which `tests/it/layers.rs` checks.
 
 pub mod disk;
 pub mod log;
 pub mod memory;
-pub mod modes;
 mod partial;
-pub mod processes;
-pub mod signals;
-pub mod sockets;
-pub mod terminal;
-mod watchdog;
+#[cfg(unix)]
+#[path = "unix/mod.rs"]
+mod platform;
+#[cfg(windows)]
+#[path = "windows/mod.rs"]
+mod platform;
 
 pub use partial::Partial;
-pub use watchdog::Watchdog;
+pub use platform::watchdog::Watchdog;
+pub use platform::{modes, processes, signals, sockets, terminal};
+
+/// What a signal means to a program that has the terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(windows, allow(dead_code))]
+pub enum Signal {
+    Resized,
+    /// The process runs again, after it was suspended.
+    Continued,
+    /// Control-C or Control-backslash was typed.
+    Interrupted,
+    Terminated,
+}

@@ -5,14 +5,12 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
-use super::disk;
+use super::platform::files;
+use super::{disk, signals};
 
 const PREFIX: &str = ".loupe-partial-";
 
@@ -30,11 +28,10 @@ impl Partial {
         Self::remove_abandoned(parent);
         let mut open = OPEN.lock();
         loop {
-            let mut builder = tempfile::Builder::new();
-            let made = builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(0o700)).tempdir_in(parent);
+            let made = files::private_temporary_folder(PREFIX, parent);
             // The error would name the hidden folder, which means nothing to the user.
             let path = made.map_err(|cause| io::Error::from(cause.kind()))?.keep();
-            let lock = File::open(&path).and_then(|folder| folder.lock().map(|()| folder));
+            let lock = files::hold(&path);
             // Another process may have taken it for abandoned before it was locked.
             if path.exists() {
                 let lock = lock.inspect_err(|_| drop(fs::remove_dir(&path)))?;
@@ -64,10 +61,8 @@ impl Partial {
         for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(PREFIX)
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && let Ok(folder) = File::open(entry.path())
-                && folder.try_lock().is_ok()
             {
-                drop(fs::remove_dir_all(entry.path()));
+                files::unless_held(&entry.path(), || drop(fs::remove_dir_all(entry.path())));
             }
         }
     }
@@ -75,17 +70,13 @@ impl Partial {
     /// From now on, a signal that ends the program removes its folders first. This is for commands that have no
     /// signal handling of their own.
     pub fn remove_on_signals() {
-        // A signal that was ignored at the start, as under `nohup`, has to stay ignored.
-        let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(|it| !is_ignored(*it))) else {
-            return;
-        };
-        std::thread::spawn(move || {
-            let Some(signal) = signals.forever().next() else { return };
+        signals::before_ending(|| {
             let open = OPEN.lock();
             for path in open.iter() {
                 drop(fs::remove_dir_all(path));
             }
-            drop(signal_hook::low_level::emulate_default_handler(signal));
+            // The lock is kept, so that nothing is published before the process has ended.
+            std::mem::forget(open);
         });
     }
 }
@@ -104,11 +95,4 @@ fn rename(from: &Path, to: &Path) -> io::Result<()> {
     // A folder that can be written but not read cannot be synced, and the copy is in place by now.
     drop(disk::sync(to.parent().unwrap_or(to)));
     Ok(())
-}
-
-/// Where the system does not say, a signal counts as ignored, which leaves it alone.
-fn is_ignored(signal: i32) -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
 }

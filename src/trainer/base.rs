@@ -21,7 +21,8 @@ pub struct Base {
 impl Base {
     /// With `is_elsewhere`, a folder need not be on this machine.
     pub fn find(name: &str, root: &Path, is_elsewhere: bool) -> Result<Self> {
-        if let Some(folder) = root.join(name).canonicalize().ok().filter(|folder| folder.join("config.json").is_file())
+        if let Some(folder) =
+            crate::sys::disk::canonical(&root.join(name)).ok().filter(|folder| folder.join("config.json").is_file())
         {
             let weights = folder.read_dir().into_iter().flatten().flatten().map(|file| file.path());
             let weights = weights.filter(|file| file.extension().is_some_and(|kind| kind == "safetensors"));

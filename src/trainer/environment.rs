@@ -16,6 +16,7 @@ pub struct Environment(PathBuf);
 
 impl Environment {
     pub fn find() -> Result<Self> {
+        super::require_shell()?;
         let homeless = || Error::not_found("There is no home folder to keep the trainer in. Set XDG_CACHE_HOME.");
         let pins = words::hex(&words::sha256(REQUIREMENTS)[..4]);
         Ok(Self(hub::cache_home().ok_or_else(homeless)?.join("loupe").join(format!("trainer-{pins}"))))

@@ -59,7 +59,7 @@ pub fn follow(
 ) -> Result<()> {
     let errors = File::create(log).map_err(|cause| Error::file("write", log, &cause))?;
     let started = Watchdog::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors));
-    let (mut child, _watchdog) =
+    let (mut child, watchdog) =
         started.map_err(|cause| Error::new(Code::Disabled, format!("{name} could not be started: {cause}.")))?;
     let ((sender, reports), stdout) = (sync_channel(64), child.stdout.take());
     std::thread::spawn(move || {
@@ -75,7 +75,7 @@ pub fn follow(
                 _ => {}
             }
         }
-        hear(report.ok()).inspect_err(|_| stop(&mut child))?;
+        hear(report.ok()).inspect_err(|_| stop(&mut child, &watchdog))?;
     };
     let how = match processes::ending_signal(status) {
         _ if status.success() => return Ok(()),
@@ -83,17 +83,17 @@ pub fn follow(
         Some(signal) => format!("was ended by signal {signal}"),
         None => format!("failed ({status})"),
     };
-    stop(&mut child);
+    stop(&mut child, &watchdog);
     Err(Error::new(Code::MethodFailed, format!("{name} {how}.{}", last_words(log))))
 }
 
-fn stop(child: &mut Child) {
-    processes::terminate_group(child);
+fn stop(child: &mut Child, watchdog: &Watchdog) {
+    watchdog.terminate(child);
     let asked = std::time::Instant::now();
     while matches!(child.try_wait(), Ok(None)) && asked.elapsed() < TO_STOP {
         std::thread::sleep(TICK / 10);
     }
-    processes::kill_group(child);
+    watchdog.kill(child);
     drop(child.wait());
 }
 

@@ -28,6 +28,7 @@ kill $server 2>/dev/null
 
 /// The address of the server called `name`, once it answers. If none runs, `start` makes its command, given a port.
 pub fn serve(folder: &Path, name: &str, start: impl FnOnce(u16) -> Result<Command>, deadline: Instant) -> Result<Url> {
+    super::require_shell()?;
     let [starting, alive, address, log] =
         ["turn", "lock", "url", "log"].map(|kind| folder.join(format!("{name}.{kind}")));
     let failed = |cause: std::io::Error| Error::file("write", folder, &cause);

@@ -52,7 +52,7 @@ fn seen(desk: &Desk, expression: &str) -> Vec<String> {
     let list = |outcome| desk.run(ListBacktestCases { id, outcome: Some(outcome), ..Default::default() }).items;
     let mut cases: Vec<_> = outcomes.into_iter().flat_map(list).collect();
     // Shadow runs end in any order, and so do the ids of their pairs.
-    cases.sort_by_key(|case| (case.subject.as_ref().map(Json::canonical), case.id));
+    cases.sort_by_key(|case| (case.subject.as_ref().map(Json::to_string), case.id));
     cases.into_iter().map(|case| case.error.unwrap_or_else(|| case.new.get("team").unwrap().text())).collect()
 }
 

@@ -46,7 +46,7 @@ fn a_subjects_text_is_in_no_file_afterwards_and_the_counts_stay() {
     assert!(desk.says(subject).contains("3 pairs"));
     assert!(!files_with(desk.folder.path(), SECRET).is_empty(), "it erased without being told to");
     desk.says(&format!("{subject} --yes"));
-    assert_eq!(files_with(desk.folder.path(), SECRET), [Path::new(""); 0]);
+    assert_eq!(files_with(desk.folder.path(), SECRET), Vec::<std::path::PathBuf>::new());
     assert_eq!((desk.item(drafted).status, desk.item(other).status), (Status::Withdrawn, Status::Pending));
     assert!(desk.item(other).proposed.to_string().contains("Wilhelmina"));
     assert_eq!(desk.run(ReportTeam::default()).items, 2);
@@ -70,7 +70,7 @@ fn a_rows_text_is_in_no_file_afterwards_and_backups_are_named() {
     let done = desk.run(forget);
     assert_eq!((done.rows, done.quoting_pairs, desk.rows().len()), (1, 1, 1));
     assert!(done.not_reached[0].contains("/copy"), "{:?}", done.not_reached);
-    assert_eq!(files_with(desk.folder.path(), SECRET), [Path::new(""); 0]);
+    assert_eq!(files_with(desk.folder.path(), SECRET), Vec::<std::path::PathBuf>::new());
 }
 
 #[test]

@@ -262,3 +262,28 @@ fn during_migrations() {
     );
     assert_eq!(schemas.len(), 1);
 }
+
+#[test]
+fn during_the_migration_of_the_first_release_s_workspace() {
+    let (folder, stored) = (tempfile::tempdir().unwrap(), crate::released::released().join("0.1.0"));
+    for name in ["loupe.toml", "note.jewel.ts"] {
+        std::fs::copy(stored.join(name), folder.path().join(name)).unwrap();
+    }
+    let old = crate::released::unpacked(&stored.join("loupe.db.zst"));
+    let mut contents = BTreeSet::new();
+    let next = |_| {
+        drop(std::fs::remove_dir_all(folder.path().join(".loupe")));
+        std::fs::create_dir(folder.path().join(".loupe")).unwrap();
+        std::fs::write(folder.path().join(DATABASE), &old).unwrap();
+        command(folder.path(), "tables list")
+    };
+    kill_during(next, |_| {
+        drop(Engine::open(folder.path()).unwrap());
+        let database = rusqlite::Connection::open(folder.path().join(DATABASE)).unwrap();
+        is_intact(&database);
+        let summary = "SELECT concat_ws(' ', group_concat(sql), (SELECT group_concat(proposed) FROM proposals),
+                           (SELECT group_concat(made) FROM cells), (SELECT count(*) FROM reviews)) FROM sqlite_schema";
+        contents.insert(database.query_row(summary, [], |row| row.get::<_, String>(0)).unwrap());
+    });
+    assert_eq!(contents.len(), 1);
+}

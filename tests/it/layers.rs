@@ -77,9 +77,10 @@ fn no_module_imports_from_its_own_layer_or_a_higher_one() {
 }
 
 #[test]
-fn only_sys_makes_calls_that_are_particular_to_unix() {
+fn only_sys_makes_calls_that_are_particular_to_one_system() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let unix = Regex::new(r#"os::(unix|fd)|\b(rustix|libc|signal_hook|command_fds)::|"/(proc|sys|dev)/"#).unwrap();
+    let unix =
+        Regex::new(r#"os::(unix|fd|windows)|\b(rustix|libc|signal_hook|command_fds)::|"/(proc|sys|dev)/"#).unwrap();
     let mut files = files_under(&root);
     files.retain(|file| !file.starts_with(root.join("sys")) && unix.is_match(&std::fs::read_to_string(file).unwrap()));
     assert_eq!(files, Vec::<PathBuf>::new());

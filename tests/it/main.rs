@@ -8,6 +8,7 @@ mod author_habits;
 mod auto_approval;
 mod auto_fallback;
 mod backtests;
+#[cfg(unix)]
 mod backup;
 mod built_in_judge;
 mod by_touch;
@@ -17,16 +18,20 @@ mod chat_providers;
 mod columns;
 mod commands;
 mod crashes;
+#[cfg(unix)]
 mod doctor;
 mod doors;
+#[cfg(unix)]
 mod effects;
 mod encoder_download;
 mod encoders;
 mod erasing;
+#[cfg(unix)]
 mod faults;
 mod field_kinds;
 mod files;
 mod goals;
+#[cfg(unix)]
 mod guard;
 mod guardrail;
 mod holds;
@@ -36,6 +41,7 @@ mod hosted_judge;
 mod jewel_arrivals;
 mod jewel_authoring;
 mod jewel_shadow;
+#[cfg(unix)]
 mod kills;
 mod layers;
 mod ledger;
@@ -62,6 +68,7 @@ mod round_trip;
 mod routing;
 mod run_task;
 mod scopes;
+#[cfg(unix)]
 mod script_runtime;
 mod script_tables;
 mod script_workers;
@@ -77,5 +84,6 @@ mod team_rules;
 mod terminal;
 mod training_data;
 mod training_runs;
+mod walk_throughs;
 mod webhooks;
 mod workbooks;

@@ -84,7 +84,10 @@ fn a_row_is_wrong_if_any_tag_is_and_agreement_says_which() {
     desk.import("a.csv", "text\ncard\nfee\n").unwrap();
     desk.add_column(question(), false);
     desk.fill();
-    assert_eq!(review(&desk, 1, CellChoice::Change(json(r#"["urgent","card"]"#))).outcome.unwrap().as_str(), "human_changed");
+    assert_eq!(
+        review(&desk, 1, CellChoice::Change(json(r#"["urgent","card"]"#))).outcome.unwrap().as_str(),
+        "human_changed"
+    );
     assert_eq!(review(&desk, 2, CellChoice::NoneFits).value, Json::Array(Vec::new()));
     let changes = desk.run(ColumnOverview::default()).items.remove(0).tags;
     let changes: Vec<_> = changes.iter().map(|it| (it.tag.as_str(), it.added, it.removed)).collect();

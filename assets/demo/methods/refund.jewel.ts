@@ -1,4 +1,4 @@
-// A yes/no gate, on a command method. "No" is a decision like "yes"; not knowing is an abstention.
+// A yes/no gate. "No" is a decision like "yes"; not knowing is an abstention.
 
 import { defineJewel } from 'loupe';
 import { NO_MODEL, askModel, tickets } from './desk';

@@ -83,6 +83,6 @@ impl Input {
 fn resolved(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |so_far, part| match part {
         Component::ParentDir => so_far.parent().unwrap_or(&so_far).into(),
-        part => so_far.join(part).canonicalize().unwrap_or_else(|_| so_far.join(part)),
+        part => crate::sys::disk::canonical(&so_far.join(part)).unwrap_or_else(|_| so_far.join(part)),
     })
 }

@@ -12,6 +12,8 @@ use crate::domain::ids::RowId;
 use crate::domain::tables::tags::{self, Tags};
 use crate::engine::columns::{CellChoice, SetColumn};
 
+type Then = Box<dyn FnOnce(&mut App, Tags)>;
+
 /// The set that `y` would give the row: what the reviewer has made of the suggestion so far.
 pub fn chosen(app: &App, row: RowId, suggestion: Option<&str>) -> Tags {
     match app.data.triage.as_ref().and_then(|triage| triage.toggled.as_ref()) {
@@ -81,7 +83,7 @@ fn add(app: &mut App, cell: &Shown, tag: String) {
 }
 
 /// A picker that comes back after each tag, until its first line is chosen.
-pub fn pick_set(app: &mut App, question: Question, tags: Tags, then: Box<dyn FnOnce(&mut App, Tags)>) {
+pub fn pick_set(app: &mut App, question: Question, tags: Tags, then: Then) {
     let done = Choice::new("(save)", tags::words(&tags::label(&tags)));
     let picker = Picker::new([done].into_iter().chain(choices(&question, &tags)).collect(), false);
     app.pick("Choose a tag to add or take off", picker, move |app, (i, _)| {

@@ -56,10 +56,33 @@ impl Theme {
         Ok(Self(parse(BUILT_IN[0].1)?.into_iter().map(bare).collect()))
     }
 
+    /// For a terminal that has no true colour, and would show such colours as others or not at all.
+    pub fn in_256_colours(self) -> Self {
+        let indexed =
+            |style: Style| Style { fg: style.fg.map(nearest_indexed), bg: style.bg.map(nearest_indexed), ..style };
+        Self(self.0.into_iter().map(|(tone, style)| (tone, indexed(style))).collect())
+    }
+
     pub fn style(&self, tone: Tone) -> Style {
         let own = |tone: Tone| self.0.get(&tone).copied().unwrap_or_default();
         Style::reset().patch(own(Tone::Plain)).patch(own(tone))
     }
+}
+
+/// The red, green and blue of one of xterm's colours from 16 on: a cube of six levels, and then 24 greys.
+fn rgb_of(index: u8) -> [u8; 3] {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    match index.checked_sub(232) {
+        Some(grey) => [8 + 10 * grey; 3],
+        None => [36, 6, 1].map(|place| level((index - 16) / place % 6)),
+    }
+}
+
+fn nearest_indexed(colour: Color) -> Color {
+    let Color::Rgb(r, g, b) = colour else { return colour };
+    let distance =
+        |index: &u8| rgb_of(*index).iter().zip([r, g, b]).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    (16..=255).min_by_key(distance).map_or(colour, Color::Indexed)
 }
 
 fn parse(text: &str) -> Result<BTreeMap<Tone, Style>> {
@@ -95,7 +118,11 @@ mod tests {
 
     /// WCAG 2's relative luminance.
     fn luminance(colour: Option<Color>) -> f64 {
-        let Some(Color::Rgb(r, g, b)) = colour else { panic!("{colour:?} is not a fixed colour") };
+        let [r, g, b] = match colour {
+            Some(Color::Rgb(r, g, b)) => [r, g, b],
+            Some(Color::Indexed(index @ 16..)) => rgb_of(index),
+            _ => panic!("{colour:?} is not a fixed colour"),
+        };
         let linear = |c: u8| match f64::from(c) / 255.0 {
             c if c <= 0.04045 => c / 12.92,
             c => ((c + 0.055) / 1.055).powf(2.4),
@@ -106,11 +133,13 @@ mod tests {
     #[test]
     fn text_in_the_fixed_themes_has_readable_contrast() {
         for (name, least) in [("dark", 4.5), ("light", 4.5), ("high-contrast", 7.0)] {
-            let theme = Theme::named(name, Path::new("none")).unwrap();
-            for tone in Tone::ALL.iter().filter(|tone| **tone != Tone::Border) {
-                let style = theme.style(*tone);
-                let (a, b) = (luminance(style.fg) + 0.05, luminance(style.bg) + 0.05);
-                assert!(a.max(b) / a.min(b) >= least, "{tone} in {name}");
+            let theme = || Theme::named(name, Path::new("none")).unwrap();
+            for theme in [theme(), theme().in_256_colours()] {
+                for tone in Tone::ALL.iter().filter(|tone| **tone != Tone::Border) {
+                    let style = theme.style(*tone);
+                    let (a, b) = (luminance(style.fg) + 0.05, luminance(style.bg) + 0.05);
+                    assert!(a.max(b) / a.min(b) >= least, "{tone} in {name}: {style:?}");
+                }
             }
         }
     }

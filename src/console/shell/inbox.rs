@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 use crate::console::effects::{Done, Job, Lane};
 use crate::domain::log::Topic;
 use crate::engine::Session;
-use crate::sys::signals::{self, Signal};
 use crate::sys::terminal::Waker;
+use crate::sys::{Signal, signals};
 
 pub enum Message {
     Done(Done),

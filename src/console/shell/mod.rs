@@ -18,10 +18,16 @@ use crate::domain::text::safe;
 use crate::engine::admin::Describe;
 use crate::engine::queue::{Claim, EndUndoWindows, ShowItem};
 use crate::engine::{Engine, Session};
-use crate::sys::signals::Signal;
+use crate::sys::Signal;
 use crate::sys::terminal::Keyboard;
 
 pub fn require_terminal() -> Result<()> {
+    if std::io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|kind| kind == "dumb") {
+        return Err(Error::invalid(
+            "This terminal cannot move its cursor (TERM=dumb), which the console needs. Open another one, or use the \
+             commands: see `loupe --help`. `demo` and `triage` take --no-console.",
+        ));
+    }
     if std::io::stdout().is_terminal() && Keyboard::open().is_ok() {
         return Ok(());
     }

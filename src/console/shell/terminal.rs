@@ -3,8 +3,7 @@
 use std::io::{self, BufWriter, Stdout, Write};
 use std::time::Duration;
 
-use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
-use crossterm::style::Print;
+use crossterm::event::Event;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
@@ -13,11 +12,7 @@ use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::frame::Frame;
-use crate::sys::terminal::{Keyboard, Waker, suspend};
-
-/// Clicks and the wheel only. crossterm's own mouse mode also reports every movement.
-const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
-const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+use crate::sys::terminal::{Keyboard, Waker, start_reporting, stop_reporting, suspend};
 
 pub struct Terminal {
     /// Never dropped: its own clean-up panics when the terminal has gone.
@@ -31,7 +26,8 @@ pub struct Terminal {
 
 fn give_back() {
     // There is nobody to tell if the terminal has gone.
-    drop(execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show));
+    drop(stop_reporting());
+    drop(execute!(io::stdout(), LeaveAlternateScreen, cursor::Show));
     drop(terminal::disable_raw_mode());
 }
 
@@ -65,14 +61,8 @@ impl Terminal {
     /// Takes the terminal, whatever state it is in, and has the next frame drawn in full.
     pub fn resume(&mut self) -> io::Result<()> {
         terminal::disable_raw_mode().and_then(|()| terminal::enable_raw_mode())?;
-        let mouse = Print(if self.has_mouse { MOUSE_ON } else { "" });
-        execute!(
-            io::stdout(),
-            EnterAlternateScreen,
-            EnableBracketedPaste,
-            mouse,
-            terminal::Clear(terminal::ClearType::All)
-        )?;
+        start_reporting(self.has_mouse)?;
+        execute!(io::stdout(), EnterAlternateScreen, terminal::Clear(terminal::ClearType::All))?;
         self.screen.swap_buffers();
         self.shown = None;
         Ok(())
@@ -123,8 +113,7 @@ impl Terminal {
     }
 
     pub fn next_event(&mut self) -> io::Result<Option<Event>> {
-        // With no time at all, crossterm does not look.
-        let event = event::poll(Duration::from_micros(200))?.then(event::read).transpose()?;
+        let event = self.keyboard.next_event()?;
         self.has_had_keys |= event.is_some();
         Ok(event)
     }

@@ -74,9 +74,13 @@ fn options_can_be_named_row_by_row_from_none() {
     let mut sitting = triage(&texts(&["one", "two", "three"]), Question::open("Which?").unwrap());
     sitting
         .sees("No options yet")
-        .keys("ecards<Enter>").fill("team").wait(1)
+        .keys("ecards<Enter>")
+        .fill("team")
+        .wait(1)
         .sees("a  cards")
-        .keys("efees<Enter>").fill("team").wait(1)
+        .keys("efees<Enter>")
+        .fill("team")
+        .wait(1)
         .sees("b  fees")
         .keys("a");
     assert_eq!(values(&sitting), ["cards", "cards", "fees"]);

@@ -114,14 +114,10 @@ fn vectors(core: &Core, judge: &Local, method: &str, texts: &[&str]) -> Result<V
     }
     let encoding = judge.encoding_id();
     let key = |i: usize| vector_key(&encoding, texts[i]);
-    let mut vectors: Vec<_> = core.read(|db| (0..texts.len()).map(|i| db.gate_vector(method, key(i))).collect())?;
-    let missing: Vec<usize> = (0..texts.len()).filter(|i| Option::is_none(&vectors[*i])).collect();
-    for part in missing.chunks(BATCH) {
-        let made = judge.encode(&part.iter().map(|i| texts[*i]).collect::<Vec<_>>())?;
+    let stored = core.read(|db| (0..texts.len()).map(|i| db.gate_vector(method, key(i))).collect())?;
+    judge.encode_missing(texts, stored, |places, made| {
         core.write_lazily(Topic::Presence, |db| {
-            part.iter().zip(&made).try_for_each(|(i, vector)| db.save_gate_vector(method, key(*i), vector))
-        })?;
-        part.iter().zip(made).for_each(|(i, vector)| vectors[*i] = Some(vector));
-    }
-    Ok(vectors.into_iter().map(Option::unwrap_or_default).collect())
+            places.iter().zip(made).try_for_each(|(i, vector)| db.save_gate_vector(method, key(*i), vector))
+        })
+    })
 }

@@ -76,7 +76,9 @@ fn models(core: &Core, uses: &Uses, instead: Option<&str>) -> BTreeSet<String> {
 
 /// By method: its jewel as it last loaded, or when it failed to.
 #[derive(Default)]
-pub struct Identities(Mutex<HashMap<String, (Entry, Result<Loaded, Instant>)>>);
+pub struct Identities(Mutex<HashMap<String, (Entry, LastLoad)>>);
+
+type LastLoad = Result<Loaded, Instant>;
 
 /// The method's jewel as it is on disk. `None` if it has none, or that does not load.
 pub fn on_disk(core: &Core, method: &Method) -> Option<Loaded> {

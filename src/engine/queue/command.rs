@@ -49,7 +49,7 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
         let (child, watchdog) = Watchdog::spawn(&mut command)?;
         Ok((child, watchdog, stdout, stderr))
     };
-    let (mut child, _watchdog, stdout, stderr) = match start() {
+    let (mut child, watchdog, stdout, stderr) = match start() {
         Ok(started) => started,
         Err(cause) => {
             return Ran::Rejected(format!(
@@ -64,7 +64,7 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
             (_, Some(code)) if SIGNAL_EXITS.contains(&code) => {
                 format!("{program} ended with status {code}, as it does when a signal has ended one of its commands.")
             }
-            _ if goes_on(&child, &intent.call_id) => {
+            _ if goes_on(|| watchdog.has_processes(&child) || !strays(&intent.call_id).is_empty()) => {
                 format!("{program} ended with {status} while a process that it had started was still at work.")
             }
             _ => {
@@ -77,23 +77,20 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
         Err(why) => format!("{program} {why}, and was stopped."),
     };
     // All that it started, so that nothing acts later.
-    processes::kill_group(&child);
-    attached(&child, &intent.call_id).iter().for_each(Process::kill);
+    watchdog.kill(&mut child);
+    strays(&intent.call_id).iter().for_each(Process::kill);
     drop(child.wait());
     Ran::Interrupted(why)
 }
 
-/// A run's processes, less the daemons that it has started, such as a shared `ssh` connection.
-fn attached(command: &Child, call_id: &str) -> Vec<Process> {
-    let is_attached = |process: &Process| {
-        process.is_in_group_of(command) || (process.has_variable(CALL_ID, call_id) && process.is_in_this_session())
-    };
-    processes::all().filter(is_attached).collect()
+/// A run's processes, in its group or not, less the daemons that it has started, such as a shared `ssh` connection.
+fn strays(call_id: &str) -> Vec<Process> {
+    processes::all().filter(|process| process.has_variable(CALL_ID, call_id) && process.is_in_this_session()).collect()
 }
 
-fn goes_on(command: &Child, call_id: &str) -> bool {
+fn goes_on(has_processes: impl Fn() -> bool) -> bool {
     let started = Instant::now();
-    while !attached(command, call_id).is_empty() {
+    while has_processes() {
         if started.elapsed() > WINDING_DOWN {
             return true;
         }

@@ -56,7 +56,7 @@ impl Line {
 fn append(core: &Core, line: &str) -> io::Result<()> {
     let folder = core.root.join(PRIVATE).join("logs");
     let path = folder.join("requests.ndjson");
-    let open = || File::options().create(true).append(true).open(&path);
+    let open = || File::options().create(true).read(true).append(true).open(&path);
     let mut file = open().or_else(|_| std::fs::create_dir(&folder).and_then(|()| open()))?;
     if file.metadata()?.len() >= ROTATE_AT {
         // Of those who find it full, one moves it: the others then find a new file under the name.

@@ -3,6 +3,7 @@
 mod archive;
 mod book;
 mod cell;
+mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -12,6 +13,7 @@ use calamine::{DataRef, Dimensions, SheetType, SheetVisible};
 use csv::StringRecord;
 
 use self::book::{Book, Cell};
+pub use self::write::Sheet;
 use super::grid::Grid;
 use super::header::Header;
 use super::{Input, ReadOptions, Sink};
@@ -20,7 +22,7 @@ use crate::domain::limits;
 use crate::domain::text::words;
 
 /// The number format by which an export marks a row that has no values. It shows nothing that `General` does not.
-pub const EMPTY_ROW_FORMAT: &str = "General;-General;General;@";
+const EMPTY_ROW_FORMAT: &str = "General;-General;General;@";
 
 pub fn read(input: &Input, options: &ReadOptions, header: Header, sink: &mut dyn Sink) -> Result<usize> {
     let mut book = Book::open(input.handle()?)?;

@@ -17,6 +17,8 @@ const PROMPTS: &str = "config_sentence_transformers.json";
 /// A model need not have any of them.
 pub const SETTINGS_FILES: [&str; 3] = [POOLING, LENGTH, PROMPTS];
 
+/// The digest of the default encoder's files. Only they are known to lose next to nothing in int8.
+const DEFAULT_WEIGHTS: &str = "8f3ea4669e8296205e2647c4";
 /// For a model that does not say. It is what the default encoder was trained to read.
 const USUAL_TOKENS: usize = 256;
 /// Attention takes time by the square of the length, so longer inputs are read in windows whatever the model allows.
@@ -44,13 +46,24 @@ pub struct Encoding {
     pub reads_whole: bool,
     /// What the vectors of all texts have in common, which is taken out of each. It may be empty.
     pub common: Vec<f32>,
+    /// Its matrix products are in int8.
+    #[serde(default)]
+    pub is_int8: bool,
 }
 
 impl Encoding {
     /// As version 0.1.0 used every encoder.
     pub fn first_release() -> Self {
         let (weights, prefix, common) = Default::default();
-        Self { weights, pooling: Pooling::Mean, prefix, max_tokens: USUAL_TOKENS, reads_whole: false, common }
+        Self {
+            weights,
+            pooling: Pooling::Mean,
+            prefix,
+            max_tokens: USUAL_TOKENS,
+            reads_whole: false,
+            common,
+            is_int8: false,
+        }
     }
 
     /// The error says which file is unusable.
@@ -73,13 +86,17 @@ impl Encoding {
             add_samples(&mut digest, path).map_err(|cause| unusable(path, &cause))?;
         }
         let (weights, prefix) = (Some(words::hex(&digest.finalize()[..12])), prefix_in(&settings(PROMPTS)?));
-        Ok(Self { weights, pooling, prefix, max_tokens, reads_whole: true, common: Vec::new() })
+        let is_int8 = weights.as_deref() == Some(DEFAULT_WEIGHTS);
+        Ok(Self { weights, pooling, prefix, max_tokens, reads_whole: true, common: Vec::new(), is_int8 })
     }
 
     /// What stored vectors are kept under. They are stored before `common` is taken out.
     pub fn id(&self) -> String {
-        let Self { weights, pooling, prefix, max_tokens, reads_whole, common: _ } = self;
-        words::hex(&words::sha256(&format!("{weights:?} {pooling:?} {max_tokens} {reads_whole} {prefix}"))[..12])
+        let Self { weights, pooling, prefix, max_tokens, reads_whole, common: _, is_int8 } = self;
+        let precision = if *is_int8 { "int8 " } else { "" };
+        words::hex(
+            &words::sha256(&format!("{precision}{weights:?} {pooling:?} {max_tokens} {reads_whole} {prefix}"))[..12],
+        )
     }
 }
 

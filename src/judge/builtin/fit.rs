@@ -9,6 +9,8 @@ use super::point::{Point, stack};
 
 /// How hard the weights are pulled towards their start, against a loss that is summed over the examples.
 const L2_PENALTY: f32 = 0.003;
+/// The same for tags. A text that has several is near none of their own vectors, so the start counts for less.
+const TAG_L2_PENALTY: f32 = 0.0003;
 /// Examples go in blocks, so that the work is in matrix products.
 const BLOCK: usize = 128;
 const MAX_ROUNDS: usize = 30;
@@ -29,18 +31,11 @@ pub fn fit(weights: &mut Matrix, bias: &[f32], examples: Vec<(Point, usize)>) {
     ascend(weights, bias, examples, mark, Loss { penalty: L2_PENALTY, solve: solve_shares });
 }
 
-pub fn knob(name: &str, usual: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("KNOB_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(usual, |it| it.1)
-}
-
 /// The same where an example has any number of the labels. Each gets a logistic regression of its own.
 pub fn fit_tags(weights: &mut Matrix, bias: &[f32], examples: Vec<(Point, Vec<bool>)>) {
     let mark =
         |has: &Vec<bool>, shares: &mut [f32]| shares.iter_mut().zip(has).for_each(|(it, has)| *it = f32::from(*has));
-    ascend(weights, bias, examples, mark, Loss { penalty: knob("L2", L2_PENALTY), solve: solve_each });
+    ascend(weights, bias, examples, mark, Loss { penalty: TAG_L2_PENALTY, solve: solve_each });
 }
 
 #[derive(Clone, Copy)]
@@ -163,7 +158,7 @@ mod tests {
     fn each_solved_share_is_the_sigmoid_of_the_logit_that_it_leaves() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2_000 {
-            let (logit, old, reach) = (random.f32() * 40.0 - 20.0, random.f32().round(), 1.0 + random.f32() * 400.0);
+            let (logit, old, reach) = (random.f32() * 40.0 - 20.0, random.f32().round(), 1.0 + random.f32() * 4_000.0);
             let mut new = [logit];
             solve_each(&mut new, &[old], reach);
             let left = logit - reach * (new[0] - old);

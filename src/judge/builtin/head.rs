@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::centres::centres;
-use super::fit::{fit, fit_tags, knob};
+use super::fit::{fit, fit_tags};
 use super::matrix::{Matrix, add_scaled, dot, largest};
 use super::point::{CHUNK, Point, stack};
 use crate::domain::answer::Prediction;
@@ -40,7 +40,6 @@ impl Head {
 
     /// Untaught, it gives a text the tags to whose words it is more similar than `threshold`.
     pub(super) fn of_tags(labels: Vec<String>, prototypes: &[Vec<f32>], threshold: f32, scale: f32) -> Self {
-        let (threshold, scale) = (threshold * knob("TH", 1.0), scale * knob("SC", 1.0));
         let head = Self::new(labels, (prototypes, prototypes.first().map_or(0, Vec::len)), None, scale);
         Self { bias: vec![-threshold * scale; head.labels.len()], is_tags: true, ..head }
     }
@@ -97,6 +96,6 @@ pub(super) fn prediction(labels: &[String], logits: &[f32], most: usize) -> Pred
 
 /// The same where the labels are tags.
 pub(super) fn tag_prediction(labels: &[String], logits: &[f32], most: usize) -> Prediction {
-    let chances = logits.iter().map(|logit| 1.0 / (1.0 + (-f64::from(*logit) * f64::from(knob("T", 1.0))).exp()));
+    let chances = logits.iter().map(|logit| 1.0 / (1.0 + f64::from(-logit).exp()));
     Prediction::of_tags(labels.iter().map(String::as_str).zip(chances), most)
 }

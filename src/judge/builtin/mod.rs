@@ -2,6 +2,10 @@
 
 mod centres;
 mod combiner;
+#[cfg(feature = "encoder")]
+mod encoder;
+#[cfg(not(feature = "encoder"))]
+#[path = "no_encoder.rs"]
 mod encoder;
 mod encoding;
 mod fit;
@@ -44,6 +48,7 @@ const TEXT_CHARS: usize = 20_000;
 /// How many questions' untaught models are kept.
 const UNTAUGHT: usize = 64;
 
+const STORED_AT_ONCE: usize = 512;
 const GRAM_DIMENSIONS: usize = 2_048;
 
 /// Gives each text's encoding: [`Local::encode`], or something that remembers its answers.
@@ -70,6 +75,9 @@ impl Local {
 
     /// The error says why the encoder cannot be had.
     pub fn load(name: &str, workspace: &Path, progress: hub::OnProgress) -> Result<Self, String> {
+        // Nothing is fetched that could not be loaded.
+        #[cfg(not(feature = "encoder"))]
+        encoder::refuse()?;
         Self::from_files(name, &hub::find(name, workspace, progress)?)
     }
 
@@ -83,7 +91,8 @@ impl Local {
     }
 
     fn from_files(name: &str, files: &hub::Files) -> Result<Self, String> {
-        let (encoder, encoding) = (Encoder::load(files)?, Encoding::read(files)?);
+        let encoding = Encoding::read(files)?;
+        let encoder = Encoder::load(files, &encoding)?;
         let probes = encoder.encode(Space::probes(), &encoding);
         let probes = probes.map_err(|cause| encoding::unusable(&files.model, &cause))?;
         let (width, (space, common)) = (probes[0].len(), Space::measure(probes));
@@ -119,6 +128,23 @@ impl Local {
         let failed =
             |why| Error::internal(format!("The encoder {} failed: {why}. Name another in loupe.toml.", self.name));
         encoder.encode(texts, &self.encoding).map_err(failed)
+    }
+
+    /// Completes the `stored` vectors of `texts`. `store` gets each batch of new ones with their places, so that a stopped
+    /// engine has lost little, and nobody waits long for a write.
+    pub fn encode_missing(
+        &self,
+        texts: &[&str],
+        mut stored: Vec<Option<Vec<f32>>>,
+        store: impl Fn(&[usize], &[Vec<f32>]) -> Result<()>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let missing: Vec<usize> = (0..texts.len()).filter(|i| stored[*i].is_none()).collect();
+        for places in missing.chunks(STORED_AT_ONCE) {
+            let made = self.encode(&places.iter().map(|i| texts[*i]).collect::<Vec<_>>())?;
+            store(places, &made)?;
+            places.iter().zip(made).for_each(|(i, vector)| stored[*i] = Some(vector));
+        }
+        Ok(stored.into_iter().map(Option::unwrap_or_default).collect())
     }
 
     /// The model that goes by the question's words alone.

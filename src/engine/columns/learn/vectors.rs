@@ -11,7 +11,7 @@ use crate::engine::handle::Core;
 use crate::judge::builtin::{Local, option_texts, text_of};
 use crate::store::{Db, RowQuery, vector_key};
 
-/// Vectors are stored and deleted this many at a time, so that a stopped engine has lost little, and nobody waits long.
+/// Vectors are deleted this many at a time, so that nobody waits long.
 const BATCH: usize = 512;
 
 /// Each text's stored vector. Those that are missing are made, and stored.
@@ -21,21 +21,17 @@ pub fn vectors(core: &Core, judge: &Local, field: FieldId, texts: &[&str]) -> Re
     }
     let encoding = judge.encoding_id();
     let key = |i: usize| vector_key(&encoding, texts[i]);
-    let (mut vectors, noted): (Vec<_>, _) = core.read(|db| {
+    let (stored, noted): (Vec<_>, _) = core.read(|db| {
         Ok(((0..texts.len()).map(|i| db.vector(key(i))).collect::<Result<_>>()?, db.progress(field)?.encoding))
     })?;
     if noted.as_ref() != Some(&encoding) {
         core.write_lazily(Topic::Judge, |db| db.set_encoding(field, Some(&encoding)))?;
     }
-    let missing: Vec<usize> = (0..texts.len()).filter(|i| vectors[*i].is_none()).collect();
-    for part in missing.chunks(BATCH) {
-        let made = judge.encode(&part.iter().map(|i| texts[*i]).collect::<Vec<_>>())?;
+    judge.encode_missing(texts, stored, |places, made| {
         core.write_lazily(Topic::Judge, |db| {
-            part.iter().zip(&made).try_for_each(|(i, it)| db.save_vector(key(*i), it))
-        })?;
-        part.iter().zip(made).for_each(|(i, vector)| vectors[*i] = Some(vector));
-    }
-    Ok(vectors.into_iter().map(Option::unwrap_or_default).collect())
+            places.iter().zip(made).try_for_each(|(i, it)| db.save_vector(key(*i), it))
+        })
+    })
 }
 
 /// Deletes the vectors that no column needs. That reads every text, so it waits until there are a tenth more vectors

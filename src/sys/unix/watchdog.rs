@@ -4,6 +4,8 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 /// The first line of input is the process group. A second line calls the watch off. The system closes the pipe when
 /// loupe dies, even by SIGKILL, and the second `read` then fails.
 const SCRIPT: &str = r#"read -r group || exit; read -r _ || kill -s KILL -- "-$group""#;
@@ -29,6 +31,20 @@ impl Watchdog {
                 Err(cause)
             }
         }
+    }
+
+    /// Asks every process in the child's group to end.
+    pub fn terminate(&self, child: &Child) {
+        let _already_gone = kill_process_group(Pid::from_child(child), Signal::TERM);
+    }
+
+    pub fn kill(&self, child: &mut Child) {
+        let _already_gone = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+
+    /// Whether any process of the child's group is alive.
+    pub fn has_processes(&self, child: &Child) -> bool {
+        super::processes::all().any(|process| process.group == child.id().cast_signed())
     }
 
     fn send(&mut self, line: &str) {

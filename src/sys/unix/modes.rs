@@ -1,6 +1,6 @@
 //! Who may open a file.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -12,9 +12,16 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// For files that only their owner can open.
+pub fn private_options() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
 /// Creates a new file that only its owner can open.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
+    private_options().write(true).create_new(true).open(path)
 }
 
 pub fn is_open_to_everyone(path: &Path) -> bool {

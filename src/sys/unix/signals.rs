@@ -7,18 +7,9 @@ use std::sync::atomic::AtomicBool;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-const REQUESTS_TO_END: [i32; 3] = [SIGTERM, SIGINT, SIGHUP];
+use crate::sys::Signal;
 
-/// What a signal means to a program that has the terminal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
-    Resized,
-    /// The process runs again, after it was suspended.
-    Continued,
-    /// Control-C or Control-backslash was typed.
-    Interrupted,
-    Terminated,
-}
+const REQUESTS_TO_END: [i32; 3] = [SIGTERM, SIGINT, SIGHUP];
 
 /// Calls `listener` on another thread, for each signal from now on.
 pub fn listen(listener: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
@@ -66,4 +57,25 @@ fn exit_on(signals: &[i32], status: i32) {
 /// A write past `ulimit -f` then fails with an error, as on a full disk. By default it kills the process silently.
 pub fn survive_file_size_limit() {
     drop(signal_hook::flag::register(SIGXFSZ, Arc::default()));
+}
+
+/// From now on, a request to end the process runs `clean_up` first.
+pub fn before_ending(clean_up: fn()) {
+    // A signal that was ignored at the start, as under `nohup`, has to stay ignored.
+    let Ok(mut signals) = Signals::new(REQUESTS_TO_END.into_iter().filter(|it| !is_ignored(*it))) else { return };
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        clean_up();
+        drop(signal_hook::low_level::emulate_default_handler(signal));
+    });
+}
+
+/// Where the system does not say, a signal counts as ignored, which leaves it alone.
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`. With no new action, the call only writes the present one into it.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut present) != 0 || present.sa_sigaction == libc::SIG_IGN
+    }
 }

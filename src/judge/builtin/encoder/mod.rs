@@ -1,14 +1,18 @@
 //! A sentence encoder: an ONNX transformer whose token vectors are pooled.
 
-use std::sync::Arc;
+mod graph;
+mod int8;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool};
-use rten_tensor::NdTensor;
-use rten_tensor::prelude::*;
+use rten::ThreadPool;
 use tokenizers::Tokenizer;
 
+use self::graph::Graph;
+use self::int8::Bert;
 use super::encoding::{Encoding, Pooling, unusable};
 use super::hub::Files;
 use super::matrix::{add_scaled, normalize};
@@ -17,23 +21,26 @@ use super::matrix::{add_scaled, normalize};
 const BATCH_TOKENS: usize = 256;
 
 pub struct Encoder {
-    model: Model,
+    file: PathBuf,
     tokenizer: Tokenizer,
-    output: NodeId,
+    int8: Option<Bert>,
+    /// Beside that, it is loaded only for a certificate that was earned at full precision.
+    graph: OnceLock<Result<Graph, String>>,
     /// A thread each. A batch to a thread is quicker than all threads on each batch, if there are batches enough.
     lanes: Vec<Arc<ThreadPool>>,
 }
 
 impl Encoder {
-    pub fn load(files: &Files) -> Result<Self, String> {
+    pub fn load(files: &Files, encoding: &Encoding) -> Result<Self, String> {
         let mut tokenizer =
             Tokenizer::from_file(&files.tokenizer).map_err(|cause| unusable(&files.tokenizer, &cause))?;
         tokenizer.with_padding(None).with_truncation(None).map_err(|cause| unusable(&files.tokenizer, &cause))?;
-        let model = ModelOptions::with_all_ops().prepack_weights(true).load_file(&files.model);
-        let model = model.map_err(|cause| unusable(&files.model, &cause))?;
-        let output = *model.output_ids().first().ok_or_else(|| unusable(&files.model, &"it has no output"))?;
+        let (int8, graph) = match encoding.is_int8 {
+            true => (Some(Bert::load(&files.model)?), OnceLock::new()),
+            false => (None, OnceLock::from(Ok(Graph::load(&files.model)?))),
+        };
         let lanes = (0..rayon::current_num_threads()).map(|_| Arc::new(ThreadPool::with_num_threads(1))).collect();
-        Ok(Self { model, tokenizer, output, lanes })
+        Ok(Self { file: files.model.clone(), tokenizer, int8, graph, lanes })
     }
 
     /// A vector of length 1 for each text.
@@ -42,7 +49,7 @@ impl Encoder {
             self.tokenizer.encode_fast(encoding.prefix.trim_end(), false).map_err(|cause| cause.to_string())?;
         let split = |text: &&str| self.windows(text, encoding, prefix.len());
         let windows: Vec<Vec<Vec<u32>>> = texts.par_iter().map(split).collect::<Result<_, _>>()?;
-        let mut vectors = self.encode_windows(&windows.concat(), encoding.pooling)?.into_iter();
+        let mut vectors = self.encode_windows(&windows.concat(), encoding)?.into_iter();
         let average = |windows: &Vec<Vec<u32>>| {
             let mut sum = vectors.next().unwrap_or_default();
             if windows.len() > 1 {
@@ -76,21 +83,21 @@ impl Encoder {
         })
     }
 
-    fn encode_windows(&self, tokens: &[Vec<u32>], pooling: Pooling) -> Result<Vec<Vec<f32>>, String> {
+    fn encode_windows(&self, tokens: &[Vec<u32>], encoding: &Encoding) -> Result<Vec<Vec<f32>>, String> {
         let mut order: Vec<(usize, &[u32])> = tokens.iter().map(Vec::as_slice).enumerate().collect();
         order.sort_by_key(|(_, tokens)| std::cmp::Reverse(tokens.len()));
         let (mut batches, mut rest) = (Vec::new(), order.as_slice());
         while let Some(longest) = rest.first().map(|(_, tokens)| tokens.len().max(1)) {
             let batch;
             (batch, rest) = rest.split_at((BATCH_TOKENS / longest).clamp(1, rest.len()));
-            batches.push((batch.iter().map(|(_, tokens)| *tokens).collect::<Vec<_>>(), longest));
+            batches.push(batch.iter().map(|(_, tokens)| *tokens).collect::<Vec<_>>());
         }
         let mut encoded = vec![Ok(Vec::new()); batches.len()];
         let (is_split, left) = (batches.len() >= self.lanes.len(), Mutex::new(batches.iter().zip(&mut encoded)));
         let next = || left.lock().next();
         let work = |lane: Option<&Arc<ThreadPool>>| {
-            while let Some(((batch, length), out)) = next() {
-                *out = self.run(batch, *length, pooling, lane.cloned());
+            while let Some((batch, out)) = next() {
+                *out = self.run(batch, encoding, lane);
             }
         };
         if is_split {
@@ -107,26 +114,19 @@ impl Encoder {
     fn run(
         &self,
         batch: &[&[u32]],
-        length: usize,
-        pooling: Pooling,
-        threads: Option<Arc<ThreadPool>>,
+        encoding: &Encoding,
+        lane: Option<&Arc<ThreadPool>>,
     ) -> Result<Vec<Vec<f32>>, String> {
-        let grid = |cell: fn(Option<&u32>) -> i32| {
-            NdTensor::from_fn([batch.len(), length], |[row, at]| cell(batch[row].get(at)))
+        let states = match (self.int8.as_ref().filter(|_| encoding.is_int8), lane) {
+            (Some(bert), Some(lane)) => lane.run(|| bert.run(batch))?,
+            (Some(bert), None) => bert.run(batch)?,
+            (None, _) => self.graph.get_or_init(|| Graph::load(&self.file)).as_ref()?.run(batch, lane.cloned())?,
         };
-        let inputs = [
-            ("input_ids", grid(|id| id.map_or(0, |id| id.cast_signed()))),
-            ("attention_mask", grid(|id| id.is_some().into())),
-            ("token_type_ids", grid(|_| 0)),
-        ];
-        let inputs = inputs.into_iter().filter_map(|(name, tensor)| Some((self.model.find_node(name)?, tensor.into())));
-        let options = Some(RunOptions::default().with_thread_pool(threads));
-        let [output] = self.model.run_n(inputs.collect(), [self.output], options).map_err(|cause| cause.to_string())?;
-        let states = NdTensor::<f32, 3>::try_from(output).map_err(|cause| cause.to_string())?;
-        let width = states.size(2);
-        let states = states.to_vec();
-        let pool = |(tokens, states): (&&[u32], &[f32])| pooled(states.chunks_exact(width).take(tokens.len()), pooling);
-        Ok(batch.iter().zip(states.chunks_exact((length * width).max(1))).map(pool).collect())
+        let mut rows = states.values.chunks_exact(states.width.max(1));
+        let pool = |tokens: &&[u32]| {
+            pooled(rows.by_ref().take(tokens.len()).collect::<Vec<_>>().into_iter(), encoding.pooling)
+        };
+        Ok(batch.iter().map(pool).collect())
     }
 }
 
@@ -148,6 +148,24 @@ fn pooled<'a>(mut tokens: impl Iterator<Item = &'a [f32]>, pooling: Pooling) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// It is skipped where the default encoder cannot be had.
+    #[test]
+    fn in_int8_a_vector_is_close_to_the_precise_one_and_the_same_in_any_batch() {
+        use crate::judge::builtin::{hub, matrix::dot};
+        let name = crate::domain::config::judge::DEFAULT_ENCODER;
+        let Ok(files) = hub::find(name, std::path::Path::new("."), &|_, _| {}) else { return };
+        let encoding = Encoding::read(&files).unwrap();
+        assert!(encoding.is_int8);
+        let encoder = Encoder::load(&files, &encoding).unwrap();
+        let texts = ["My card has not arrived.", "Why was I charged twice for the same order last week?", "hi", ""];
+        let together = encoder.encode(&texts, &encoding).unwrap();
+        let precise = encoder.encode(&texts, &Encoding { is_int8: false, ..encoding.clone() }).unwrap();
+        for ((text, vector), precise) in texts.iter().zip(&together).zip(&precise) {
+            assert_eq!(encoder.encode(&[text], &encoding).unwrap()[0], *vector, "{text}");
+            assert!(dot(vector, precise) > 0.99, "{text}: {}", dot(vector, precise));
+        }
+    }
 
     #[test]
     fn each_kind_of_pooling_takes_its_own_part_of_the_tokens() {
