@@ -50,17 +50,21 @@ pub fn run() {
         let [call, shadow] = [0, 1].map(|part| median(rounds.iter().map(|round| round[i][part])));
         println!("{name}: a person's call {call:.2} ms, then the shadow run {shadow:.2} ms");
     }
-    let mut bursts = [Vec::new(), Vec::new()];
-    for first in (CALLS..2 * CALLS).step_by(30) {
-        for (times, (_, desk)) in bursts.iter_mut().zip(&desks) {
-            times.extend((first..first + 30).map(|n| time(desk, spread(desk, n), false)[0]));
-            desk.settled();
+    // A long run of calls is timed too, since only so many shadow runs are held back.
+    for (start, length, end) in [(CALLS, 30, 2 * CALLS), (2 * CALLS, CALLS, 3 * CALLS)] {
+        let mut bursts = [Vec::new(), Vec::new()];
+        for first in (start..end).step_by(length) {
+            for (times, (_, desk)) in bursts.iter_mut().zip(&desks) {
+                times.extend((first..first + length).map(|n| time(desk, spread(desk, n), false)[0]));
+                desk.settled();
+            }
         }
+        let [without, with] = bursts.map(median);
+        println!(
+            "{length} calls back to back: {with:.2} ms, {:.2} times the {without:.2} ms with no jewel",
+            with / without
+        );
     }
-    let [without, with] = bursts.map(median);
-    println!(
-        "calls back to back, beside the shadow runs of those before: {with:.2} ms, and {without:.2} ms with no jewel"
-    );
     for (_, desk) in &desks[1..] {
         let figures = desk.run(MethodOverview::default()).items.pop().unwrap();
         assert_eq!(figures.pairs.agree, figures.human_invocations);

@@ -82,6 +82,8 @@ impl Triage {
         // A mistake leaves nothing behind.
         let (session, imported, column) = prepared.inspect_err(|_| {
             if is_new {
+                // This closes the workspace. Windows does not delete a file that is open.
+                globals.wait_for_jewels();
                 drop(std::fs::remove_file(root.join(FILE)));
                 if !had_data {
                     drop(std::fs::remove_dir_all(root.join(PRIVATE)));

@@ -165,8 +165,11 @@ fn folder(core: &Core) -> Finding {
         Ok(_) if room < LITTLE_ROOM => {
             Finding::warning("folder", format!("Its disk has {} MiB left. Free some space.", room / MIB as u64))
         }
-        Ok(_) if is_shared => {
+        Ok(_) if is_shared == Some(true) => {
             Finding::warning("folder", format!("Every account here can open it. Close it: chmod 700 {PRIVATE}"))
+        }
+        Ok(_) if is_shared.is_none() => {
+            Finding::of("folder", writable, "It can be written, and has room. Who may open it was not checked.")
         }
         writable => Finding::of("folder", writable, "It is private, can be written, and has room."),
     }

@@ -1,6 +1,6 @@
 //! An open database, and its transactions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,29 +29,45 @@ pub struct Store {
     found_mode: String,
 }
 
+struct Reader {
+    connection: Connection,
+    is_set_up: Cell<bool>,
+}
+
+impl Reader {
+    /// Setting it up parses the schema, which would double the time of a person's call that only takes a snapshot.
+    fn ready(&self) -> Result<&Connection> {
+        if !self.is_set_up.replace(true) {
+            // The system caches the file too, so a quarter of SQLite's usual cache costs a reader little.
+            self.connection.execute_batch("PRAGMA cache_size = -512")?;
+        }
+        Ok(&self.connection)
+    }
+}
+
 #[derive(Default)]
-struct Readers(Mutex<Vec<Connection>>);
+struct Readers(Mutex<Vec<Reader>>);
 
 impl Readers {
     /// Ends its transaction. If that fails, the connection is closed.
-    fn give_back(&self, connection: Connection) {
-        if Db::on(&connection).run("ROLLBACK", []).is_err() {
+    fn give_back(&self, reader: Reader) {
+        if Db::on(&reader.connection).run("ROLLBACK", []).is_err() {
             return;
         }
         let mut idle = self.0.lock();
         if idle.len() < IDLE_READERS {
-            idle.push(connection);
+            idle.push(reader);
         }
     }
 }
 
 /// The database as it was at one moment. It blocks no writer, but the log cannot be cut back while it is held.
-pub struct Snapshot(Option<Connection>, Arc<Readers>, Option<Past>);
+pub struct Snapshot(Option<Reader>, Arc<Readers>, Option<Past>);
 
 impl Snapshot {
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let connection = self.0.as_ref().ok_or_else(|| Error::internal("The snapshot has ended."))?;
-        work(&Db(connection, RefCell::default(), self.past()))
+        let reader = self.0.as_ref().ok_or_else(|| Error::internal("The snapshot has ended."))?;
+        work(&Db(reader.ready()?, RefCell::default(), self.past()))
     }
 
     /// The same, with the rows of users' tables as they were at an earlier moment.
@@ -67,8 +83,8 @@ impl Snapshot {
 
 impl Drop for Snapshot {
     fn drop(&mut self) {
-        if let Some(connection) = self.0.take() {
-            self.1.give_back(connection);
+        if let Some(reader) = self.0.take() {
+            self.1.give_back(reader);
         }
     }
 }
@@ -113,20 +129,20 @@ impl Store {
 
     /// Runs `work` on one snapshot. It blocks no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let connection = self.reader()?;
-        let db = Db::on(&connection);
+        let reader = self.reader()?;
+        let db = Db::on(reader.ready()?);
         let result = db.run("BEGIN", []).and_then(|_| work(&db));
-        self.readers.give_back(connection);
+        self.readers.give_back(reader);
         result
     }
 
     /// What has been committed by now.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let connection = self.reader()?;
+        let reader = self.reader()?;
         // A transaction takes its snapshot at its first read.
-        connection.execute_batch("BEGIN")?;
-        connection.prepare_cached("PRAGMA schema_version")?.query_row([], |_| Ok(()))?;
-        Ok(Snapshot(Some(connection), self.readers.clone(), None))
+        reader.connection.execute_batch("BEGIN")?;
+        reader.connection.prepare_cached("PRAGMA schema_version")?.query_row([], |_| Ok(()))?;
+        Ok(Snapshot(Some(reader), self.readers.clone(), None))
     }
 
     /// How many are held.
@@ -134,14 +150,9 @@ impl Store {
         Arc::strong_count(&self.readers) - 1
     }
 
-    fn reader(&self) -> Result<Connection> {
+    fn reader(&self) -> Result<Reader> {
         let idle = self.readers.0.lock().pop();
-        // The system caches the file too, so a quarter of SQLite's usual cache costs a reader little.
-        let open = || {
-            let connection = self.connect()?;
-            Ok(connection.execute_batch("PRAGMA cache_size = -512").map(|()| connection)?)
-        };
-        idle.map_or_else(open, Ok)
+        idle.map_or_else(|| Ok(Reader { connection: self.connect()?, is_set_up: Cell::new(false) }), Ok)
     }
 
     /// Runs `work` all or nothing. If it changed anything, an event for `topic` commits with it.
@@ -162,7 +173,7 @@ impl Store {
         let name = rusqlite::types::ToSqlOutput::Borrowed(rusqlite::types::ValueRef::Text(
             path.as_os_str().as_encoded_bytes(),
         ));
-        Ok(self.reader()?.execute("VACUUM INTO ?", [name]).map(drop)?)
+        Ok(self.reader()?.ready()?.execute("VACUUM INTO ?", [name]).map(drop)?)
     }
 
     /// Rebuilds the database and empties its log, so that nothing deleted is left in either. Writers wait meanwhile.

@@ -6,7 +6,7 @@ use super::Db;
 use super::convert::{Packed, unpack};
 use super::encodings::{VectorKey, from_bytes, to_bytes};
 use super::proposals::subject_hash;
-use crate::domain::assurance::{Account, Passage};
+use crate::domain::assurance::{Account, Routing};
 use crate::domain::error::Result;
 use crate::domain::ids::ItemId;
 use crate::domain::json::Json;
@@ -14,7 +14,7 @@ use crate::domain::time::Timestamp;
 
 #[derive(Clone, Debug, Default)]
 pub struct GateProgress {
-    pub news: u64,
+    pub new_decisions: u64,
     pub examples: u64,
     pub encoder: Option<String>,
     pub retry_at: Option<Timestamp>,
@@ -32,13 +32,13 @@ impl Db<'_> {
             "SELECT news, examples, encoder, retry_at, problem FROM gates WHERE method_id = ?",
             [method],
             |row| {
-                let (news, examples, encoder, retry_at, problem) = row.try_into()?;
-                Ok(GateProgress { news, examples, encoder, retry_at, problem })
+                let (new_decisions, examples, encoder, retry_at, problem) = row.try_into()?;
+                Ok(GateProgress { new_decisions, examples, encoder, retry_at, problem })
             },
         )
     }
 
-    pub fn add_gate_news(&self, method: &str) -> Result<()> {
+    pub fn count_gate_decision(&self, method: &str) -> Result<()> {
         self.run("UPDATE gates SET news = news + 1 WHERE method_id = ?", [method]).map(drop)
     }
 
@@ -139,13 +139,13 @@ impl Db<'_> {
     }
 
     /// With the hash under which it is to be counted.
-    pub fn passage(&self, id: ItemId) -> Result<Option<(Passage, Option<i64>)>> {
+    pub fn routing(&self, id: ItemId) -> Result<Option<(Routing, Option<i64>)>> {
         let sql = "SELECT json, hash FROM gate_passages WHERE proposal_id = ?";
         self.first(sql, [id], |row| Ok((unpack(row, 0)?, row.get(1)?)))
     }
 
-    pub fn save_passage(&self, id: ItemId, passage: &Passage, hash: Option<i64>) -> Result<()> {
-        self.run("REPLACE INTO gate_passages VALUES (?, ?, ?)", (id, hash, Packed(passage))).map(drop)
+    pub fn save_routing(&self, id: ItemId, routing: &Routing, hash: Option<i64>) -> Result<()> {
+        self.run("REPLACE INTO gate_passages VALUES (?, ?, ?)", (id, hash, Packed(routing))).map(drop)
     }
 
     /// The latest proposals that people decided one at a time, oldest first.

@@ -64,12 +64,12 @@ fn a_rows_text_is_in_no_file_afterwards_and_backups_are_named() {
     let choice = CellChoice::Change("cards".into());
     desk.run(ReviewCell { table: "t".into(), field: "team".into(), row_id: RowId(1), choice, seen: None });
     approve(&desk.owner, propose(&desk, "c-1", &text), None).unwrap();
-    desk.says(&format!("backup {}/copy", away.path().display()));
+    desk.says(&format!("backup '{}/copy'", away.path().display()));
 
     let forget = Forget { table: Some("t".into()), ids: vec![RowId(1)], confirm: true, ..Default::default() };
     let done = desk.run(forget);
     assert_eq!((done.rows, done.quoting_pairs, desk.rows().len()), (1, 1, 1));
-    assert!(done.not_reached[0].contains("/copy"), "{:?}", done.not_reached);
+    assert!(done.not_reached[0].contains("copy"), "{:?}", done.not_reached);
     assert_eq!(files_with(desk.folder.path(), SECRET), Vec::<std::path::PathBuf>::new());
 }
 

@@ -17,6 +17,7 @@ mod chat_judge;
 mod chat_providers;
 mod columns;
 mod commands;
+#[cfg(unix)]
 mod crashes;
 #[cfg(unix)]
 mod doctor;
@@ -45,6 +46,7 @@ mod jewel_shadow;
 mod kills;
 mod layers;
 mod ledger;
+#[cfg(unix)]
 mod limits;
 mod load;
 mod log;
@@ -81,8 +83,10 @@ mod tables;
 mod tags;
 mod team_record;
 mod team_rules;
+#[cfg(unix)]
 mod terminal;
 mod training_data;
+#[cfg(unix)]
 mod training_runs;
 mod walk_throughs;
 mod webhooks;

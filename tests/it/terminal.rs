@@ -133,3 +133,9 @@ fn json_on_a_terminal_escapes_what_a_terminal_would_obey() {
     assert!(shown.contains(r#""a\u009b2J\u202eb\u007fé\udb40\udc41""#), "{shown}");
     assert_eq!(json(&shown), json(&desk.cli("queue list --json").stdout));
 }
+
+#[test]
+fn a_terminal_that_cannot_move_its_cursor_gets_a_message() {
+    let desk = Desk::new(SEND);
+    Pty::open(desk.folder.path(), &[], &[("TERM", "dumb")]).see("(TERM=dumb)").ends_restored();
+}

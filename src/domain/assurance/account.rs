@@ -43,7 +43,7 @@ pub enum Route {
 
 /// What the account has to know when a queued proposal ends.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Passage {
+pub struct Routing {
     pub route: Route,
     pub period: u32,
     /// Whether it was right, as last recorded.
@@ -52,7 +52,7 @@ pub struct Passage {
 
 /// A change that people have to hear of.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Turn {
+pub enum AlarmChange {
     /// With the verdicts that raised the alarm. Whatever went through `after` that item is in doubt.
     Paused {
         verdicts: Sample,
@@ -139,7 +139,7 @@ impl Account {
 
     /// `risk` is the gate's estimate, and `None` for a proposal that has to go to people. `draw` is secret, and even
     /// from 0 to 1. A proposal that goes through is counted here.
-    pub fn admit(&mut self, limits: Limits, risk: Option<f64>, draw: f64) -> Passage {
+    pub fn admit(&mut self, limits: Limits, risk: Option<f64>, draw: f64) -> Routing {
         let risk = risk.filter(|risk| (0.0..=1.0).contains(risk));
         self.risks.push(risk.unwrap_or(1.0));
         if self.period.planned_for == 0 {
@@ -147,7 +147,7 @@ impl Account {
         }
         self.period.planned_for -= 1;
         let route = risk.map_or(Route::Queue, |risk| self.route(limits, risk, draw));
-        Passage { route, period: self.period.number, recorded: None }
+        Routing { route, period: self.period.number, recorded: None }
     }
 
     fn plan(&mut self, limits: Limits) {
@@ -159,10 +159,10 @@ impl Account {
 
     fn route(&mut self, limits: Limits, risk: f64, draw: f64) -> Route {
         if self.is_paused() {
-            let would_pass = self.risks.cuts(limits.max_error).last().is_none_or(|cut| cut.passes(risk));
+            let would_pass = self.risks.cuts(limits.max_error).last().is_none_or(|cut| cut.threshold.passes(risk));
             return if would_pass { Route::Probation } else { Route::Queue };
         }
-        let passes = self.period.allowance.is_some_and(|allowance| allowance.passes(risk));
+        let passes = self.period.allowance.is_some_and(|allowance| allowance.threshold.passes(risk));
         let Some(rate) = self.rate(limits).filter(|_| passes && self.waiting_checks < limits.waiting_checks) else {
             return Route::Queue;
         };
@@ -199,18 +199,18 @@ impl Account {
     }
 
     /// Counts a queued proposal that a person has decided, and whose subject has not been counted.
-    pub fn count(&mut self, passage: &Passage) {
-        self.period.proposals += u64::from(passage.period == self.period.number);
+    pub fn count(&mut self, routing: &Routing) {
+        self.period.proposals += u64::from(routing.period == self.period.number);
     }
 
     /// Records the end of a queued proposal, or a new grade of it. Any end but a person's agreement is not right.
-    pub fn settle(&mut self, id: ItemId, passage: &mut Passage, is_right: bool) -> Option<Turn> {
-        let before = passage.recorded.replace(is_right);
-        match passage.route {
+    pub fn settle(&mut self, id: ItemId, routing: &mut Routing, is_right: bool) -> Option<AlarmChange> {
+        let before = routing.recorded.replace(is_right);
+        match routing.route {
             _ if before == Some(is_right) => None,
             Route::Check { rate } => {
                 self.waiting_checks = self.waiting_checks.saturating_sub(before.is_none().into());
-                if passage.period == self.period.number {
+                if routing.period == self.period.number {
                     self.record_check(rate, before, is_right);
                 }
                 if self.is_paused() { None } else { self.watch(id, is_right) }
@@ -231,7 +231,7 @@ impl Account {
         checks.errors = checks.errors + u64::from(!is_right) - u64::from(before == Some(false));
     }
 
-    fn watch(&mut self, id: ItemId, is_right: bool) -> Option<Turn> {
+    fn watch(&mut self, id: ItemId, is_right: bool) -> Option<AlarmChange> {
         match self.alarm.note(id, is_right, self.period.max_error) {
             false => None,
             true if self.is_paused() => self.resume(id),
@@ -240,23 +240,30 @@ impl Account {
     }
 
     /// A reviewer has found wrong what went through. That was no random check, so the budget stays as it is.
-    pub fn mark_wrong(&mut self, id: ItemId) -> Option<Turn> {
+    pub fn mark_wrong(&mut self, id: ItemId) -> Option<AlarmChange> {
         if self.is_paused() { None } else { self.watch(id, false) }
     }
 
     /// A pause that the mark caused stays.
-    pub fn unmark(&mut self, id: ItemId) -> Option<Turn> {
+    pub fn unmark(&mut self, id: ItemId) {
         self.alarm.forget(id, self.period.max_error);
-        None
     }
 
-    pub fn pause(&mut self) -> Option<Turn> {
-        let turn = Turn::Paused { verdicts: self.alarm.recent(), after: self.alarm.doubts_after() };
-        (!self.is_paused()).then(|| self.alarm.set(true)).map(|()| turn)
+    pub fn pause(&mut self) -> Option<AlarmChange> {
+        if self.is_paused() {
+            return None;
+        }
+        let change = AlarmChange::Paused { verdicts: self.alarm.recent(), after: self.alarm.doubts_after() };
+        self.alarm.set(true);
+        Some(change)
     }
 
     /// `last` is the latest item that there is.
-    pub fn resume(&mut self, last: ItemId) -> Option<Turn> {
-        self.is_paused().then(|| self.alarm.reset_at(last)).map(|()| Turn::Resumed)
+    pub fn resume(&mut self, last: ItemId) -> Option<AlarmChange> {
+        if !self.is_paused() {
+            return None;
+        }
+        self.alarm.reset_at(last);
+        Some(AlarmChange::Resumed)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::{Account, Limits, Passage, Route};
+use super::{Account, Limits, Route, Routing};
 use crate::domain::ids::ItemId;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +31,7 @@ struct Desk {
     account: Account,
     random: fastrand::Rng,
     /// Each with the step at which it ends, and its verdict. `None` if nobody decides it.
-    queue: VecDeque<(i64, ItemId, Passage, Option<bool>)>,
+    queue: VecDeque<(i64, ItemId, Routing, Option<bool>)>,
     step: i64,
     unreviewed_errors: u64,
 }
@@ -46,16 +46,16 @@ impl Desk {
 
     fn propose(&mut self, is_wrong: bool, is_decided: bool, delay: i64) {
         self.step += 1;
-        let passage = self.account.admit(self.limits, Some(0.001), self.random.f64());
-        match passage.route {
+        let routing = self.account.admit(self.limits, Some(0.001), self.random.f64());
+        match routing.route {
             Route::Through { .. } => self.unreviewed_errors += u64::from(is_wrong),
-            _ => self.queue.push_back((self.step + delay, ItemId(self.step), passage, is_decided.then_some(!is_wrong))),
+            _ => self.queue.push_back((self.step + delay, ItemId(self.step), routing, is_decided.then_some(!is_wrong))),
         }
-        while let Some((_, id, mut passage, verdict)) = self.queue.pop_front_if(|(due, ..)| *due <= self.step) {
+        while let Some((_, id, mut routing, verdict)) = self.queue.pop_front_if(|(due, ..)| *due <= self.step) {
             if verdict.is_some() {
-                self.account.count(&passage);
+                self.account.count(&routing);
             }
-            self.account.settle(id, &mut passage, verdict == Some(true));
+            self.account.settle(id, &mut routing, verdict == Some(true));
         }
     }
 }

@@ -44,7 +44,7 @@ impl RecentRisks {
         let (mut cuts, mut cut) = (Vec::new(), Cut::default());
         for (byte, share) in (0..=u8::MAX).zip(counts).filter(|(_, share)| *share > 0.0) {
             let risk = to_risk(byte);
-            cut = Cut { threshold: byte, share: cut.share + share, errors: cut.errors + share * risk };
+            cut = Cut { threshold: Threshold(byte), share: cut.share + share, errors: cut.errors + share * risk };
             if risk > RISKIEST || cut.errors > cut.share * max_error * USUAL {
                 break;
             }
@@ -54,24 +54,28 @@ impl RecentRisks {
     }
 }
 
+/// The highest estimate that passes the gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Threshold(u8);
+
+impl Threshold {
+    pub fn passes(self, risk: f64) -> bool {
+        to_byte(risk) <= self.0
+    }
+}
+
 /// A threshold, with the shares of all proposals that would pass it, and that would pass it and be wrong.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cut {
-    threshold: u8,
+    pub threshold: Threshold,
     share: f64,
     errors: f64,
-}
-
-impl Cut {
-    pub fn passes(self, risk: f64) -> bool {
-        to_byte(risk) <= self.threshold
-    }
 }
 
 /// The gate's threshold, and the chance of a check for what passes it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
-    threshold: u8,
+    pub threshold: Threshold,
     pub rate: f64,
 }
 
@@ -94,9 +98,5 @@ impl Allowance {
             }
         }
         best
-    }
-
-    pub fn passes(self, risk: f64) -> bool {
-        to_byte(risk) <= self.threshold
     }
 }

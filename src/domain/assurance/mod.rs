@@ -20,7 +20,7 @@ mod watch;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use account::{Account, Limits, Passage, Route, Turn};
+pub use account::{Account, AlarmChange, Limits, Route, Routing};
 pub use audit::{Audit, draw_order, weight_of};
 pub use audit_plan::{AuditPlan, Risks};
 pub use census::{CheckedSet, SetCheck};

@@ -1,6 +1,6 @@
 //! Decides whether one proposal goes to people, in the transaction that stores it.
 
-use crate::domain::assurance::{Passage, Route};
+use crate::domain::assurance::{Route, Routing};
 use crate::domain::error::{Error, Result};
 use crate::domain::queue::method::Method;
 use crate::domain::queue::proposal::{Outcome, Proposal};
@@ -25,7 +25,7 @@ pub enum Admission {
     /// With the reason.
     Through(String),
     /// With the hash under which it is to be counted.
-    Queued(Passage, Option<i64>),
+    Queued(Routing, Option<i64>),
 }
 
 /// `None` if auto-approval does not cover the proposal.
@@ -43,21 +43,22 @@ pub fn admit(
     let knows_subjects = db.catch_up_subjects(&method.id, CATCH_UP)?;
     let hash = work_hash(proposal.subject.as_ref(), &proposal.proposed);
     // An input that once stood for its own subject does not become new by being given one.
-    let came_bare = db.has_seen(&method.id, work_hash(None, &proposal.proposed))?;
-    let is_new = db.note_subject(&method.id, hash, came_bare && proposal.subject.is_some())? && !came_bare;
+    let was_seen_without_subject = db.has_seen(&method.id, work_hash(None, &proposal.proposed))?;
+    let is_new = db.note_subject(&method.id, hash, was_seen_without_subject && proposal.subject.is_some())?
+        && !was_seen_without_subject;
     account.period.repeats += u64::from(!is_new);
     let has_rival = has_rival(cx, db, proposal)?;
     let may_run = method.check_roles(&cx.actor).is_ok() && method.admit(&proposal.proposed).is_ok();
     let is_eligible = knows_subjects && is_new && may_run && !has_rival && proposal.state.warning.is_none();
     let risk = assessment.risk.filter(|_| is_eligible);
-    let passage = account.admit(gate.limits(), risk, secret_draw(cx.core)?);
-    let admission = match passage.route {
+    let routing = account.admit(gate.limits(), risk, secret_draw(cx.core)?);
+    let admission = match routing.route {
         Route::Through { rate } => {
             db.note_subject(&method.id, hash, true)?;
             account.restate();
             Admission::Through(reason(risk.unwrap_or_default(), rate, gate.max_error))
         }
-        _ => Admission::Queued(passage, knows_subjects.then_some(hash)),
+        _ => Admission::Queued(routing, knows_subjects.then_some(hash)),
     };
     db.save_account(&method.id, &proposal.proposed_by, &account)?;
     Ok(Some(admission))

@@ -1,6 +1,6 @@
 //! Raises and ends the alerts of methods that run with no person.
 
-use crate::domain::assurance::Turn;
+use crate::domain::assurance::AlarmChange;
 use crate::domain::error::Result;
 use crate::domain::page::Slice;
 use crate::domain::queue::agreement::{self, PairFilter};
@@ -39,12 +39,12 @@ pub fn announce(
     core: &Core,
     db: &Db,
     (method, proposer): (&str, &str),
-    turn: Option<Turn>,
+    change: Option<AlarmChange>,
     cause: Option<String>,
 ) -> Result<()> {
-    let (verdicts, after) = match turn {
-        Some(Turn::Paused { verdicts, after }) => (verdicts, after),
-        Some(Turn::Resumed) => {
+    let (verdicts, after) = match change {
+        Some(AlarmChange::Paused { verdicts, after }) => (verdicts, after),
+        Some(AlarmChange::Resumed) => {
             Step::ALL.iter().try_for_each(|step| note_success(db, method, proposer, *step))?;
             return db.end_alert(method, AlertKind::Paused, proposer);
         }
@@ -84,9 +84,9 @@ pub fn note_failure(core: &Core, db: &Db, method: &Method, proposer: &str, step:
     let Some(mut account) = db.account(&method.id, proposer)?.filter(|_| method.gate().is_some()) else {
         return Ok(());
     };
-    let turn = account.pause();
+    let change = account.pause();
     db.save_account(&method.id, proposer, &account)?;
-    announce(core, db, (&method.id, proposer), turn, Some(cause))
+    announce(core, db, (&method.id, proposer), change, Some(cause))
 }
 
 pub fn note_success(db: &Db, method: &str, proposer: &str, step: Step) -> Result<()> {

@@ -41,10 +41,12 @@ pub fn judge(core: &Core) -> Result<Arc<Local>> {
 }
 
 pub fn is_due(core: &Core, db: &Db, method: &str) -> Result<bool> {
-    let Some(GateProgress { news, examples, encoder: fitted_with, retry_at, .. }) = db.gate_progress(method)? else {
+    let Some(GateProgress { new_decisions, examples, encoder: fitted_with, retry_at, .. }) =
+        db.gate_progress(method)?
+    else {
         return Ok(false);
     };
-    Ok(Gate::is_stale(examples, news)
+    Ok(Gate::is_stale(examples, new_decisions)
         || fitted_with != Some(encoder(core))
         || retry_at.is_some_and(|time| time <= core.now()))
 }

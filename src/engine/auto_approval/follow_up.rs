@@ -55,11 +55,16 @@ impl Operation for MarkWrong {
             proposal.mark_wrong((!undo).then(|| WrongMark { by: cx.actor.name.clone(), at: cx.now(), reason, input }));
             db.save_proposal(&mut proposal)?;
             let (method, proposer) = (&proposal.method_id, &proposal.proposed_by);
-            db.add_gate_news(method)?;
+            db.count_gate_decision(method)?;
             let Some(mut account) = db.account(method, proposer)?.filter(|_| was_marked == undo) else { return Ok(()) };
-            let turn = if undo { account.unmark(id) } else { account.mark_wrong(id) };
+            let change = if undo {
+                account.unmark(id);
+                None
+            } else {
+                account.mark_wrong(id)
+            };
             db.save_account(method, proposer, &account)?;
-            alerts::announce(cx.core, db, (method, proposer), turn, None)
+            alerts::announce(cx.core, db, (method, proposer), change, None)
         })?;
         queue::current_item(cx, id)
     }
@@ -95,9 +100,9 @@ impl Operation for ResumeAutoApproval {
                 )));
             }
             for (_, proposer, mut account) in paused {
-                let turn = account.resume(db.last_proposal()?);
+                let change = account.resume(db.last_proposal()?);
                 db.save_account(&method.id, &proposer, &account)?;
-                alerts::announce(cx.core, db, (&method.id, &proposer), turn, None)?;
+                alerts::announce(cx.core, db, (&method.id, &proposer), change, None)?;
             }
             statuses(cx, db, &method).map(Page::whole)
         })

@@ -17,7 +17,7 @@ pub fn record_endings(core: &Core, db: &Db) -> Result<()> {
     for ended in db.take_ended() {
         match ended.ending {
             Ending::Committed => alerts::note_success(db, &ended.method, &ended.proposer, Step::Running)?,
-            Ending::Decided { .. } => db.add_gate_news(&ended.method)?,
+            Ending::Decided { .. } => db.count_gate_decision(&ended.method)?,
             Ending::Undecided => {}
         }
         if ended.is_control {
@@ -29,20 +29,20 @@ pub fn record_endings(core: &Core, db: &Db) -> Result<()> {
 }
 
 fn settle(core: &Core, db: &Db, Ended { id, method, proposer, ending, .. }: &Ended) -> Result<()> {
-    let Some((mut passage, hash)) = db.passage(*id)? else { return Ok(()) };
+    let Some((mut routing, hash)) = db.routing(*id)? else { return Ok(()) };
     let Some(mut account) = db.account(method, proposer)? else { return Ok(()) };
     if let (Some(hash), Ending::Decided { .. }) = (hash, ending)
         && db.note_subject(method, hash, true)?
     {
-        account.count(&passage);
+        account.count(&routing);
     }
-    let turn = account.settle(*id, &mut passage, *ending == Ending::Decided { is_right: true });
-    if matches!(passage.route, Route::Check { .. }) {
+    let change = account.settle(*id, &mut routing, *ending == Ending::Decided { is_right: true });
+    if matches!(routing.route, Route::Check { .. }) {
         account.restate();
     }
-    db.save_passage(*id, &passage, hash)?;
+    db.save_routing(*id, &routing, hash)?;
     db.save_account(method, proposer, &account)?;
-    alerts::announce(core, db, (method, proposer), turn, None)
+    alerts::announce(core, db, (method, proposer), change, None)
 }
 
 /// After a restore, every proposer starts a period with no credit. A pause that came after the backup stays.

@@ -108,15 +108,15 @@ impl Run {
     fn take(&mut self, limits: Limits, id: ItemId, example: &Example, risk: Option<f64>, is_new: bool) -> bool {
         let account = self.accounts.entry(example.case.proposer.clone()).or_default();
         account.align(limits.max_error, None);
-        let mut passage = account.admit(limits, risk.filter(|_| is_new), self.random.f64());
-        if matches!(passage.route, Route::Through { .. }) {
+        let mut routing = account.admit(limits, risk.filter(|_| is_new), self.random.f64());
+        if matches!(routing.route, Route::Through { .. }) {
             (self.through, self.errors) = (self.through + 1, self.errors + u64::from(example.is_changed));
             return false;
         }
         if is_new {
-            account.count(&passage);
+            account.count(&routing);
         }
-        account.settle(id, &mut passage, !example.is_changed);
+        account.settle(id, &mut routing, !example.is_changed);
         true
     }
 }

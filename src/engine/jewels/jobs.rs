@@ -87,7 +87,7 @@ fn take_over(core: &Core, wanted: fn(&Work) -> bool, take: impl Fn(&Db, Work) ->
     core.write_lazily(Topic::Queue, |db| orphans(db)?.into_iter().try_for_each(|job| take(db, job)))
 }
 
-fn is_shadow_run(work: &Work) -> bool {
+pub fn is_shadow_run(work: &Work) -> bool {
     matches!(work, Work::Follow(call) if call.pairs.is_empty())
 }
 

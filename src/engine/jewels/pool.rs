@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::jobs::is_shadow_run;
 use crate::domain::error::Error;
 use crate::domain::log::Topic;
 use crate::domain::queue::jewel::Work;
@@ -14,6 +15,10 @@ use crate::store::Job;
 
 /// They mostly wait for models.
 const WORKERS: usize = 4;
+/// A shadow run would slow the calls that come right after its own, so it starts once no call has come for this long.
+const QUIET: Duration = Duration::from_millis(20);
+/// Each shadow run that waits holds a snapshot. With this many waiting, they start whether or not calls go on.
+const HELD_BACK: usize = 48;
 
 pub enum PoolJob {
     /// With when it was handed over.
@@ -25,34 +30,57 @@ impl PoolJob {
     pub fn job(job: Job) -> Self {
         Self::Job(job, Instant::now())
     }
-
-    fn is_arrival(&self) -> bool {
-        matches!(self, Self::Job(Job { work: Work::Arrive(..), .. }, _))
-    }
 }
 
 #[derive(Default)]
 pub struct Pool {
     state: Mutex<State>,
     idle: Condvar,
+    /// Wakes the workers that are holding shadow runs back.
+    hurry: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    /// These go first: they hold a snapshot or a script, and an arrival holds nothing.
+    /// These go first, since they may hold a script.
     urgent: VecDeque<PoolJob>,
+    /// They hold snapshots, and so go before arrivals, which hold nothing.
+    shadow_runs: VecDeque<PoolJob>,
+    last_call: Option<Instant>,
     arrivals: VecDeque<PoolJob>,
     leaves_arrivals: bool,
     workers: usize,
+    /// How many threads are in [`Pool::wait`].
+    waiters: usize,
+}
+
+impl State {
+    /// Until when the shadow runs are held back, if they are.
+    fn held_until(&self) -> Option<Instant> {
+        let may_wait = self.waiters == 0 && (1..HELD_BACK).contains(&self.shadow_runs.len());
+        self.last_call.map(|call| call + QUIET).filter(|until| may_wait && Instant::now() < *until)
+    }
+
+    fn has_ready_job(&self) -> bool {
+        !self.urgent.is_empty()
+            || (!self.shadow_runs.is_empty() && self.held_until().is_none())
+            || (!self.arrivals.is_empty() && !self.leaves_arrivals)
+    }
 }
 
 impl Pool {
     pub fn push(&self, core: &Core, pool_job: PoolJob) {
         let mut state = self.state.lock();
-        if pool_job.is_arrival() {
-            state.arrivals.push_back(pool_job)
-        } else {
-            state.urgent.push_back(pool_job)
+        match pool_job {
+            PoolJob::Job(Job { work: Work::Arrive(..), .. }, _) => state.arrivals.push_back(pool_job),
+            PoolJob::Job(ref job, since) if is_shadow_run(&job.work) => {
+                state.last_call = Some(since);
+                state.shadow_runs.push_back(pool_job);
+            }
+            _ => state.urgent.push_back(pool_job),
+        }
+        if state.has_ready_job() {
+            self.hurry.notify_one();
         }
         hire(core, &mut state);
     }
@@ -67,18 +95,31 @@ impl Pool {
     /// Whether all was done in time.
     pub fn wait(&self, timeout: Option<Duration>) -> bool {
         let (mut state, is_busy) = (self.state.lock(), |state: &mut State| state.workers > 0);
-        !self.idle.wait_while_for(&mut state, is_busy, timeout.unwrap_or(Duration::MAX)).timed_out()
+        state.waiters += 1;
+        self.hurry.notify_all();
+        let waited = self.idle.wait_while_for(&mut state, is_busy, timeout.unwrap_or(Duration::MAX));
+        state.waiters -= 1;
+        !waited.timed_out()
     }
 
     /// With none left, the worker is counted as gone.
     fn next(&self) -> Option<PoolJob> {
-        let state = &mut *self.state.lock();
-        let pool_job = state.urgent.pop_front().or_else(|| state.arrivals.pop_front_if(|_| !state.leaves_arrivals));
-        if pool_job.is_none() {
-            state.workers -= 1;
-            self.idle.notify_all();
+        let mut state = self.state.lock();
+        loop {
+            let (held_until, takes_arrivals) = (state.held_until(), !state.leaves_arrivals);
+            let pool_job = (state.urgent.pop_front())
+                .or_else(|| state.shadow_runs.pop_front_if(|_| held_until.is_none()))
+                .or_else(|| state.arrivals.pop_front_if(|_| takes_arrivals));
+            match (pool_job, held_until) {
+                (Some(pool_job), _) => return Some(pool_job),
+                (None, Some(until)) => _ = self.hurry.wait_until(&mut state, until),
+                (None, None) => {
+                    state.workers -= 1;
+                    self.idle.notify_all();
+                    return None;
+                }
+            }
         }
-        pool_job
     }
 }
 

@@ -221,8 +221,8 @@ impl Checked {
             earlier.acknowledge(None);
             db.save_proposal(&mut earlier)?;
         }
-        if let Some(Admission::Queued(passage, hash)) = admission {
-            db.save_passage(proposal.id, &passage, hash)?;
+        if let Some(Admission::Queued(routing, hash)) = admission {
+            db.save_routing(proposal.id, &routing, hash)?;
         }
         let started = if outcome == Outcome::Pending { commit(cx, db, method, &mut proposal)? } else { None };
         Ok(Routed(self.end(cx, db, method, outcome, Some(&proposal))?, started.map(Box::new)))

@@ -24,8 +24,8 @@ pub fn create_private_file(path: &Path) -> io::Result<File> {
     private_options().write(true).create_new(true).open(path)
 }
 
-pub fn is_open_to_everyone(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o007 != 0)
+pub fn is_open_to_everyone(path: &Path) -> Option<bool> {
+    path.metadata().ok().map(|metadata| metadata.permissions().mode() & 0o007 != 0)
 }
 
 pub fn can_write(path: &Path) -> bool {

@@ -17,8 +17,8 @@ pub fn create_private_file(path: &Path) -> io::Result<File> {
 }
 
 /// Access rules are not read, so this is never known.
-pub fn is_open_to_everyone(_path: &Path) -> bool {
-    false
+pub fn is_open_to_everyone(_path: &Path) -> Option<bool> {
+    None
 }
 
 /// A folder's read-only attribute means nothing, so that is tried.

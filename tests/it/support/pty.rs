@@ -97,6 +97,7 @@ impl Pty {
                 && !screen.bracketed_paste()
                 && screen.mouse_protocol_mode() == Default::default()
         });
+        #[cfg(unix)]
         assert!(format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON"));
     }
 }

@@ -122,9 +122,9 @@ impl Gate {
     /// With fewer examples there is no gate, and with more only the latest are used.
     pub const EXAMPLES: (usize, usize) = (20, 6_000);
 
-    /// Whether a gate that was fitted on `examples` should be fitted again, after `news` more decisions.
-    pub fn is_stale(examples: u64, news: u64) -> bool {
-        news >= (examples / 12).clamp(10, 300)
+    /// Whether a gate that was fitted on `examples` should be fitted again, after `new_decisions` more.
+    pub fn is_stale(examples: u64, new_decisions: u64) -> bool {
+        new_decisions >= (examples / 12).clamp(10, 300)
     }
 
     pub fn fit(judge: &Local, layout: Layout, examples: &[Example], encode: impl Encode) -> Result<Self> {
