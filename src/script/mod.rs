@@ -16,7 +16,7 @@ mod parameters;
 mod thread;
 #[cfg(not(feature = "typescript"))]
 mod thread {
-    use super::{Event, ReadFile, SendOrder, Setup};
+    use crate::script::{Event, ReadFile, SendOrder, Setup};
 
     pub fn start(_: Setup, _: ReadFile, _: impl Fn(Event)) -> std::io::Result<SendOrder> {
         Err(std::io::ErrorKind::Unsupported.into())

@@ -61,6 +61,7 @@ mod real_files;
 mod recount;
 mod released;
 mod released_interface;
+mod released_team;
 mod remote;
 mod replay;
 mod reports;

@@ -17,13 +17,14 @@ use loupe::tables::*;
 use loupe::training::ShowRun;
 use loupe::types::*;
 use loupe::webhooks::ListWebhooks;
-use loupe::{Identity, Json};
+use loupe::{Identity, Json, Session};
 
 use crate::support::guarded::{held, ids};
 use crate::support::sorting::{Sorting, message};
 use crate::support::trained::{STAND_IN, traced};
 use crate::support::*;
 
+const FILES: [&str; 2] = ["loupe.toml", "note.jewel.ts"];
 const MORE: &str = "
 [[methods]]
 id = 'note'
@@ -50,15 +51,19 @@ pub fn released() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")
 }
 
+/// Each operation's reply, under a name.
+macro_rules! replies {
+    ($desk:expr, $($name:literal: $operation:expr,)+) => { [$(($name, Json::of(&$desk.run($operation)).unwrap())),+] };
+}
+pub(crate) use replies;
+
 /// What the workspace says of all that it stores.
-fn replies(desk: &Desk) -> Json {
+fn all_replies(desk: &Desk) -> Json {
     let (table, field) = (|| "t".to_owned(), || "team".to_owned());
     let each = |status| Json::of(&desk.run(ListItems { status: Some(status), ..Default::default() })).unwrap();
     let card = |id| Json::of(&desk.run(ShowCard { id: CardId(id) })).unwrap();
-    macro_rules! replies {
-        ($($name:literal: $operation:expr,)+) => { [$(($name, Json::of(&desk.run($operation)).unwrap())),+] };
-    }
     let replies = replies! {
+        desk,
         "actors": ListActors::default(),
         "settings": ShowSettings::default(),
         "activity": ListActivity::default(),
@@ -103,23 +108,44 @@ pub fn unpacked(path: &Path) -> Vec<u8> {
     zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap()
 }
 
+/// Opens a copy of a stored workspace, checks that it gives the stored replies, and returns it with its stored token.
+pub fn opened(stored_in: &Path, replies: fn(&Desk) -> Json) -> (Desk, Session) {
+    let folder = tempfile::tempdir().unwrap();
+    for name in FILES.iter().filter(|name| stored_in.join(name).exists()) {
+        std::fs::copy(stored_in.join(name), folder.path().join(name)).unwrap();
+    }
+    std::fs::create_dir(folder.path().join(".loupe")).unwrap();
+    std::fs::write(folder.path().join(DATABASE), unpacked(&stored_in.join("loupe.db.zst"))).unwrap();
+    let stored = json(&String::from_utf8(unpacked(&stored_in.join("replies.json.zst"))).unwrap());
+    let desk = Desk::on(folder, Arc::new(ManualClock::at(stored.get("at").unwrap().to().unwrap())));
+    assert_holds(&replies(&desk), stored.get("replies").unwrap(), &stored_in.display().to_string());
+    let bot = desk.engine.session(Identity::Token(stored.get("token").unwrap().text()));
+    (desk, bot)
+}
+
+/// Writes a workspace to a new folder, with its replies and the token of one of its actors.
+pub fn store(desk: &Desk, folder: &Path, replies: fn(&Desk) -> Json, token: String) {
+    std::fs::create_dir(folder).unwrap();
+    let pack =
+        |name: &str, bytes: &[u8]| std::fs::write(folder.join(name), zstd::encode_all(bytes, 19).unwrap()).unwrap();
+    let stored = [("at", desk.now().to_string().into()), ("token", token.into()), ("replies", replies(desk))];
+    pack("replies.json.zst", Json::object(stored).to_string().as_bytes());
+    desk.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    pack("loupe.db.zst", &std::fs::read(desk.folder.path().join(DATABASE)).unwrap());
+    desk.write("loupe.toml", format!("# All of this workspace is made up.\n{}", desk.read("loupe.toml")));
+    for name in FILES.iter().filter(|name| desk.folder.path().join(name).exists()) {
+        std::fs::write(folder.join(name), desk.read(name)).unwrap();
+    }
+}
+
 #[test]
 fn what_each_release_stored_opens_whole_and_works() {
     let versions: Vec<PathBuf> = std::fs::read_dir(released()).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!versions.is_empty());
     for version in versions {
-        let folder = tempfile::tempdir().unwrap();
-        for name in ["loupe.toml", "note.jewel.ts"] {
-            std::fs::copy(version.join(name), folder.path().join(name)).unwrap();
-        }
-        std::fs::create_dir(folder.path().join(".loupe")).unwrap();
-        std::fs::write(folder.path().join(DATABASE), unpacked(&version.join("loupe.db.zst"))).unwrap();
-        let stored = json(&String::from_utf8(unpacked(&version.join("replies.json.zst"))).unwrap());
-        let desk = Desk::on(folder, Arc::new(ManualClock::at(stored.get("at").unwrap().to().unwrap())));
-        assert_holds(&replies(&desk), stored.get("replies").unwrap(), &version.display().to_string());
+        let (desk, bot) = opened(&version, all_replies);
 
         // The token, the allowance, the undo window, the key, the proof and the frozen judge all still count.
-        let bot = desk.engine.session(Identity::Token(stored.get("token").unwrap().text()));
         let mandate = Mandate { task_id: Some(TaskId(1)), confirmation_id: None };
         assert_eq!(bot.under(mandate).run(DropTable { table: "kinds".into() }).map(drop), Ok(()));
         desk.clock.advance(hours(2));
@@ -171,17 +197,6 @@ fn store_this_release() {
     assert!(desk.engine.wait_for_jewels(None));
 
     let version = released().join(env!("CARGO_PKG_VERSION"));
-    std::fs::create_dir_all(released()).and_then(|()| std::fs::create_dir(&version)).unwrap();
-    let pack =
-        |name: &str, bytes: &[u8]| std::fs::write(version.join(name), zstd::encode_all(bytes, 19).unwrap()).unwrap();
-    let stored = [("at", desk.now().to_string().into()), ("token", token.into()), ("replies", replies(&desk))];
-    pack("replies.json.zst", Json::object(stored).to_string().as_bytes());
-    desk.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
-    pack("loupe.db.zst", &std::fs::read(desk.folder.path().join(DATABASE)).unwrap());
-    std::fs::write(
-        version.join("loupe.toml"),
-        format!("# All of this workspace is made up.\n{}", desk.read("loupe.toml")),
-    )
-    .unwrap();
-    std::fs::write(version.join("note.jewel.ts"), JEWEL).unwrap();
+    store(&desk, &version, all_replies, token);
+    crate::released_team::store_in(&version);
 }

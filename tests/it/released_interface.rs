@@ -24,9 +24,14 @@ fn command_lines(folder: &Path, command: &str) -> Vec<String> {
         // The lines of a description that has been wrapped are indented further than any entry.
         let is_entry = line.starts_with("  -") || line.starts_with("      --");
         let is_name = line.len() - line.trim_start().len() == 2;
+        // The top level lists its commands under several headings.
         if !line.starts_with(' ') {
             heading = line;
-        } else if heading == "Commands:" && is_name && entry != "help" {
+        } else if !["Arguments:", "Options:", "Global options:"].contains(&heading)
+            && is_name
+            && !is_entry
+            && entry != "help"
+        {
             lines.extend(command_lines(folder, format!("{command} {entry}").trim_start()));
         } else if is_entry && (heading != "Global options:" || command.is_empty()) {
             // Whether a flag takes a value is part of the interface. The value's name in the help is not.

@@ -96,9 +96,9 @@ fn a_console_that_loses_its_server_says_so_keeps_the_edit_and_reconnects() {
     console.see("The server is out of reach").press(", Ana\x13").see("Nothing can be decided");
     console.press("\x03").see("has not reached the server").press("n").see("^s approve");
     let _server = Serving::start(desk.folder.path(), &format!("--listen {}", url.trim_start_matches("http://")), &[]);
-    let stored =
-        || desk.engine.session(Identity::Declared("sam".into())).run(ShowItem { id }).unwrap().draft.unwrap().input;
-    eventually("the edit is stored", || stored().to_string() == r#"{"body":"Hello there, Ana"}"#);
+    let stored = || desk.engine.session(Identity::Declared("sam".into())).run(ShowItem { id }).unwrap().draft;
+    let is_whole = |draft: loupe::types::Draft| draft.input.to_string() == r#"{"body":"Hello there, Ana"}"#;
+    eventually("the edit is stored", || stored().is_some_and(is_whole));
     console.see("Connected again").press("\x13").see("Approved with your edits").press("q").ends_restored();
     let ran = Ran::of(waiting.wait_with_output().unwrap());
     assert!(ran.status == 0 && ran.stdout.contains("Hello there, Ana"), "{}", ran.stderr);

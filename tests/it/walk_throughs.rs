@@ -12,6 +12,6 @@ fn each_command_of_the_walk_throughs_works() {
     for line in lines.into_iter().filter(|line| line.split(' ').count() > 2 || !line.starts_with("-C")) {
         let flags = if line.contains(" triage ") { "--no-console --encoder ngrams" } else { "" };
         let ran = cli(folder.path(), &format!("{line} {flags}"));
-        assert_eq!(ran.status, 0, "{line}: {}", ran.stderr);
+        assert_eq!(ran.status, 0, "{line}: {}{}", ran.stdout, ran.stderr);
     }
 }

@@ -50,9 +50,8 @@ fn spot_checks_are_blind_and_end_in_a_certificate() {
 
     let mut letters = std::collections::BTreeSet::new();
     while column(&sitting).standing.stage == Stage::Checking {
-        let cell = head(&sitting);
-        let (team, options) = (TEAMS[cell.row_id.0 as usize % 3], cell.offer().options);
-        let letter = ["a", "b", "c"][options.iter().position(|(option, _)| option == team).unwrap()];
+        let option = head(&sitting).row_id.0 as usize % 3;
+        let (team, letter) = (TEAMS[option], ["a", "b", "c"][option]);
         sitting.sees(&format!(" {letter}  {team}")).keys(letter);
         letters.insert(letter);
     }
@@ -91,8 +90,8 @@ fn a_second_look_keeps_or_corrects_a_slip() {
     sitting.keys("y").sees("✓ Row 30: billing").sees("No reviewed row looks wrong");
     sitting
         .keys("u")
-        .sees("Keep cards")
-        .keys("a")
+        .sees(" b  Keep cards")
+        .keys("b")
         .sees("✓ Row 30: cards")
         .keys("osecond<Enter>")
         .sees("No reviewed row looks wrong");
