@@ -163,9 +163,17 @@ pub fn run() {
             drive(desk);
             idle(desk);
         }
-        stored_decisions(desk);
         let (seconds, memory) = measure(command(desk.folder.path(), "audit --out audit.jsonl"));
         println!("the audit of every pair: {seconds:.1} s, {memory:.0} MiB");
+    }
+}
+
+/// What it costs to store each kind of decision.
+pub fn decisions() {
+    for (size, name) in [(10_000, "10,000"), (1_000_000, "1,000,000")] {
+        let desk = large::workspace(size);
+        println!("\n{name} pairs and rows");
+        stored_decisions(&desk);
     }
 }
 

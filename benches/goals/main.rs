@@ -28,15 +28,29 @@ use std::time::{Duration, Instant};
 use labelled::Labelled;
 use support::pty::Pty;
 
+const NEEDING_NO_DATA: [fn(); 10] = [
+    files::run,
+    fill::run,
+    team::run,
+    load::run,
+    jewels::run,
+    backtests::run,
+    console::run,
+    console::decisions,
+    console::demo,
+    page::run,
+];
+
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] => [files::run, fill::run, team::run, load::run, jewels::run, console::run].iter().for_each(|run| run()),
+        [] => NEEDING_NO_DATA.iter().for_each(|run| run()),
         ["files"] => files::run(),
         ["fill"] => fill::run(),
         ["team"] => team::run(),
         ["load"] => load::run(),
         ["console"] => console::run(),
+        ["decisions"] => console::decisions(),
         ["demo"] => console::demo(),
         ["page"] => page::run(),
         ["pictures"] => pictures::run(),
@@ -54,9 +68,8 @@ fn main() {
         ["replay", file, source, label] => replay::run(&Labelled::read(file, source, label)),
         ["scale", file, source, label] => replay::scale(&Labelled::read(file, source, label)),
         _ => {
-            eprintln!(
-                "Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | demo | page | pictures | gate | drafts]"
-            );
+            eprintln!("Usage: cargo bench -- [files | fill | team | load | jewels | backtests | console | decisions]");
+            eprintln!("       cargo bench -- (demo | page | pictures | gate | drafts)");
             eprintln!("       cargo bench -- proposals FILE.csv [ORDERS]");
             eprintln!("       cargo bench -- suite FOLDER [SET]");
             eprintln!("       cargo bench -- workspace PAIRS FOLDER");

@@ -215,6 +215,7 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == script::WORKER_ARGUMENT) {
         script::work(crate::files::read_text);
     }
+    crate::sys::memory::share_one_heap();
     crate::sys::signals::survive_file_size_limit();
     start_log();
     let Cli { command, globals } =

@@ -36,7 +36,6 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, globals: &Globals) -> Result<()> {
-        crate::sys::memory::share_one_heap();
         let protection = match self.cert.zip(self.key) {
             Some((certificate, key)) => Protection::Tls { certificate, key },
             None if self.behind_proxy => Protection::Proxy,

@@ -25,6 +25,8 @@ pub struct Store {
     /// Why nothing can be written, if the database had to be opened for reading only.
     writer: Result<Writer>,
     readers: Arc<Readers>,
+    /// Those of [`Store::snapshot_for_later`].
+    spare_readers: Arc<Readers>,
     /// The journal mode that the file had when it was opened.
     found_mode: String,
 }
@@ -95,7 +97,15 @@ impl Store {
         let open::Opened { writer, found_mode } = open::existing(path, lock_wait)?;
         let writer = writer.map(|connection| Writer::new(connection, lock_wait));
         let (path, identity) = (path.to_owned(), disk::file_identity(path));
-        Ok(Self { path, identity, lock_wait, writer, readers: Arc::default(), found_mode })
+        Ok(Self {
+            path,
+            identity,
+            lock_wait,
+            writer,
+            readers: Arc::default(),
+            spare_readers: Arc::default(),
+            found_mode,
+        })
     }
 
     /// For how long this process's writers have waited with none of them getting the lock.
@@ -129,7 +139,7 @@ impl Store {
 
     /// Runs `work` on one snapshot. It blocks no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let reader = self.reader()?;
+        let reader = self.reader(&self.readers)?;
         let db = Db::on(reader.ready()?);
         let result = db.run("BEGIN", []).and_then(|_| work(&db));
         self.readers.give_back(reader);
@@ -138,20 +148,29 @@ impl Store {
 
     /// What has been committed by now.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let reader = self.reader()?;
+        self.snapshot_on(&self.readers)
+    }
+
+    /// The same, to be held for a while. It leaves the connections whose caches are warm to those who read now.
+    pub fn snapshot_for_later(&self) -> Result<Snapshot> {
+        self.snapshot_on(&self.spare_readers)
+    }
+
+    fn snapshot_on(&self, readers: &Arc<Readers>) -> Result<Snapshot> {
+        let reader = self.reader(readers)?;
         // A transaction takes its snapshot at its first read.
         reader.connection.execute_batch("BEGIN")?;
         reader.connection.prepare_cached("PRAGMA schema_version")?.query_row([], |_| Ok(()))?;
-        Ok(Snapshot(Some(reader), self.readers.clone(), None))
+        Ok(Snapshot(Some(reader), readers.clone(), None))
     }
 
     /// How many are held.
     pub fn snapshots(&self) -> usize {
-        Arc::strong_count(&self.readers) - 1
+        Arc::strong_count(&self.readers) + Arc::strong_count(&self.spare_readers) - 2
     }
 
-    fn reader(&self) -> Result<Reader> {
-        let idle = self.readers.0.lock().pop();
+    fn reader(&self, readers: &Readers) -> Result<Reader> {
+        let idle = readers.0.lock().pop();
         idle.map_or_else(|| Ok(Reader { connection: self.connect()?, is_set_up: Cell::new(false) }), Ok)
     }
 
@@ -173,7 +192,7 @@ impl Store {
         let name = rusqlite::types::ToSqlOutput::Borrowed(rusqlite::types::ValueRef::Text(
             path.as_os_str().as_encoded_bytes(),
         ));
-        Ok(self.reader()?.ready()?.execute("VACUUM INTO ?", [name]).map(drop)?)
+        Ok(self.reader(&self.readers)?.ready()?.execute("VACUUM INTO ?", [name]).map(drop)?)
     }
 
     /// Rebuilds the database and empties its log, so that nothing deleted is left in either. Writers wait meanwhile.

@@ -18,8 +18,8 @@ pub fn total_bytes() -> Option<u64> {
 
 /// Makes all threads allocate from one heap. Call it before any thread starts.
 ///
-/// glibc gives threads up to eight heaps for each core, and each keeps the most that it has ever held. A server runs
-/// large requests one at a time, but on any thread, so it would keep that much many times over.
+/// glibc gives threads up to eight heaps for each core, and each keeps the most that it has ever held. The server and the
+/// console run large requests one at a time, but on any thread, so they would keep that much many times over.
 pub fn share_one_heap() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]

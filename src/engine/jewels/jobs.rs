@@ -22,7 +22,7 @@ const SNAPSHOT_AGE: Duration = Duration::from_secs(600);
 
 /// The tables as they are now, for a shadow run. Failing to get them is no reason to refuse a person's call.
 pub fn pin(core: &Core) -> Option<Snapshot> {
-    (core.store.snapshots() < SNAPSHOTS).then(|| core.store.snapshot().ok())?
+    (core.store.snapshots() < SNAPSHOTS).then(|| core.store.snapshot_for_later().ok())?
 }
 
 pub fn run(core: &Core, Job { id, work, before }: Job, waited: Duration) -> Result<()> {
