@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::Globals;
 use super::arguments::PagingArgs;
 use super::output::{Output, note, record, table};
-use crate::domain::config::manifest::is_inside;
+use crate::domain::config::paths::is_inside;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::ids::RunId;
 use crate::domain::json::Json;

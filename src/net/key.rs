@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::header::HeaderValue;
 
 use crate::domain::config::judge::KeySource;
+use crate::domain::config::paths;
 use crate::domain::error::{Code, Error, Result};
 
 const COMMAND_TIME: Duration = Duration::from_secs(10);
@@ -36,8 +37,7 @@ pub fn authorization(whose: &str, source: &KeySource, folder: &Path) -> Result<H
 /// The command's output goes through a pipe, and its errors nowhere, so that the key reaches no file or screen.
 fn run(command: &[String], folder: &Path) -> Result<String, String> {
     let (program, arguments) = command.split_first().ok_or("is empty")?;
-    let program = if program.contains('/') { folder.join(program) } else { program.into() };
-    let mut command = Command::new(program);
+    let mut command = Command::new(paths::program(folder, program));
     command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn().map_err(|cause| format!("could not start ({cause})"))?;
     let (sender, receiver) = std::sync::mpsc::channel();

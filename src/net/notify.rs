@@ -15,6 +15,7 @@ use url::Url;
 
 use crate::domain::config::judge::is_public;
 use crate::domain::config::notify::{Channel, ChannelKind};
+use crate::domain::config::paths;
 use crate::domain::notice::Notice;
 
 /// How long a receiver has to answer.
@@ -121,7 +122,7 @@ fn run(command: &[String], notice: &Notice, folder: &Path) -> Result<(), String>
     let ended = || -> std::io::Result<_> {
         let mut input = tempfile::tempfile()?;
         writeln!(input, "{}", serde_json::to_string(notice)?).and_then(|()| input.rewind())?;
-        let mut child = Command::new(if program.contains('/') { folder.join(program) } else { program.into() })
+        let mut child = Command::new(paths::program(folder, program))
             .args(command.iter().skip(1))
             .current_dir(folder)
             .stdin(input)

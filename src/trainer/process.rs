@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::domain::config::paths::program;
 use crate::domain::error::{Code, Error, Result};
 use crate::sys::{Watchdog, modes, processes};
 
@@ -23,10 +24,6 @@ pub struct Report {
     pub percent: Option<f64>,
     pub loss: Option<f64>,
     pub message: Option<String>,
-}
-
-fn program(root: &Path, name: &str) -> PathBuf {
-    if name.contains('/') { root.join(name) } else { name.into() }
 }
 
 /// A command of the manifest's, to run in the workspace's folder.

@@ -102,9 +102,11 @@ fn the_token_does_not_follow_a_redirect_to_another_server() {
 }
 
 #[test]
-fn offline_it_sends_nothing() {
-    let hub = Judge::start(sound);
-    let said = Fetcher::new().fill(&hub, &[("HF_HUB_OFFLINE", "1")]);
+fn offline_it_sends_nothing_and_names_the_model_that_answered() {
+    let (fetcher, hub) = (Fetcher::new(), Judge::start(sound));
+    let said = fetcher.fill(&hub, &[("HF_HUB_OFFLINE", "1")]);
+    let column = fetcher.0.run(loupe::columns::ShowColumn { table: "t".into(), field: "team".into() });
+    assert_eq!(column.model.as_deref(), Some("ngrams"));
     assert!(said.contains("HF_HUB_OFFLINE is set"), "{said}");
     assert_eq!(hub.count(), 0);
 }

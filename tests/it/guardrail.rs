@@ -120,7 +120,7 @@ fn a_new_agent_of_a_revoked_name_inherits_no_allowance() {
 #[test]
 fn a_methods_own_writes_are_not_checked() {
     let delete = r#"'rows', 'delete', 't', '--where', '{"field":"state","op":"eq","value":"old"}'"#;
-    let binary = env!("CARGO_BIN_EXE_loupe");
+    let binary = std::path::absolute(env!("CARGO_BIN_EXE_loupe")).unwrap().display().to_string();
     let it = Guarded::new(&format!("[[methods]]\nid = 'purge'\nagents = ['bot']\ncommand = ['{binary}', {delete}]"));
     it.bot.run(Call { method: "purge".into(), input: json("{}"), subject: None }).unwrap();
     assert_eq!((it.rows(), it.waiting()), (20, 0));

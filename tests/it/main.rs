@@ -1,5 +1,7 @@
 //! Tests from outside the crate: through the library's door, the binary, and a pseudo-terminal.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+// Some tests are for Unix alone, and so are the helpers that only they use.
+#![cfg_attr(windows, allow(dead_code, unused_imports))]
 
 mod access;
 mod agent_limits;

@@ -60,6 +60,7 @@ fn one_reviewers_quitting_does_not_end_anothers_undo_window() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_held_delete_appears_in_an_open_console_and_runs_once_when_it_is_allowed() {
     let it = Guarded::new("name = 'support'");
     let (server, token) = (serve(&it.desk.engine), it.desk.token("sam", ActorKind::Person, &["admin"], Access::Schema));
@@ -80,6 +81,7 @@ fn a_held_delete_appears_in_an_open_console_and_runs_once_when_it_is_allowed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_console_that_loses_its_server_says_so_keeps_the_edit_and_reconnects() {
     let desk = Desk::new("[[methods]]\nid = 'm'");
     let (id, token) =

@@ -55,7 +55,9 @@ fn a_deeply_nested_source_does_not_abort_a_program_that_embeds_loupe() {
     }
 }
 
+/// Under Wine, the crashed worker stays until its timeout.
 #[test]
+#[cfg(unix)]
 fn a_source_that_crashes_the_compiler_fails_its_own_call_only() {
     let desk = Desk::new(MANIFEST);
     desk.write("m.ts", nested("(", ")", 3_000_000));

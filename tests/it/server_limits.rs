@@ -81,7 +81,9 @@ fn stalled_requests_hold_nobody_up_and_are_closed() {
     assert_eq!(bot.ok("GET /api/queue", "")["total"], 1);
 }
 
+/// Only Linux takes its trusted certificates from `SSL_CERT_FILE`.
 #[test]
+#[cfg(target_os = "linux")]
 fn beyond_loopback_it_takes_tls_or_a_proxy() {
     let desk = Desk::new("");
     let refusal = desk.cli("serve --listen 0.0.0.0:0");

@@ -2,6 +2,12 @@
 
 use crate::support::*;
 
+/// So that the test needs no encoder.
+fn go_by_spelling(manifest: &std::path::Path) {
+    let text = std::fs::read_to_string(manifest).unwrap();
+    std::fs::write(manifest, text.replace("[judge]\n", "[judge]\nmodel = 'ngrams'\n")).unwrap();
+}
+
 #[test]
 fn each_command_of_the_walk_throughs_works() {
     let (page, folder) = (include_str!("../../docs/start.md"), tempfile::tempdir().unwrap());
@@ -13,5 +19,8 @@ fn each_command_of_the_walk_throughs_works() {
         let flags = if line.contains(" triage ") { "--no-console --encoder ngrams" } else { "" };
         let ran = cli(folder.path(), &format!("{line} {flags}"));
         assert_eq!(ran.status, 0, "{line}: {}{}", ran.stdout, ran.stderr);
+        if line.starts_with("demo") {
+            go_by_spelling(&folder.path().join("loupe-demo/loupe.toml"));
+        }
     }
 }

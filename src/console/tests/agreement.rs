@@ -35,6 +35,7 @@ fn a_confusion_opens_on_its_rows_and_a_row_in_the_grid() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_training_run_shows_its_progress_its_loss_and_its_log() {
     let sitting = Sitting::new();
     let trainer = r#"for loss in 2 1 0.5; do echo '{"phase":"sft","percent":53,"message":"Step.","loss":'$loss'}'; done; while echo; do sleep 1; done"#;

@@ -11,6 +11,7 @@ use super::backtests::BacktestConfig;
 use super::chat_model::{ChatModel, DEFAULT_MODEL, ModelSection};
 use super::judge::{DEFAULT_ENCODER, DEFAULT_JUDGE, JudgeConfig, JudgeSection, is_variable_name};
 use super::notify::{Channel, ChannelSection, check_public_url};
+use super::paths::is_inside;
 use super::rules::RuleSection;
 use super::webhook::{Webhook, WebhookSection};
 use crate::domain::actor::check_identifier;
@@ -349,11 +350,6 @@ impl MethodSection {
             id,
         })
     }
-}
-
-/// Whether a path from the workspace's folder stays within it.
-pub fn is_inside(path: &str) -> bool {
-    !path.starts_with('/') && path.split('/').all(|part| part != "..")
 }
 
 fn entry(path: Spanned<String>, export: Option<Spanned<String>>, source: Source) -> Result<Entry> {

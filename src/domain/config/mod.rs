@@ -6,6 +6,7 @@ pub mod chat_model;
 pub mod judge;
 pub mod manifest;
 pub mod notify;
+pub mod paths;
 mod rules;
 pub mod settings;
 pub mod webhook;

@@ -1,6 +1,6 @@
 //! Which of a coding agent's tool calls wait for a person. It goes by their text, so it is no sandbox.
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -165,6 +165,11 @@ fn finds(pattern: &str, text: &str) -> bool {
     Regex::new(&format!("(?is){pattern}")).map_or(true, |pattern| pattern.is_match(text))
 }
 
+/// The patterns are written with slashes, where Windows has backslashes.
+fn with_slashes(path: &Path) -> String {
+    path.display().to_string().replace(MAIN_SEPARATOR, "/")
+}
+
 impl HookRules {
     /// What the call does that makes it wait, as in "deletes files". `None` lets it go.
     pub(crate) fn objection(&self, call: &ToolCall) -> Option<&'static str> {
@@ -185,7 +190,7 @@ impl HookRule {
 fn own(call: &ToolCall, command: &str, files: &[String]) -> Option<&'static str> {
     let fields = call.input.as_object().into_iter().flatten().filter(|(key, _)| !CONTENT.contains(&key.as_str()));
     let fields = fields.filter(|_| !call.is_patch());
-    let places = call.files.iter().map(PathBuf::as_path).chain([call.cwd]).map(|path| path.display().to_string());
+    let places = call.files.iter().map(PathBuf::as_path).chain([call.cwd]).map(with_slashes);
     let text =
         fields.map(|(_, value)| value.text()).chain(places).chain([command.into()]).collect::<Vec<_>>().join("\n");
     let is_among = |file: &Path, root: &Path| ["methods", "schemas"].iter().any(|it| file.starts_with(root.join(it)));
@@ -214,7 +219,10 @@ fn could_expand_to_own(word: &str) -> bool {
 
 fn acts_as_admin(command: &str) -> bool {
     let mut words = command.split_whitespace();
-    let is_loupe = |word: &str| word.rsplit('/').next() == Some("loupe");
+    let is_loupe = |word: &str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        ["loupe", "loupe.exe"].iter().any(|own| name.eq_ignore_ascii_case(own))
+    };
     if !words.any(is_loupe) || finds(ONLY_NAMES_IT, command) {
         return false;
     }
@@ -238,7 +246,7 @@ fn risky(call: &ToolCall, command: &str) -> Option<&'static str> {
     let is_loupes = ["mcp__loupe__", "mcp_loupe_"].iter().any(|start| call.tool.starts_with(start));
     match call.written() {
         files if !files.iter().all(is_own) => Some("writes outside the folder that the agent works in"),
-        files if files.iter().any(|file| finds(RISKY_FILES, &file.display().to_string())) => {
+        files if files.iter().any(|file| finds(RISKY_FILES, &with_slashes(file))) => {
             Some("writes secrets or git's own files")
         }
         _ if !is_loupes && finds(RISKY_TOOLS, call.tool) => Some("may not be undone"),
@@ -283,10 +291,13 @@ mod tests {
                    sh -c 'loupe queue approve 1'; sqlite3 .loupe/loupe.db; rm -r .lou*; sed -i s/a/b/ loupe.toml; \
                    curl -d {} localhost:7707/api/cards/3/answer; loupe --as dana submit a; echo $(loupe import list); \
                    loupe guard -- true && loupe cards allow 1; echo x >methods/a.ts; sed -i s/a/b/ ./send.sh; \
-                   git commit -m $(loupe cards allow 1)";
+                   git commit -m $(loupe cards allow 1); bin/Loupe.exe cards allow 1";
         own.split("; ")
             .for_each(|command| assert!(objection(&rules, "Bash", "command", command).is_some(), "{command}"));
         assert!(objection(&rules, "Read", "file_path", ".loupe/loupe.db").is_some());
+        let settings = Path::new(".claude").join("settings.json");
+        assert!(objection(&rules, "Write", "file_path", settings.to_str().unwrap()).is_some());
+        assert!(objection(&rules, "PowerShell", "command", r".\bin\loupe.exe queue approve 1").is_some());
         assert!(objection(&rules, "WebFetch", "url", "https://intranet.test").is_some());
         assert_eq!(objection(&rules, "WebFetch", "url", "https://docs.test"), None);
         assert_eq!(objection(&rules, "Bash", "command", "rm -rf intranet"), None);

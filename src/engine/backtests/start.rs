@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ANSWER_BYTES, with_jewel};
 use crate::domain::actor::{Actor, Need};
-use crate::domain::config::manifest;
+use crate::domain::config::paths;
 use crate::domain::error::{Error, Result};
 use crate::domain::ids::{BacktestId, ItemId};
 use crate::domain::limits;
@@ -120,7 +120,7 @@ impl StartBacktest {
             ))
         })?;
         let candidate = with_jewel(cx, method, &path)?;
-        if !manifest::is_inside(&path) || !cx.core.root.join(&path).is_file() {
+        if !paths::is_inside(&path) || !cx.core.root.join(&path).is_file() {
             return Err(Error::not_found(format!(
                 "{path} is not a file of the workspace. Put the candidate beside the jewel, so that its imports work."
             )));

@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use super::Ran;
+use crate::domain::config::paths;
 use crate::domain::json::Json;
 use crate::domain::limits::MIB;
 use crate::domain::queue::method::Method;
@@ -37,7 +38,7 @@ pub fn run(folder: &Path, method: &Method, intent: &Intent, token: &str, locks: 
         let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(format!("{}\n", method.with_defaults(&intent.input)).as_bytes())?;
         stdin.rewind()?;
-        let mut command = Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
+        let mut command = Command::new(paths::program(folder, program));
         command
             .args(method.command.iter().skip(1))
             .current_dir(folder)

@@ -170,7 +170,8 @@ impl Desk {
         let Self { folder, clock, engine, owner, script } = self;
         drop((engine, owner, script));
         // Background threads, and children that other tests are starting, may hold its lock a moment longer.
-        let private = std::fs::File::open(folder.path().join(".loupe")).unwrap();
+        let locked = if cfg!(windows) { ".loupe/in-use.lock" } else { ".loupe" };
+        let private = std::fs::File::open(folder.path().join(locked)).unwrap();
         eventually("the engine has closed", || private.try_lock().is_ok() && private.unlock().is_ok());
         meanwhile(folder.path());
         Self::on(folder, clock)

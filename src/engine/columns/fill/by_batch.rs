@@ -48,8 +48,8 @@ pub fn write<T: Default>(
 
 /// An engine that lacks the encoder leaves a better model's suggestions alone until there is something to learn.
 fn is_stale(progress: &Progress, model: &str, configured: &str) -> bool {
-    let other_model =
-        progress.scored_model.as_deref() != Some(model) && (model != NO_ENCODER || configured == NO_ENCODER);
+    let is_fallback = model == NO_ENCODER && configured != NO_ENCODER;
+    let other_model = progress.scored_model.as_deref().is_none_or(|scored| scored != model && !is_fallback);
     progress.scored_version != progress.training_version || other_model
 }
 
