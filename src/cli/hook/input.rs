@@ -22,7 +22,7 @@ pub struct Input {
 }
 
 fn folder_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute())
+    std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.has_root())
 }
 
 /// The files that install hooks, where a variable has moved them from their usual folder.
@@ -72,7 +72,7 @@ impl Input {
         let known =
             known.chain(["plans", "agent-memory"].map(|name| config.join(name))).chain(self.workspace_roots.clone());
         known
-            .filter(|folder| folder.is_absolute())
+            .filter(|folder| folder.has_root())
             .map(|folder| resolved(&folder))
             .chain(found.map(Path::to_owned))
             .collect()

@@ -172,7 +172,9 @@ impl Desk {
         // Background threads, and children that other tests are starting, may hold its lock a moment longer.
         let locked = if cfg!(windows) { ".loupe/in-use.lock" } else { ".loupe" };
         let private = std::fs::File::open(folder.path().join(locked)).unwrap();
-        eventually("the engine has closed", || private.try_lock().is_ok() && private.unlock().is_ok());
+        eventually("the engine has closed", || private.try_lock().is_ok());
+        // Wine reports a failure here, though it does unlock.
+        drop((private.unlock(), private));
         meanwhile(folder.path());
         Self::on(folder, clock)
     }
