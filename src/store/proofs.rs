@@ -104,8 +104,16 @@ impl Db<'_> {
         self.count(sql, (field, most))
     }
 
-    pub fn save_model(&self, proof: ProofId, labels: &[String], bytes: &[u8]) -> Result<()> {
-        self.run("INSERT INTO models VALUES (?, ?, ?)", (proof, Packed(labels), bytes)).map(drop)
+    /// The model is written a part at a time. Bound as one value, it would be in memory three times over.
+    pub fn save_model<P>(&self, proof: ProofId, labels: &[String], parts: impl Fn() -> P) -> Result<()>
+    where
+        P: Iterator<Item = Vec<u8>>,
+    {
+        let length: usize = parts().map(|part| part.len()).sum();
+        self.run("INSERT INTO models VALUES (?, ?, zeroblob(?))", (proof, Packed(labels), length))?;
+        let mut blob = self.0.blob_open(rusqlite::MAIN_DB, "models", "bytes", self.0.last_insert_rowid(), false)?;
+        parts().try_fold(0, |at, part| blob.write_at(&part, at).map(|()| at + part.len()))?;
+        Ok(blob.close()?)
     }
 
     pub fn model_labels(&self, proof: ProofId) -> Result<Option<Vec<String>>> {

@@ -91,31 +91,28 @@ impl Model {
 
     /// Little-endian: six sizes, the bias, the weights, the n-grams' counts, the metric, then each anchor's scale and
     /// quantised values. Then come the number of distilled heads, the weights of each, and the [`Trailer`].
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn stored_parts(&self) -> impl Iterator<Item = Vec<u8>> {
         let Pool { dimensions, rarity, anchors, metric, encoding, .. } = &*self.pool;
         let sizes = [FORMAT, dimensions.encoded, dimensions.grams, self.labels().len(), rarity.texts, anchors.len()];
         let mut bytes: Vec<u8> = sizes.into_iter().flat_map(|size| (size as u32).to_le_bytes()).collect();
         bytes.extend(self.head.bias.iter().chain(&self.head.weights.values).flat_map(|x| x.to_le_bytes()));
         bytes.extend(rarity.counts.iter().flat_map(|count| count.to_le_bytes()));
         bytes.extend(metric.values.iter().flat_map(|x| x.to_le_bytes()));
-        for anchor in anchors {
-            bytes.extend(anchor.scale.to_le_bytes());
-            bytes.extend(anchor.quantised.iter().map(|value| value.cast_unsigned()));
-        }
+        let anchors = anchors.iter().map(|anchor| {
+            let values = anchor.quantised.iter().map(|value| value.cast_unsigned());
+            anchor.scale.to_le_bytes().into_iter().chain(values).collect()
+        });
         let distilled = self.stack.as_ref().map_or(&[][..], |stack| &stack.distilled.0);
-        bytes.extend((distilled.len() as u32).to_le_bytes());
-        bytes.extend(distilled.iter().flat_map(|head| &head.weights.values).flat_map(|x| x.to_le_bytes()));
-        let combiner = self.stack.as_ref().map(|stack| stack.combiner.clone());
-        bytes.extend(
-            serde_json::to_vec(&Trailer {
-                encoding: encoding.clone(),
-                combiner,
-                neighbour_weight: self.pool.neighbour_weight,
-                is_tags: self.is_tags(),
-            })
-            .unwrap_or_default(),
-        );
-        bytes
+        let count = (distilled.len() as u32).to_le_bytes().to_vec();
+        let heads = distilled.iter().map(|head| head.weights.values.iter().flat_map(|x| x.to_le_bytes()).collect());
+        let trailer = Trailer {
+            encoding: encoding.clone(),
+            combiner: self.stack.as_ref().map(|stack| stack.combiner.clone()),
+            neighbour_weight: self.pool.neighbour_weight,
+            is_tags: self.is_tags(),
+        };
+        let trailer = serde_json::to_vec(&trailer).unwrap_or_default();
+        [bytes].into_iter().chain(anchors).chain([count]).chain(heads).chain([trailer])
     }
 
     /// `None` if the bytes are not those of a model with these labels.
@@ -190,7 +187,7 @@ mod tests {
         let encoding = Encoding { common: vec![0.3, 0.1, 0.2], reads_whole: true, ..Encoding::first_release() };
         for has_stack in [false, true] {
             let model = made_up(encoding.clone(), has_stack);
-            let bytes = model.to_bytes();
+            let bytes: Vec<u8> = model.stored_parts().flatten().collect();
             assert_eq!(answer(&Model::from_bytes(labels(), &bytes).unwrap(), "my card"), answer(&model, "my card"));
             assert!(Model::from_bytes(labels(), &bytes[..bytes.len() - 1]).is_none());
         }
@@ -200,7 +197,7 @@ mod tests {
     fn a_model_of_the_first_format_keeps_its_encoding_and_its_limit_on_text() {
         let mut model = made_up(Encoding::first_release(), false);
         Arc::get_mut(&mut model.pool).unwrap().neighbour_weight = 0.3;
-        let mut bytes = model.to_bytes();
+        let mut bytes: Vec<u8> = model.stored_parts().flatten().collect();
         let trailer = serde_json::to_vec(&Trailer::first_release()).unwrap();
         bytes.truncate(bytes.len() - trailer.len() - 4);
         bytes[0] = 1;

@@ -77,5 +77,5 @@ fn begin(core: &Core, db: &Db, loaded: &LoadedColumn, attempt: Attempt, scorer: 
         ..proof
     };
     let id = proofs.begin(proof, rows)?;
-    scorer.filter(|_| has_model).map_or(Ok(()), |model| db.save_model(id, model.labels(), &model.to_bytes()))
+    scorer.filter(|_| has_model).map_or(Ok(()), |model| db.save_model(id, model.labels(), || model.stored_parts()))
 }
