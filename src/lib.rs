@@ -30,6 +30,11 @@
 //! ```
 
 #![warn(missing_docs)]
+// A build that lacks a feature has no use for what only that feature calls.
+#![cfg_attr(
+    not(all(feature = "encoder", feature = "mcp", feature = "typescript", feature = "workbooks")),
+    allow(dead_code)
+)]
 
 #[macro_use]
 mod domain;

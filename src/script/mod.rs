@@ -4,8 +4,6 @@
 //! QuickJS cannot interrupt its own built-in functions. So where there is a `loupe` program to start, that thread is
 //! in a worker process, which ends itself if the script does not stop.
 
-#![cfg_attr(not(feature = "typescript"), allow(dead_code))]
-
 #[cfg(feature = "typescript")]
 mod compile;
 #[cfg(feature = "typescript")]
