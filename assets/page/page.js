@@ -9,7 +9,7 @@ const OFFLINE = "There is no connection. What you typed is kept here.";
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
 
 const main = () => /** @type {HTMLElement} */ (document.querySelector("main"));
-const status = /** @type {HTMLElement} */ (document.getElementById("status"));
+const statusLine = /** @type {HTMLElement} */ (document.getElementById("status"));
 const editForm = () => document.querySelector("form#edit");
 const storageKey = `${main().dataset.actor} ${location.pathname}`;
 let isSending = false;
@@ -19,7 +19,7 @@ let lastPost = Promise.resolve();
 
 /** @param {string} text */
 function say(text) {
-  if (status.textContent !== text) status.textContent = text;
+  if (statusLine.textContent !== text) statusLine.textContent = text;
 }
 
 /** @returns {Record<string, string>} */
@@ -65,7 +65,7 @@ async function look() {
     const response = await fetch(location.href);
     const page = await read(response);
     if (isSending || before !== main()) return;
-    if (status.textContent === OFFLINE) say("");
+    if (statusLine.textContent === OFFLINE) say("");
     // The part after a slash is the reviewer's own draft, and who has the item open.
     const [was, is] = [before, page.querySelector("main")].map((it) => it?.dataset.version ?? "");
     const hasChanged = was.split("/")[0] !== is.split("/")[0];
