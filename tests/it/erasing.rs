@@ -69,7 +69,7 @@ fn a_rows_text_is_in_no_file_afterwards_and_backups_are_named() {
     let forget = Forget { table: Some("t".into()), ids: vec![RowId(1)], confirm: true, ..Default::default() };
     let done = desk.run(forget);
     assert_eq!((done.rows, done.quoting_pairs, desk.rows().len()), (1, 1, 1));
-    assert!(done.not_reached[0].contains("copy"), "{:?}", done.not_reached);
+    assert!(done.not_reached[0].replace('\\', "/").contains("/copy"), "{:?}", done.not_reached);
     assert_eq!(files_with(desk.folder.path(), SECRET), Vec::<std::path::PathBuf>::new());
 }
 

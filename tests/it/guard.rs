@@ -129,9 +129,9 @@ fn the_hook_is_silent_on_everyday_calls_and_waits_on_a_card_for_risky_ones() {
     answer(&desk, false);
     assert!(decision(waiting).starts_with("deny: dana did not allow this (card 1): \"Not on a Friday.\""));
 
-    // The words before these depend on whether any time was left to wait.
-    let unanswered = decision(hook(&desk, "--timeout 10ms", &bash("rm -rf build", "Clean")));
-    assert!(unanswered.starts_with("deny: ") && unanswered.ends_with("once it is allowed."), "{unanswered}");
+    // The timeout is long enough that the hook raises its card and then waits, on a busy machine too.
+    let unanswered = decision(hook(&desk, "--timeout 3s", &bash("rm -rf build", "Clean")));
+    assert!(unanswered.starts_with("deny: Card 2 has no answer"), "{unanswered}");
     answer(&desk, true);
     assert!(decision(hook(&desk, "", &bash("rm -rf build", "Clean up again"))).starts_with("allow: "));
 }

@@ -25,13 +25,10 @@ fn command_lines(folder: &Path, command: &str) -> Vec<String> {
         let is_entry = line.starts_with("  -") || line.starts_with("      --");
         let is_name = line.len() - line.trim_start().len() == 2;
         // The top level lists its commands under several headings.
+        let lists_commands = !["Arguments:", "Options:", "Global options:"].contains(&heading);
         if !line.starts_with(' ') {
             heading = line;
-        } else if !["Arguments:", "Options:", "Global options:"].contains(&heading)
-            && is_name
-            && !is_entry
-            && entry != "help"
-        {
+        } else if lists_commands && is_name && !is_entry && entry != "help" {
             lines.extend(command_lines(folder, format!("{command} {entry}").trim_start()));
         } else if is_entry && (heading != "Global options:" || command.is_empty()) {
             // Whether a flag takes a value is part of the interface. The value's name in the help is not.
